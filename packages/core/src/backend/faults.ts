@@ -1,0 +1,47 @@
+import { IndexError, OutOfMemoryError, ShapeError, type WeftError } from "../errors.ts";
+import type { Site } from "../site.ts";
+
+/** What can go wrong while a valid graph runs. Each has two numbers, named in `faultError`. */
+export const FAULTS = ["index", "lengths", "reshape", "negativeLength", "memory"] as const;
+
+export type Fault = (typeof FAULTS)[number];
+
+/** The error for a fault in a node, so that it reads the same on every backend. */
+export function faultError(
+  node: { readonly op: string; readonly site?: Site },
+  fault: Fault,
+  a: number,
+  b: number,
+): WeftError {
+  const { op, site } = node;
+  switch (fault) {
+    case "index":
+      return new IndexError(`${op}: index ${a} is out of range for an axis of size ${b}.`, {
+        site,
+        fix: "Test the index first, or clip it.",
+      });
+    case "lengths":
+      return new ShapeError(`${op}: the leading dimensions turned out to be ${a} and ${b}.`, {
+        site,
+        fix: "Give both sides the same number of rows.",
+      });
+    case "reshape":
+      return new ShapeError(
+        `${op}: there turned out to be ${a} elements, which do not fit a shape of ${b}.`,
+        {
+          site,
+          fix: "Check the length of the list before this line.",
+        },
+      );
+    case "negativeLength":
+      return new ShapeError(`${op}: the length turned out to be ${a}.`, {
+        site,
+        fix: "Make sure that it is 0 or more.",
+      });
+    case "memory":
+      return new OutOfMemoryError(`${op}: there is no room for ${a} elements of ${b} bytes.`, {
+        site,
+        fix: "Use smaller tensors, or check that the loop around this line ends.",
+      });
+  }
+}

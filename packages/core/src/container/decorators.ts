@@ -1,0 +1,100 @@
+// Each decorator works in TypeScript's legacy mode, as a standard decorator, and as a plain call.
+import type { InjectionToken } from "tsyringe";
+import type { Backend } from "../backend/backend.ts";
+import { Backends } from "../backend/backends.ts";
+import { RegistryError } from "../errors.ts";
+import type { OverloadSignatures } from "../staging/signatures.ts";
+import { type Container, container as shared } from "./container.ts";
+import { type OverloadName, Overloads } from "./overloads.ts";
+import type { Class } from "./type-dispatch.ts";
+
+export interface RegistrationOptions {
+  /** Take the place of an earlier registration, instead of refusing. */
+  readonly replace?: boolean;
+  /** Where to register, if not in the shared container. */
+  readonly container?: Container;
+}
+
+export interface BackendOptions extends RegistrationOptions {
+  readonly name: string;
+  /** The default is 0. The native backend has 100, and the reference interpreter -100. */
+  readonly priority?: number;
+  /** The constructor's arguments. They are named here because most compilers emit no parameter types. */
+  readonly inject?: readonly InjectionToken[];
+}
+
+type BackendClass = new (...dependencies: never[]) => Backend;
+
+/** Registers a backend's class. It is constructed and started at its first use. */
+export function backend(
+  options: BackendOptions,
+): <Target extends BackendClass>(target: Target, context?: ClassDecoratorContext) => Target {
+  const { name, priority = 0, inject = [], replace, container = shared } = options;
+  return (target) => {
+    if (typeof name !== "string" || name === "") {
+      throw new RegistryError(`The backend ${target.name} has no name.`, {
+        fix: 'Write @backend({ name: "mine" }).',
+      });
+    }
+    if (target.length > inject.length) {
+      throw new RegistryError(
+        `The constructor of backend "${name}" takes ${target.length} arguments, but inject names ${inject.length}.`,
+        { fix: "List a token for each, as in inject: [Logger]." },
+      );
+    }
+    const create = (scope: Container): Backend =>
+      new target(...(inject.map((token) => scope.resolve<unknown>(token)) as never[]));
+    container.resolve(Backends).register({ name, priority, create }, { replace });
+    return target;
+  };
+}
+
+export interface OverloadDecorator<Implementation> {
+  /** A plain call. */
+  <Given extends Implementation>(implementation: Given): Given;
+  /** A standard decorator, on a static method. */
+  (method: Implementation, context: ClassMethodDecoratorContext): void;
+  /** A legacy decorator, on a static method. */
+  (owner: object, key: string | symbol, descriptor: PropertyDescriptor): void;
+}
+
+/** Says what a statement, operator or builtin means for instances of a class and its subclasses. */
+export function overload<Name extends OverloadName>(
+  name: Name,
+  type: Class,
+  { replace, container = shared }: RegistrationOptions = {},
+): OverloadDecorator<OverloadSignatures[Name]> {
+  const register = (implementation: unknown): void => {
+    container
+      .resolve(Overloads)
+      .of(name)
+      .register(type, implementation as OverloadSignatures[Name], { replace });
+  };
+  const registerMethod = (owner: unknown, method: unknown): void => {
+    if (typeof owner !== "function" || typeof method !== "function") {
+      throw new RegistryError(`@overload("${name}") is on something that is not a static method.`, {
+        fix: "Make it one, with the value as its first parameter.",
+      });
+    }
+    register(method.bind(owner));
+  };
+  return ((
+    target: unknown,
+    context?: ClassMethodDecoratorContext | PropertyKey,
+    member?: PropertyDescriptor,
+  ) => {
+    if (context === undefined) {
+      register(target);
+      return target;
+    }
+    if (typeof context !== "object") registerMethod(target, member?.value);
+    else if (!context.static) registerMethod(undefined, target);
+    else {
+      // The class does not exist yet when a standard decorator runs.
+      context.addInitializer(function () {
+        registerMethod(this, target);
+      });
+    }
+    return undefined;
+  }) as OverloadDecorator<OverloadSignatures[Name]>;
+}

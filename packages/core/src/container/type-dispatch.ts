@@ -1,0 +1,52 @@
+import { RegistryError } from "../errors.ts";
+
+/** Any class, also one with a private or abstract constructor. */
+export interface Class<Instance = unknown> {
+  readonly name: string;
+  readonly prototype: Instance;
+}
+
+/** Chooses an implementation by a value's class, or else by its nearest registered ancestor. */
+export class TypeDispatch<Implementation> {
+  readonly name: string;
+  readonly #byPrototype = new Map<unknown, Implementation>();
+  readonly #parent: TypeDispatch<Implementation> | undefined;
+
+  /** It sees what its parent holds, and never changes it. */
+  constructor(name: string, parent?: TypeDispatch<Implementation>) {
+    this.name = name;
+    this.#parent = parent;
+  }
+
+  register(
+    type: Class,
+    implementation: Implementation,
+    { replace = false }: { replace?: boolean } = {},
+  ): void {
+    if (typeof type !== "function" || typeof (type as Class).prototype !== "object") {
+      throw new RegistryError(`An overload of "${this.name}" is registered for a class, and this is none.`, {
+        fix: "Pass the class itself, not an instance or a name.",
+      });
+    }
+    const { name, prototype } = type as Class;
+    if (!replace && this.#exactly(prototype) !== undefined) {
+      throw new RegistryError(`"${this.name}" has an overload for ${name} already.`, {
+        fix: "Pass { replace: true } to replace it.",
+      });
+    }
+    this.#byPrototype.set(prototype, implementation);
+  }
+
+  find(value: unknown): Implementation | undefined {
+    if (value === null || value === undefined) return undefined;
+    for (let at: unknown = Object.getPrototypeOf(value); at !== null; at = Object.getPrototypeOf(at)) {
+      const found = this.#exactly(at);
+      if (found !== undefined) return found;
+    }
+    return undefined;
+  }
+
+  #exactly(prototype: unknown): Implementation | undefined {
+    return this.#byPrototype.get(prototype) ?? (this.#parent && this.#parent.#exactly(prototype));
+  }
+}

@@ -1,0 +1,54 @@
+// Finds the line of the user's program that Weft is working for.
+
+/** A place in the user's source. Lines and columns count from 1. */
+export interface Site {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+/** Where staged code is now. Converted code keeps it up to date during a trace; outside one it is empty. */
+export const cursor: { site: Site | undefined; scope: string | undefined } = {
+  site: undefined,
+  scope: undefined,
+};
+
+export function formatSite(site: Site): string {
+  return `${site.file}:${site.line}:${site.column}`;
+}
+
+const FRAME = /(?:\(|at (?:async )?|@(?=\w+:\/\/))((?:[a-z]+:\/\/|\/|[A-Za-z]:\\).*?):(\d+):(\d+)\)?$/;
+
+/** The folder that holds Weft's packages, installed or in a checkout. Empty in a bundle. */
+const PACKAGES = pathOf(/^(.*\/)core\/(?:src|dist)\/site\.[jt]s/.exec(import.meta.url)?.[1] ?? "");
+
+function pathOf(location: string): string {
+  return location.startsWith("file://") ? decodeURIComponent(location.slice("file://".length)) : location;
+}
+
+/** Whether a file is a dependency's or Weft's own, and so not the user's. */
+export function isLibraryFile(location: string): boolean {
+  const file = pathOf(location).replaceAll("\\", "/");
+  if (file.includes("/node_modules/")) return true;
+  return (
+    PACKAGES !== "" &&
+    file.startsWith(PACKAGES) &&
+    /^(?:backends\/)?[^/]+\/(?:src|dist|bin)\//.test(file.slice(PACKAGES.length))
+  );
+}
+
+/** The user's current line: the staged one during a trace, or else the innermost on the stack (slow). */
+export function userSite(): Site | undefined {
+  if (cursor.site) return cursor.site;
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = 100;
+  const { stack = "" } = new Error();
+  Error.stackTraceLimit = limit;
+  for (const frame of stack.split("\n")) {
+    const match = FRAME.exec(frame);
+    if (match && !isLibraryFile(match[1])) {
+      return { file: pathOf(match[1]), line: Number(match[2]), column: Number(match[3]) };
+    }
+  }
+  return undefined;
+}

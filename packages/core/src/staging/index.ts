@@ -1,0 +1,1 @@
+export type { OverloadSignatures } from "./signatures.ts";
