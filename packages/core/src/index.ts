@@ -9,6 +9,7 @@ export * from "./container/overloads.ts";
 export * from "./container/type-dispatch.ts";
 export * from "./dtype.ts";
 export * from "./errors.ts";
+export * from "./files.ts";
 export * from "./graph/graph.ts";
 export * from "./graph/operation.ts";
 export * from "./logger.ts";
