@@ -1,1 +1,3 @@
-export {};
+// Importing this registers the "reference" backend.
+export { ReferenceBackend } from "./reference/backend.ts";
+export { interpret, type InterpretOptions } from "./reference/interpreter.ts";

@@ -1,0 +1,55 @@
+// The interpreter as a backend: the last fallback, and the smallest example of a plugin.
+import {
+  type Backend,
+  backend,
+  type CompileOptions,
+  DTYPES,
+  type Executable,
+  type Graph,
+  type HostArray,
+  type KernelTiming,
+  type Node,
+  type PureOperation,
+  type TensorType,
+} from "@weft/core";
+import { evaluate } from "./evaluate.ts";
+import { interpret, type InterpretOptions } from "./interpreter.ts";
+
+@backend({ name: "reference", priority: -100 })
+export class ReferenceBackend implements Backend<HostArray> {
+  readonly capabilities = { dtypes: DTYPES, synchronous: true };
+
+  start(): void {
+    // It needs nothing but JavaScript.
+  }
+
+  upload(array: HostArray): HostArray {
+    return array;
+  }
+
+  read(buffer: HostArray): HostArray {
+    return buffer;
+  }
+
+  compile(graph: Graph, { profile = false }: CompileOptions = {}): Executable<HostArray> {
+    if (!profile) return { run: (inputs) => interpret(graph, inputs) };
+    const timings = new Map<Node, KernelTiming>();
+    const intercept: InterpretOptions["intercept"] = (node, _inputs, compute) => {
+      const began = performance.now();
+      const result = compute();
+      const { calls = 0, milliseconds = 0 } = timings.get(node) ?? {};
+      const total = milliseconds + performance.now() - began;
+      timings.set(node, { name: node.op, nodes: [node], calls: calls + 1, milliseconds: total });
+      return result;
+    };
+    return { run: (inputs) => interpret(graph, inputs, { intercept }), timings: () => [...timings.values()] };
+  }
+
+  apply(operation: PureOperation, inputs: readonly HostArray[], type: TensorType): HostArray {
+    return evaluate(operation, inputs, type);
+  }
+
+  dispose(): void {
+    // Its storage is JavaScript's, which the garbage collector frees.
+  }
+}

@@ -1,0 +1,1 @@
+export { type ScalarFunction, scalarFunction } from "./scalars.ts";
