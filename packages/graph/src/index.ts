@@ -1,1 +1,15 @@
-export {};
+export * from "./simplify/index.ts";
+export {
+  Block,
+  Builder,
+  buildGraph,
+  type Origin,
+  renamed,
+  type Renaming,
+  withRegions,
+} from "./ir/builder.ts";
+export { inferType, inferTypes, typesOf } from "./ir/infer.ts";
+export { printGraph } from "./ir/print.ts";
+export { canFault, forEachNode, freeValues, hasEffects, usedValues } from "./ir/traversal.ts";
+export { verify } from "./ir/verify.ts";
+export { broadcastShapes } from "./primitives/checks.ts";

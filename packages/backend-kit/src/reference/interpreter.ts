@@ -78,7 +78,7 @@ class Run {
         return this.region(node.regions[inputs[0].data[0] ? 0 : 1], []);
       case "loop":
         return this.#loop(node, inputs);
-      case "log":
+      case "print":
       case "fail":
         performEffect(node, inputs.map(copyOf));
         return [];

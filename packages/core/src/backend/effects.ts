@@ -4,14 +4,14 @@ import { type HostArray, sizeOf } from "../shape.ts";
 const STANDARD_ERRORS: readonly ErrorConstructor[] = [RangeError, TypeError, SyntaxError, ReferenceError];
 
 /**
- * Does on the host what a `log` or `fail` node asks, given its inputs. For `fail` it always throws.
+ * Does on the host what a `print` or `fail` node asks, given its inputs. For `fail` it always throws.
  * The arrays are the effect's to keep.
  */
-export function performEffect(node: NodeOf<"log" | "fail">, values: readonly HostArray[]): void {
+export function performEffect(node: NodeOf<"print" | "fail">, values: readonly HostArray[]): void {
   node.handler?.(values);
-  if (node.op === "log" && node.handler) return;
+  if (node.op === "print" && node.handler) return;
   const text = node.template.reduce((before, part, gap) => before + show(values[gap - 1]) + part);
-  if (node.op === "log") {
+  if (node.op === "print") {
     console.log("%s", text);
     return;
   }

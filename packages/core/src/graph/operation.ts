@@ -4,6 +4,7 @@
 // Run-time dimensions: a value whose leading dimension is DYNAMIC carries its own length. A primitive takes
 // one wherever its result would have no other dynamic dimension than the leading one. Sizes that must agree
 // are compared when the graph runs, and a dynamic one never stretches, even if it turns out to be 1.
+// Where operands broadcast, a dynamic one has the rank of the result, which is dynamic too.
 import type { DType } from "../dtype.ts";
 import type { HostArray, Shape } from "../shape.ts";
 import type { Region } from "./graph.ts";
@@ -92,7 +93,10 @@ export type ElementwiseOperation =
 export type LayoutOperation =
   /** (x), stretched as in NumPy. With a dynamic `shape`, (x, length), where length is an int32 scalar. */
   | { readonly op: "broadcast"; readonly shape: Shape }
-  /** The same elements in the same order. Either side may be dynamic; a count that does not fit is a fault. */
+  /**
+   * The same elements in the same order. Either side may be dynamic; a count that does not fit is a fault.
+   * A dynamic result whose rows are empty keeps the leading dimension of x.
+   */
   | { readonly op: "reshape"; readonly shape: Shape }
   /** Axis `i` of the result is axis `perm[i]` of x. */
   | { readonly op: "transpose"; readonly perm: readonly number[] }
@@ -108,7 +112,7 @@ export type LayoutOperation =
     }
   /**
    * (x, scalar fill), the mirror of `slice`: `result[start + i * step] = x[i]`, and the fill everywhere
-   * else. All of x lands inside the result.
+   * else. All of x lands inside the result. A dynamic axis is kept whole.
    */
   | {
       readonly op: "pad";
@@ -173,7 +177,7 @@ export type ControlOperation =
 
 /** Effects have no outputs. They happen in the order of the nodes, and are never dropped or merged. */
 export type EffectOperation =
-  | ({ readonly op: "log" } & Effect)
+  | ({ readonly op: "print" } & Effect)
   /** Ends the run with an error. `errorName` is the name of its class. */
   | ({ readonly op: "fail"; readonly errorName: string } & Effect);
 

@@ -1,0 +1,28 @@
+// Every primitive that has one result and no regions, by name.
+import { GraphError, type PureOperation } from "@weft/core";
+import { CONTRACTION } from "./contraction.ts";
+import { ELEMENTWISE } from "./elementwise.ts";
+import { INDEXING } from "./indexing.ts";
+import { LAYOUT } from "./layout.ts";
+import { REDUCTION } from "./reduction.ts";
+import type { OperationOf, Rules, Table } from "./rules.ts";
+import { SOURCE } from "./source.ts";
+
+export type SimpleOperation = PureOperation | OperationOf<"stopGradient">;
+
+const TABLE: Table<SimpleOperation["op"]> = {
+  ...SOURCE,
+  ...ELEMENTWISE,
+  ...LAYOUT,
+  ...REDUCTION,
+  ...INDEXING,
+  ...CONTRACTION,
+};
+
+const RULES = new Map(Object.entries(TABLE) as [string, Rules<SimpleOperation>][]);
+
+export function rulesOf(operation: SimpleOperation): Rules<SimpleOperation> {
+  const rules = RULES.get(operation.op);
+  if (!rules) throw new GraphError(`There is no primitive named ${JSON.stringify(operation.op)}.`);
+  return rules;
+}
