@@ -1,1 +1,2 @@
-export {};
+export type * from "./loops/program.ts";
+export type { Target } from "./target.ts";

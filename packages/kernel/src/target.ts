@@ -1,0 +1,10 @@
+/** What the lowering needs to know about the machine that will run its loop programs. */
+export interface Target {
+  /** The width of a vector register. 4 means no vectors. */
+  readonly vectorBytes: number;
+  readonly vectorRegisters: number;
+  /** The data caches that one core has to itself. */
+  readonly l1Bytes: number;
+  readonly l2Bytes: number;
+  readonly threads: number;
+}
