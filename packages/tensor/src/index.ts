@@ -1,1 +1,2 @@
-export {};
+export { currentBackend, isTensor, isVariable, useBackend, variable } from "./runtime/index.ts";
+export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./runtime/index.ts";

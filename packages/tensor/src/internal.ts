@@ -1,0 +1,2 @@
+// For Weft's other packages. These names may change in any release.
+export * from "./runtime/index.ts";

@@ -1,0 +1,10 @@
+export { apply, constant, emitEffect, scalar } from "./apply.ts";
+export { isTracing, refuse } from "./block.ts";
+export { currentBackend, useBackend } from "./device.ts";
+export { evaluate } from "./evaluate.ts";
+export { box, isWeak, isWhole, plain, strengthen, weaken, wholeMark } from "./numbers.ts";
+export { isTensor, isVariable, TensorObject } from "./tensor.ts";
+export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./tensor.ts";
+export { outsideTrace, trace, type Traced, type TraceOptions } from "./trace.ts";
+export { flatten, sameStructure, type Structure, unflatten } from "./tree.ts";
+export { describe, snapshot, variable } from "./variable.ts";

@@ -1,0 +1,115 @@
+// Variables: the one mutable kind of tensor. During a trace, each block remembers what it assigned, so that
+// branches can be rolled back and merged.
+import { ArgumentError, DTypeError, formatShape, isFloat, sameShape, ShapeError } from "@weft/core";
+import { apply, scalar } from "./apply.ts";
+import { type Block, context } from "./block.ts";
+import { isWhole } from "./numbers.ts";
+import {
+  isTensor,
+  type Operand,
+  type Tensor,
+  TensorObject,
+  unwrap,
+  type Variable,
+  VariableObject,
+  wrap,
+} from "./tensor.ts";
+
+/** A variable with this value, shape and dtype. A number becomes a float32 scalar. */
+export function variable(initial: Operand | boolean): Variable {
+  checkOperand("variable", initial);
+  const isNumber = !isTensor(initial) || unwrap(initial).weakness !== undefined;
+  const isBoolean = isTensor(initial) ? initial.dtype === "bool" : typeof initial === "boolean";
+  const dtype = isBoolean ? "bool" : isNumber ? "float32" : initial.dtype;
+  const made = new VariableObject({ dtype, shape: isTensor(initial) ? initial.shape : [] });
+  const value = unwrap(conform(made, initial));
+  made.current = context.block?.adopt(value) ?? value;
+  context.block?.trace.session.created.add(made);
+  return made as unknown as Variable;
+}
+
+/** A variable's value as it is now, which later assignments leave alone. Any other tensor is its own. */
+export function snapshot(given: Tensor): Tensor {
+  const tensor = unwrap(given);
+  if (!tensor.current) return given;
+  if (context.block) return wrap(context.block.adopt(tensor));
+  tensor.exclusive = false;
+  return wrap(tensor.current);
+}
+
+/** Sets a variable to a tensor of its own type. */
+export function store(target: VariableObject, value: TensorObject): void {
+  const { block } = context;
+  if (block) {
+    const adopted = block.adopt(value);
+    if (!block.assigned.has(target)) block.assigned.set(target, target.current);
+    target.current = adopted;
+  } else {
+    target.current = value;
+    target.exclusive = false;
+  }
+}
+
+/** Undoes a block's assignments, and returns the values that they left. */
+export function rollBack(block: Block): Map<VariableObject, TensorObject> {
+  const left = new Map<VariableObject, TensorObject>();
+  for (const [target, before] of block.assigned) {
+    left.set(target, target.current);
+    target.current = before;
+  }
+  block.assigned.clear();
+  return left;
+}
+
+function checkOperand(name: string, value: unknown): void {
+  if (value instanceof TensorObject || typeof value === "number" || typeof value === "boolean") return;
+  throw new ArgumentError(`${name}: expected a tensor or a number, but got ${describe(value)}.`, {
+    fix: "Make a tensor first, as in tensor([1, 2, 3]).",
+  });
+}
+
+/** A few words for any value, for an error message. */
+export function describe(value: unknown): string {
+  if (value instanceof TensorObject) {
+    if (value.weakness) return value.dtype === "bool" ? "a boolean" : "a number";
+    return `a tensor ${value.dtype}${formatShape(value.shape)}`;
+  }
+  if (typeof value === "string") return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);
+  if (typeof value === "function") return value.name ? `the function ${value.name}` : "a function";
+  if (Array.isArray(value)) return "an array";
+  if (typeof value !== "object" || value === null) return String(value);
+  const { name } = (Object.getPrototypeOf(value) as object | null)?.constructor ?? Object;
+  return name === "Object" ? "an object" : `an instance of ${name}`;
+}
+
+/** A value in a variable's type. Scalars stretch, and nothing is truncated to an integer in silence. */
+function conform(target: TensorObject, given: Operand | boolean): Tensor {
+  const { dtype, shape } = target;
+  if (!isFloat(dtype) && !fitsInteger(given)) {
+    throw new DTypeError(`assign: the variable holds ${dtype}, and the value is ${describe(given)}.`, {
+      fix: `Cast the value to ${dtype} first, or make the variable from a float tensor.`,
+    });
+  }
+  let value = isTensor(given) ? snapshot(given) : scalar(given, dtype);
+  if (value.dtype !== dtype || unwrap(value).weakness) value = apply({ op: "cast", dtype }, [value]);
+  if (sameShape(value.shape, shape) && shape[0] !== -1) return value;
+  if (value.shape.length === 0) return apply({ op: "broadcast", shape }, [value]);
+  throw new ShapeError(
+    `assign: the variable has the shape ${formatShape(shape)}, and the value ${formatShape(value.shape)}.`,
+    { fix: "A variable keeps one fixed shape. Reshape or broadcast the value to it." },
+  );
+}
+
+function fitsInteger(value: Operand | boolean): boolean {
+  if (!isTensor(value)) return typeof value === "boolean" || Number.isInteger(value);
+  return !isFloat(value.dtype) || isWhole(value);
+}
+
+Object.defineProperty(VariableObject.prototype, "assign", {
+  configurable: true,
+  writable: true,
+  value: function assign(this: VariableObject, value: Operand | boolean): void {
+    checkOperand("assign", value);
+    store(this, unwrap(conform(this, value)));
+  },
+});
