@@ -28,6 +28,7 @@ export class Backends {
   readonly #container: DependencyContainer;
   readonly #parent: Backends | undefined;
   #current: StartedBackend | undefined;
+  #uses = 0;
 
   /** It knows its parent's backends too, but starts its own instances of them. */
   constructor(container: DependencyContainer, parent?: Backends) {
@@ -55,7 +56,11 @@ export class Backends {
   async use(name: string): Promise<StartedBackend> {
     const attempt = this.#start(name);
     if (attempt instanceof BackendError) throw attempt;
-    return (this.#current = attempt instanceof Promise ? await attempt : attempt);
+    const turn = ++this.#uses;
+    const started = attempt instanceof Promise ? await attempt : attempt;
+    // A slow start must not undo a choice that was made while it was under way.
+    if (turn === this.#uses) this.#current = started;
+    return started;
   }
 
   /** Tries to start every backend, and lists them by priority. */

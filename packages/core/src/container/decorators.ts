@@ -29,11 +29,17 @@ type BackendClass = new (...dependencies: never[]) => Backend;
 export function backend(
   options: BackendOptions,
 ): <Target extends BackendClass>(target: Target, context?: ClassDecoratorContext) => Target {
-  const { name, priority = 0, inject = [], replace, container = shared } = options;
+  const { name, priority = 0, inject = [], replace, container = shared, ...unknown } = options;
+  refuseUnknown("@backend", unknown, "name, priority, inject, replace and container");
   return (target) => {
     if (typeof name !== "string" || name === "") {
       throw new RegistryError(`The backend ${target.name} has no name.`, {
         fix: 'Write @backend({ name: "mine" }).',
+      });
+    }
+    if (typeof priority !== "number" || Number.isNaN(priority)) {
+      throw new RegistryError(`The priority of backend "${name}" is not a number.`, {
+        fix: "Give a number, or leave it out for 0.",
       });
     }
     if (target.length > inject.length) {
@@ -62,9 +68,15 @@ export interface OverloadDecorator<Implementation> {
 export function overload<Name extends OverloadName>(
   name: Name,
   type: Class,
-  { replace, container = shared }: RegistrationOptions = {},
+  { replace, container = shared, ...unknown }: RegistrationOptions = {},
 ): OverloadDecorator<OverloadSignatures[Name]> {
+  refuseUnknown("@overload", unknown, "replace and container");
   const register = (implementation: unknown): void => {
+    if (typeof implementation !== "function") {
+      throw new RegistryError(`The overload of "${name}" is not a function.`, {
+        fix: `Write overload("${name}", MyClass)((value) => ...).`,
+      });
+    }
     container
       .resolve(Overloads)
       .of(name)
@@ -80,7 +92,7 @@ export function overload<Name extends OverloadName>(
   };
   return ((
     target: unknown,
-    context?: ClassMethodDecoratorContext | PropertyKey,
+    context?: ClassMemberDecoratorContext | PropertyKey,
     member?: PropertyDescriptor,
   ) => {
     if (context === undefined) {
@@ -88,13 +100,20 @@ export function overload<Name extends OverloadName>(
       return target;
     }
     if (typeof context !== "object") registerMethod(target, member?.value);
-    else if (!context.static) registerMethod(undefined, target);
+    else if (!context.static || context.kind !== "method") registerMethod(undefined, target);
     else {
       // The class does not exist yet when a standard decorator runs.
-      context.addInitializer(function () {
+      context.addInitializer(function (this: unknown) {
         registerMethod(this, target);
       });
     }
     return undefined;
   }) as OverloadDecorator<OverloadSignatures[Name]>;
+}
+
+function refuseUnknown(decorator: string, unknown: object, known: string): void {
+  const name = Object.keys(unknown).at(0);
+  if (name !== undefined) {
+    throw new RegistryError(`${decorator} has no option "${name}".`, { fix: `Its options are ${known}.` });
+  }
 }

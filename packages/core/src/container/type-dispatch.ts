@@ -29,6 +29,11 @@ export class TypeDispatch<Implementation> {
       });
     }
     const { name, prototype } = type as Class;
+    if (implementation === undefined) {
+      throw new RegistryError(`The overload of "${this.name}" for ${name} is undefined.`, {
+        fix: "Pass the implementation after the class.",
+      });
+    }
     if (!replace && this.#exactly(prototype) !== undefined) {
       throw new RegistryError(`"${this.name}" has an overload for ${name} already.`, {
         fix: "Pass { replace: true } to replace it.",
