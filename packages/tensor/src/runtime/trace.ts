@@ -3,6 +3,7 @@ import type { Region, TensorType } from "@weft/core";
 import { context, Trace } from "./block.ts";
 import { box } from "./numbers.ts";
 import {
+  isVariable,
   type Operand,
   type Tensor,
   TensorObject,
@@ -18,6 +19,9 @@ export interface Traced {
   readonly region: Region;
   /** What the function used from outside: the region's last inputs. */
   readonly captures: readonly Tensor[];
+  /** For each capture, and for each write, the variable that it is the value of, if any. */
+  readonly variables: readonly (Variable | undefined)[];
+  readonly written: readonly (Variable | undefined)[];
   /** What the function returned, for the types and the weak marks. */
   readonly outputs: readonly Tensor[];
   /** Makes the changes to variables and other state that the function made, given the region's last results. */
@@ -64,6 +68,8 @@ export function trace(
   return {
     region: root.region(results),
     captures: [...recording.captures.keys()].map((outer) => snapshot(wrap(outer))),
+    variables: [...recording.captures.keys()].map((outer) => (isVariable(outer) ? outer : undefined)),
+    written: written.map(([target]) => target as unknown as Variable),
     outputs: outputs.map(wrap),
     commit: (writes) => written.forEach(([target], at) => store(target, unwrap(writes[at]))),
   };
