@@ -1,1 +1,2 @@
 export { type ScalarFunction, scalarFunction } from "./scalars.ts";
+export { simplify } from "./simplify.ts";
