@@ -1,1 +1,7 @@
-export type { OverloadSignatures } from "./signatures.ts";
+export * from "./functions.ts";
+export * from "./journal.ts";
+export type { Checkpoint, Tracer, Write } from "./outside.ts";
+export * from "./signatures.ts";
+export * from "./slots.ts";
+export * from "./switch.ts";
+export * from "./unsettled.ts";

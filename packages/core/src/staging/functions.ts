@@ -1,0 +1,55 @@
+// Tells converted functions from foreign ones. JavaScript has no hook on `if (object)`, so a foreign function
+// that branches on a symbolic value would take one side in silence.
+
+export interface FunctionFacts {
+  readonly kind: "converted" | "native" | "foreign";
+  /** Whether its source has a condition of any kind. */
+  readonly hasBranch: boolean;
+}
+
+const STRINGS_AND_COMMENTS =
+  /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\$]|\$(?!\{))*`/g;
+const BRANCH =
+  /(?<![.\w$])(?:if|while|switch)\s*\(|\bfor\s*\([^;)]*;\s*[^;\s]|&&|\|\||(?<!\?)\?(?![?.])|!(?!=)/;
+
+const facts = new WeakMap<object, FunctionFacts>();
+
+export function factsOf(fn: object): FunctionFacts {
+  let known = facts.get(fn);
+  if (!known) {
+    const source = Function.prototype.toString.call(fn);
+    const isNative = /\{\s*\[native code\]\s*\}$/.test(source);
+    const kind = isNative ? "native" : /\.weft(?:Staging|Frame)\b/.test(source) ? "converted" : "foreign";
+    known = { kind, hasBranch: kind === "foreign" && BRANCH.test(source.replace(STRINGS_AND_COMMENTS, "")) };
+    facts.set(fn, known);
+  }
+  return known;
+}
+
+const allowed = new WeakSet<object>();
+
+/**
+ * Says that unconverted functions are safe to call with symbolic values. A class brings its methods and the
+ * ones it inherits, and an object, such as a module's namespace, the functions and classes in it.
+ */
+export function allow<Given extends object>(given: Given): Given {
+  if (allowed.has(given)) return given;
+  allowed.add(given);
+  for (const key of Reflect.ownKeys(given)) {
+    const value: unknown = Object.getOwnPropertyDescriptor(given, key)?.value;
+    if (typeof value === "function" || (key === "prototype" && typeof value === "object" && value))
+      allow(value);
+  }
+  const parent: unknown = Object.getPrototypeOf(given);
+  if (parent && parent !== Object.prototype && parent !== Function.prototype) allow(parent);
+  return given;
+}
+
+/** Whether a function has a branch that the converter never saw and that nobody has vouched for. */
+export function branchesUnseen(fn: object): boolean {
+  return !allowed.has(fn) && factsOf(fn).hasBranch;
+}
+
+export function isAllowed(fn: object): boolean {
+  return allowed.has(fn);
+}
