@@ -13,3 +13,6 @@ export { printGraph } from "./ir/print.ts";
 export { canFault, forEachNode, freeValues, hasEffects, usedValues } from "./ir/traversal.ts";
 export { verify } from "./ir/verify.ts";
 export { broadcastShapes } from "./primitives/checks.ts";
+export { forwardMode } from "./autodiff/forward.ts";
+export { reverseMode, type Selection, splitReverseMode } from "./autodiff/reverse.ts";
+export { batch, type Batched, type Batching } from "./batching/batch.ts";

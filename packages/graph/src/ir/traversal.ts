@@ -18,6 +18,11 @@ export function forEachNode(region: Region, visit: (node: Node) => void): void {
   }
 }
 
+/** Whether a node, or any node in its regions, passes a test. */
+export function someNode(node: Node, test: (node: Node) => boolean): boolean {
+  return test(node) || regionsOf(node).some(({ nodes }) => nodes.some((inner) => someNode(inner, test)));
+}
+
 /** The values that a region uses but does not define, in the order of first use. */
 export const freeValues: (region: Region) => readonly Value[] = cached((region) => {
   const defined = new Set(region.params);

@@ -117,3 +117,9 @@ export function broadcastShapes(op: string, a: Shape, b: Shape): Shape {
       : "Counting from the last axis, each pair of sizes must be equal, or one of them 1.";
   throw mismatch(op, a, b, "do not broadcast", fix);
 }
+
+export function checkPair(op: string, inputs: readonly TensorType[], kind: Kind): void {
+  checkCount(op, inputs, 2);
+  checkSameDType(op, inputs[0], inputs[1]);
+  checkKind(op, inputs[0], kind);
+}

@@ -1,3 +1,4 @@
+// Primitives that move elements and compute nothing. Each is linear, so its tangent is itself on the tangents.
 import {
   DYNAMIC,
   formatShape,
@@ -7,7 +8,9 @@ import {
   type Shape,
   ShapeError,
   sizeOf,
+  type Value,
 } from "@weft/core";
+import type { Emitter } from "../ir/emitter.ts";
 import {
   checkAxis,
   checkCount,
@@ -18,7 +21,8 @@ import {
   mayAgree,
   mismatch,
 } from "./checks.ts";
-import type { OperationOf, Table } from "./rules.ts";
+import { linear } from "./families.ts";
+import { align, type Applied, type OperationOf, type Placement, spread, type Table } from "./rules.ts";
 
 /** Checks that every element of `part`, placed as a slice or pad places it, lies inside `whole`. */
 function checkPlacement({ op, start, step }: OperationOf<"slice" | "pad">, part: Shape, whole: Shape): void {
@@ -44,6 +48,42 @@ function hasSameCount(a: Shape, b: Shape): boolean {
   return count === 0 || count % row === 0;
 }
 
+function batchedPlacement(
+  { start, step, shape }: OperationOf<"slice" | "pad">,
+  size: number,
+): Placement & { shape: Shape } {
+  return { start: [0, ...start], step: [1, ...step], shape: [size, ...shape] };
+}
+
+/** Which elements of a pad's result come from x. */
+function insideOf(e: Emitter, { start, step, shape, inputs }: Applied<OperationOf<"pad">>): Value {
+  const inside = e.broadcastLike(e.scalar(true, "bool"), inputs[0]);
+  return e.emit({ op: "pad", start, step, shape }, [inside, e.scalar(false, "bool")]);
+}
+
+/** The first rows of x, as many as `model` has. */
+function resizeLike(e: Emitter, x: Value, model: Value): Value {
+  return e.reshape(e.emit({ op: "resize" }, [x, e.length(model)]), model.type.shape);
+}
+
+/** The stretch of a concat's cotangent that belongs to one of its inputs. */
+function partOf(
+  e: Emitter,
+  { axis, inputs }: Applied<OperationOf<"concat">>,
+  whole: Value,
+  position: number,
+): Value {
+  const part = inputs[position];
+  const before = inputs.slice(0, position);
+  if (whole.type.shape[axis] !== DYNAMIC) {
+    const start = before.reduce((sum, { type }) => sum + type.shape[axis], 0);
+    return e.reshape(e.narrow(whole, axis, start, part.type.shape[axis]), part.type.shape);
+  }
+  // Shrinking a list in place undoes a push at no cost.
+  if (position === 0 && isDynamic(part.type.shape)) return resizeLike(e, whole, part);
+  return e.gather(whole, e.total([e.positions(part, 0), ...before.map((earlier) => e.length(earlier))]));
+}
+
 export const LAYOUT: Table<LayoutOperation["op"]> = {
   broadcast: {
     type({ op, shape }, inputs) {
@@ -62,6 +102,8 @@ export const LAYOUT: Table<LayoutOperation["op"]> = {
       }
       return { dtype: x.dtype, shape };
     },
+    derivative: linear((e, { inputs }, g) => e.sumTo(g, inputs[0].type.shape)),
+    batch: (e, { shape }, [x], size) => e.broadcast(align(e, x, shape.length), [size, ...shape]),
   },
   reshape: {
     type({ op, shape }, inputs) {
@@ -72,6 +114,10 @@ export const LAYOUT: Table<LayoutOperation["op"]> = {
       }
       return { dtype: x.dtype, shape };
     },
+    derivative: linear((e, { inputs: [x] }, g) =>
+      isDynamic(x.type.shape) && x.type.shape.includes(0) ? e.zerosLike(x) : e.reshape(g, x.type.shape),
+    ),
+    batch: (e, { shape }, [x], size) => e.reshape(x.value, [size, ...shape]),
   },
   transpose: {
     type({ op, perm }, inputs) {
@@ -93,6 +139,13 @@ export const LAYOUT: Table<LayoutOperation["op"]> = {
         ),
       };
     },
+    derivative: linear((e, { perm }, g) =>
+      e.transpose(
+        g,
+        perm.map((_, axis) => perm.indexOf(axis)),
+      ),
+    ),
+    batch: (e, { perm }, [x]) => e.transpose(x.value, [0, ...perm.map((axis) => axis + 1)]),
   },
   slice: {
     type(operation, inputs) {
@@ -100,6 +153,8 @@ export const LAYOUT: Table<LayoutOperation["op"]> = {
       checkPlacement(operation, checkShape("slice", operation.shape), inputs[0].shape);
       return { dtype: inputs[0].dtype, shape: operation.shape };
     },
+    derivative: linear((_e, { start, step }, g) => ({ part: g, placement: { start, step } })),
+    batch: (e, node, [x], size) => e.emit({ op: "slice", ...batchedPlacement(node, size) }, [x.value]),
   },
   pad: {
     type(operation, inputs) {
@@ -107,6 +162,16 @@ export const LAYOUT: Table<LayoutOperation["op"]> = {
       checkScalar("pad", "the fill", inputs[1], inputs[0].dtype);
       checkPlacement(operation, inputs[0].shape, checkShape("pad", operation.shape));
       return { dtype: inputs[0].dtype, shape: operation.shape };
+    },
+    derivative: linear((e, node, g, position) => {
+      const { start, step, inputs } = node;
+      if (position === 1) return e.sumTo(e.select(insideOf(e, node), 0, g), []);
+      return e.emit({ op: "slice", start, step, shape: inputs[0].type.shape }, [g]);
+    }),
+    batch(e, node, [x, fill], size) {
+      const sharedFill = fill.batched ? e.scalar(0, fill.value.type.dtype) : fill.value;
+      const padded = e.emit({ op: "pad", ...batchedPlacement(node, size) }, [spread(e, x, size), sharedFill]);
+      return fill.batched ? e.select(insideOf(e, node), padded, align(e, fill, node.shape.length)) : padded;
     },
   },
   concat: {
@@ -135,6 +200,12 @@ export const LAYOUT: Table<LayoutOperation["op"]> = {
       if (inputs.some((part) => isDynamic(part.shape))) shape[0] = DYNAMIC;
       return { dtype: first.dtype, shape };
     },
+    derivative: linear(partOf),
+    batch: (e, { axis }, parts, size) =>
+      e.emit(
+        { op: "concat", axis: axis + 1 },
+        parts.map((part) => spread(e, part, size)),
+      ),
   },
   resize: {
     type({ op }, inputs) {
@@ -143,6 +214,7 @@ export const LAYOUT: Table<LayoutOperation["op"]> = {
       checkScalar(op, "the length", inputs[1], "int32");
       return { dtype: inputs[0].dtype, shape: inputs[0].shape.with(0, DYNAMIC) };
     },
+    derivative: linear((e, { inputs }, g) => resizeLike(e, g, inputs[0])),
   },
   length: {
     type({ op }, inputs) {
@@ -150,5 +222,6 @@ export const LAYOUT: Table<LayoutOperation["op"]> = {
       checkAxis(op, 0, inputs[0].shape);
       return INT_SCALAR;
     },
+    batch: (e, { inputs }, _operands, size) => e.broadcast(e.length(inputs[0]), [size]),
   },
 };

@@ -1,3 +1,4 @@
+// Where values begin, and where derivatives end.
 import { ARRAY_CLASS, DYNAMIC, formatType, GraphError, isDynamic, sizeOf } from "@weft/core";
 import { checkCount, checkScalar, checkShape } from "./checks.ts";
 import type { Table } from "./rules.ts";
@@ -29,5 +30,6 @@ export const SOURCE: Table<"constant" | "iota" | "stopGradient"> = {
       checkCount(op, inputs, 1);
       return { dtype: inputs[0].dtype, shape: inputs[0].shape };
     },
+    batch: (e, node, [x]) => e.emit(node, [x.value]),
   },
 };

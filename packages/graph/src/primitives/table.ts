@@ -1,9 +1,10 @@
 // Every primitive that has one result and no regions, by name.
 import { GraphError, type PureOperation } from "@weft/core";
-import { CONTRACTION } from "./contraction.ts";
+import { CONVOLUTION } from "./convolution.ts";
 import { ELEMENTWISE } from "./elementwise.ts";
 import { INDEXING } from "./indexing.ts";
 import { LAYOUT } from "./layout.ts";
+import { MATMUL } from "./matmul.ts";
 import { REDUCTION } from "./reduction.ts";
 import type { OperationOf, Rules, Table } from "./rules.ts";
 import { SOURCE } from "./source.ts";
@@ -16,7 +17,8 @@ const TABLE: Table<SimpleOperation["op"]> = {
   ...LAYOUT,
   ...REDUCTION,
   ...INDEXING,
-  ...CONTRACTION,
+  ...MATMUL,
+  ...CONVOLUTION,
 };
 
 const RULES = new Map(Object.entries(TABLE) as [string, Rules<SimpleOperation>][]);

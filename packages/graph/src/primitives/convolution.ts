@@ -1,30 +1,9 @@
-import {
-  ArgumentError,
-  type ContractionOperation,
-  type Shape,
-  type TensorType,
-  type Window,
-} from "@weft/core";
-import {
-  checkCount,
-  checkKind,
-  checkSameDType,
-  checkShape,
-  FLOATS,
-  type Kind,
-  mayAgree,
-  mismatch,
-  NUMBERS,
-  shapesMayAgree,
-  tryBroadcast,
-} from "./checks.ts";
-import type { Table } from "./rules.ts";
-
-function checkPair(op: string, inputs: readonly TensorType[], kind: Kind): void {
-  checkCount(op, inputs, 2);
-  checkSameDType(op, inputs[0], inputs[1]);
-  checkKind(op, inputs[0], kind);
-}
+// Convolution and its two gradients. The three are closed under differentiation.
+import { ArgumentError, type Pair, type Shape, type TensorType, type Value, type Window } from "@weft/core";
+import type { Emitter } from "../ir/emitter.ts";
+import { checkPair, checkShape, FLOATS, mismatch, shapesMayAgree } from "./checks.ts";
+import { bilinear } from "./families.ts";
+import type { Applied, Operand, OperationOf, Table } from "./rules.ts";
 
 function checkConvolution(op: string, window: Window, inputs: readonly TensorType[]): void {
   checkPair(op, inputs, FLOATS);
@@ -73,34 +52,40 @@ function checkCotangent(op: string, expected: Shape, given: Shape): void {
     throw mismatch(op, expected, given, "should both be that of the convolution's result");
 }
 
-export const CONTRACTION: Table<ContractionOperation["op"]> = {
-  matmul: {
-    type({ op, transposeA, transposeB }, inputs) {
-      checkPair(op, inputs, NUMBERS);
-      const [{ dtype, shape: a }, { shape: b }] = inputs;
-      const last = a.length - 1;
-      if (last < 1 || b.length !== a.length) throw mismatch(op, a, b, "must have one rank, 2 or more");
-      const [rows, depthA] = transposeA ? [a[last], a[last - 1]] : [a[last - 1], a[last]];
-      const [depthB, columns] = transposeB ? [b[last], b[last - 1]] : [b[last - 1], b[last]];
-      if (!mayAgree(depthA, depthB)) {
-        throw mismatch(
-          op,
-          a,
-          b,
-          "cannot be multiplied",
-          "The first must have as many columns as the second has rows.",
-        );
-      }
-      const batch = tryBroadcast(a.slice(0, -2), b.slice(0, -2));
-      if (!batch) throw mismatch(op, a, b, "have batch axes that do not broadcast");
-      return { dtype, shape: checkShape(op, [...batch, rows, columns]) };
-    },
-  },
+function imageGradient(e: Emitter, window: Window, cotangent: Value, filter: Value, { type }: Value): Value {
+  const size: Pair = [type.shape[1], type.shape[2]];
+  return e.reshape(e.emit({ op: "convInput", window, size }, [cotangent, filter]), type.shape);
+}
+
+function filterGradient(e: Emitter, window: Window, image: Value, cotangent: Value, { type }: Value): Value {
+  return e.emit({ op: "convFilter", window, size: [type.shape[0], type.shape[1]] }, [image, cotangent]);
+}
+
+/** Examples that share a filter are just more images. With a filter each, a loop over them is as fast as any. */
+function asMoreImages(
+  e: Emitter,
+  node: Applied<OperationOf<"conv" | "convInput">>,
+  [images, filter]: readonly Operand[],
+  size: number,
+): Value | undefined {
+  if (filter.batched) return undefined;
+  const { shape } = node.inputs[0].type;
+  const result = e.emit(node, [e.reshape(images.value, shape.with(0, size * shape[0])), filter.value]);
+  return e.reshape(result, [size, ...node.outputs[0].type.shape]);
+}
+
+export const CONVOLUTION: Table<"conv" | "convInput" | "convFilter"> = {
   conv: {
     type({ op, window }, inputs) {
       checkConvolution(op, window, inputs);
       return { dtype: inputs[0].dtype, shape: convolved(op, window, inputs[0].shape, inputs[1].shape) };
     },
+    derivative: bilinear((e, { window, inputs: [image, filter] }, g, position) =>
+      position === 0
+        ? imageGradient(e, window, g, filter, image)
+        : filterGradient(e, window, image, g, filter),
+    ),
+    batch: asMoreImages,
   },
   convInput: {
     type({ op, window, size }, inputs) {
@@ -110,6 +95,12 @@ export const CONTRACTION: Table<ContractionOperation["op"]> = {
       checkCotangent(op, convolved(op, window, shape, filter.shape), cotangent.shape);
       return { dtype: filter.dtype, shape };
     },
+    derivative: bilinear((e, { window, inputs: [cotangent, filter] }, g, position) =>
+      position === 0
+        ? e.emit({ op: "conv", window }, [g, filter])
+        : filterGradient(e, window, g, cotangent, filter),
+    ),
+    batch: asMoreImages,
   },
   convFilter: {
     type({ op, window, size }, inputs) {
@@ -119,5 +110,10 @@ export const CONTRACTION: Table<ContractionOperation["op"]> = {
       checkCotangent(op, convolved(op, window, image.shape, shape), cotangent.shape);
       return { dtype: image.dtype, shape };
     },
+    derivative: bilinear((e, { window, inputs: [image, cotangent] }, g, position) =>
+      position === 0
+        ? imageGradient(e, window, cotangent, g, image)
+        : e.reshape(e.emit({ op: "conv", window }, [image, g]), cotangent.type.shape),
+    ),
   },
 };

@@ -1,0 +1,81 @@
+// The gradient of a branch is a branch on the same test, so the side not taken computes nothing.
+import { type Node, type NodeOf, sameType, type TensorType, type Value } from "@weft/core";
+import { extendBranch } from "../ir/extend.ts";
+import { usedValues } from "../ir/traversal.ts";
+import { Cotangents } from "./cotangents.ts";
+import { planResiduals, replay } from "./residuals.ts";
+import type { Sweep } from "./sweep.ts";
+
+/** Outputs for the values that each side saves. Only one side runs, so the two share those of one type. */
+function shareSlots(saved: readonly (readonly Value[])[]): { types: TensorType[]; holders: Value[][] } {
+  const types: TensorType[] = [];
+  const holders = saved.map((values) => {
+    const held: Value[] = [];
+    const inherited = types.slice();
+    for (const value of values) {
+      const free = inherited.findIndex((type, slot) => !(slot in held) && sameType(type, value.type));
+      held[free >= 0 ? free : types.push(value.type) - 1] = value;
+    }
+    return held;
+  });
+  return { types, holders };
+}
+
+export function reverseBranch(
+  sweep: Sweep,
+  node: NodeOf<"if">,
+  given: readonly (Value | undefined)[],
+  outer: Cotangents,
+): Node[] {
+  const { e, active } = sweep;
+  const captured = [...new Set(usedValues(node))].filter((value) => active.has(value));
+  // Each side adds to the sums so far, so that a scatter into one stays in place.
+  const sums = captured.map((value) => outer.take(value));
+
+  const sides = node.regions.map((branch) => {
+    const draft = e.block();
+    return e.within(draft, () => {
+      const cotangents = new Cotangents(e);
+      captured.forEach((value, at) => sums[at] && cotangents.add(value, sums[at]));
+      branch.results.forEach(
+        (result, at) => given[at] && active.has(result) && cotangents.add(result, given[at]),
+      );
+      const forward = sweep.run(branch, cotangents);
+      return { forward, draft, found: captured.map((value) => cotangents.take(value)) };
+    });
+  });
+  const changed = [...captured.keys()].filter((at) => sides.some(({ found }) => found[at] !== sums[at]));
+  captured.forEach((value, at) => sums[at] && !changed.includes(at) && outer.add(value, sums[at]));
+
+  const backwards = sides.map(({ draft, found }) =>
+    draft.finish(e.within(draft, () => changed.map((at) => found[at] ?? e.zerosLike(captured[at])))),
+  );
+  const plans = sides.map(({ forward }, side) => planResiduals(forward, backwards[side]));
+  const outputOf = (value: Value, side: number): Value | undefined =>
+    node.outputs[node.regions[side].results.indexOf(value)];
+  const { types, holders } = shareSlots(
+    plans.map(({ saved }, side) => saved.filter((value) => !outputOf(value, side))),
+  );
+
+  const saving = sides.map(({ forward }, side) =>
+    e.region([], () => {
+      for (const inner of forward.nodes) e.keep(inner);
+      return [...forward.results, ...types.map((type, slot) => holders[side].at(slot) ?? e.zeros(type))];
+    }),
+  );
+  const extended = extendBranch(node, saving);
+
+  const [then, otherwise] = plans.map((plan, side) => {
+    const renaming = new Map(
+      plan.saved.map((value) => [
+        value,
+        outputOf(value, side) ?? extended.added[holders[side].indexOf(value)],
+      ]),
+    );
+    return e.region([], () => replay(e, plan, backwards[side], [], renaming));
+  });
+  e.emitAll({ op: "if", regions: [then, otherwise] }, node.inputs).forEach((sum, at) =>
+    outer.add(captured[changed[at]], sum),
+  );
+  return [extended.node];
+}

@@ -1,0 +1,73 @@
+// The backward sweep over one region. Backward code simply uses forward values; where those lie inside a branch or
+// a loop, that node's rule then makes them reachable, and hands back a forward node that saves them.
+import type { Node, Region, Value } from "@weft/core";
+import type { Emitter } from "../ir/emitter.ts";
+import { rulesOf } from "../primitives/table.ts";
+import type { Cotangents } from "./cotangents.ts";
+import { checkClosure } from "./custom.ts";
+import { reverseBranch } from "./reverse-branch.ts";
+import { reverseLoop } from "./reverse-loop.ts";
+
+export class Sweep {
+  readonly e: Emitter;
+  readonly active: ReadonlySet<Value>;
+
+  constructor(e: Emitter, active: ReadonlySet<Value>) {
+    this.e = e;
+    this.active = active;
+  }
+
+  /** Emits a region's backward pass, from the cotangents of its results. Gives the forward pass that goes with it. */
+  run(region: Region, cotangents: Cotangents): Region {
+    const { e } = this;
+    const measured = e.block();
+    e.within(measured, () => {
+      for (const param of region.params) e.measure(param);
+      for (const node of region.nodes) {
+        e.keep(node);
+        e.study(node);
+        e.at(node, () => node.outputs.forEach((output) => e.measure(output)));
+      }
+    });
+    const nodes = measured.nodes
+      .reverse()
+      .map((node) =>
+        node.outputs.some((output) => this.active.has(output))
+          ? e.at(node, () => this.#step(node, cotangents))
+          : [node],
+      );
+    return { ...region, nodes: nodes.reverse().flat() };
+  }
+
+  #step(node: Node, cotangents: Cotangents): readonly Node[] {
+    const { e, active } = this;
+    const given = node.outputs.map((output) => cotangents.take(output));
+    if (given.every((cotangent) => cotangent === undefined)) return [node];
+    switch (node.op) {
+      case "if":
+        return reverseBranch(this, node, given, cotangents);
+      case "loop":
+        return reverseLoop(this, node, given, cotangents);
+      case "customGradient": {
+        checkClosure(node, active);
+        const filled = node.outputs.map((output, at) => given[at] ?? e.zerosLike(output));
+        e.inline(node.regions[1], [...node.inputs, ...node.outputs, ...filled]).forEach((cotangent, at) => {
+          if (active.has(node.inputs[at])) cotangents.add(node.inputs[at], cotangent);
+        });
+        return [node];
+      }
+      case "print":
+      case "fail":
+        return [node];
+      default: {
+        const { derivative } = rulesOf(node);
+        // Last input first: what reads a cotangent then comes before what overwrites it in place.
+        for (let at = node.inputs.length - 1; derivative && given[0] && at >= 0; at--) {
+          if (active.has(node.inputs[at]))
+            cotangents.add(node.inputs[at], derivative.vjp(e, node, given[0], at));
+        }
+        return [node];
+      }
+    }
+  }
+}
