@@ -13,7 +13,9 @@ import {
   type TensorType,
 } from "@weft/core";
 import { evaluate } from "./evaluate.ts";
-import { interpret, type InterpretOptions } from "./interpreter.ts";
+import { interpret, Interpreter } from "./interpreter.ts";
+import type { PureNode } from "./lengths.ts";
+import { copyOf } from "./walk.ts";
 
 @backend({ name: "reference", priority: -100 })
 export class ReferenceBackend implements Backend<HostArray> {
@@ -34,15 +36,10 @@ export class ReferenceBackend implements Backend<HostArray> {
   compile(graph: Graph, { profile = false }: CompileOptions = {}): Executable<HostArray> {
     if (!profile) return { run: (inputs) => interpret(graph, inputs) };
     const timings = new Map<Node, KernelTiming>();
-    const intercept: InterpretOptions["intercept"] = (node, _inputs, compute) => {
-      const began = performance.now();
-      const result = compute();
-      const { calls = 0, milliseconds = 0 } = timings.get(node) ?? {};
-      const total = milliseconds + performance.now() - began;
-      timings.set(node, { name: node.op, nodes: [node], calls: calls + 1, milliseconds: total });
-      return result;
+    return {
+      run: (inputs) => new TimingInterpreter(timings).run(graph, inputs).map(copyOf),
+      timings: () => [...timings.values()],
     };
-    return { run: (inputs) => interpret(graph, inputs, { intercept }), timings: () => [...timings.values()] };
   }
 
   apply(operation: PureOperation, inputs: readonly HostArray[], type: TensorType): HostArray {
@@ -51,5 +48,23 @@ export class ReferenceBackend implements Backend<HostArray> {
 
   dispose(): void {
     // Its storage is JavaScript's, which the garbage collector frees.
+  }
+}
+
+class TimingInterpreter extends Interpreter {
+  readonly #timings: Map<Node, KernelTiming>;
+
+  constructor(timings: Map<Node, KernelTiming>) {
+    super();
+    this.#timings = timings;
+  }
+
+  protected override compute(node: PureNode, inputs: readonly HostArray[]): HostArray {
+    const began = performance.now();
+    const result = super.compute(node, inputs);
+    const { calls = 0, milliseconds = 0 } = this.#timings.get(node) ?? {};
+    const total = milliseconds + performance.now() - began;
+    this.#timings.set(node, { name: node.op, nodes: [node], calls: calls + 1, milliseconds: total });
+    return result;
   }
 }

@@ -20,51 +20,58 @@ import { evaluate } from "./evaluate.ts";
 import { type PureNode, resolveType } from "./lengths.ts";
 import { copyOf, zeros } from "./walk.ts";
 
-export interface InterpretOptions {
-  /** Stands in for computing each pure node, in order to watch, time or change it. */
-  readonly intercept?: (node: PureNode, inputs: readonly HostArray[], compute: () => HostArray) => HostArray;
+/** What a graph means. It may still hold markers. Each result has storage of its own. */
+export function interpret(graph: Region, inputs: readonly HostArray[]): HostArray[] {
+  return new Interpreter().run(graph, inputs).map(copyOf);
 }
 
-/** What a graph means. It may still hold markers. Each result has storage of its own. */
-export function interpret(
-  graph: Region,
-  inputs: readonly HostArray[],
-  options: InterpretOptions = {},
-): HostArray[] {
-  const { params } = graph;
-  if (inputs.length !== params.length || params.some(({ type }, i) => !sameType(type, inputs[i]))) {
+/** One run of a graph. A subclass can watch it by overriding the protected steps. */
+export class Interpreter {
+  /** The latest array of each value. */
+  readonly values = new Map<Value, HostArray>();
+
+  run(graph: Region, inputs: readonly HostArray[]): HostArray[] {
+    const { params } = graph;
+    if (inputs.length === params.length && params.every(({ type }, i) => sameType(type, inputs[i]))) {
+      return this.#region(graph, inputs);
+    }
     const expected = params.map(({ type }) => formatType(type)).join(", ");
     throw new GraphError(
       `The graph takes (${expected}), but was given (${inputs.map(formatType).join(", ")}).`,
-      {
-        fix: "Pass one input of the same type for each param.",
-      },
+      { fix: "Pass one input of the same type for each param." },
     );
   }
-  return new Run(options).region(graph, inputs).map(copyOf);
-}
 
-class Run {
-  readonly #values = new Map<Value, HostArray>();
-  readonly #options: InterpretOptions;
-
-  constructor(options: InterpretOptions) {
-    this.#options = options;
+  protected compute(node: PureNode, inputs: readonly HostArray[]): HostArray {
+    const type = resolveType(node, inputs);
+    return allocating(node, type, () => evaluate(node, inputs, type));
   }
 
-  region({ params, nodes, results }: Region, inputs: readonly HostArray[]): HostArray[] {
+  protected decide(test: HostArray): boolean {
+    return test.data[0] !== 0;
+  }
+
+  protected perform(node: NodeOf<"print" | "fail">, inputs: readonly HostArray[]): void {
+    performEffect(node, inputs.map(copyOf));
+  }
+
+  protected newStack(node: Node, row: TensorType): RowSink {
+    return new Stack(node, row);
+  }
+
+  #region({ params, nodes, results }: Region, inputs: readonly HostArray[]): HostArray[] {
     this.#define(params, inputs);
     for (const node of nodes) this.#define(node.outputs, this.#node(node, this.#read(node.inputs)));
     return this.#read(results);
   }
 
   #define(values: readonly Value[], arrays: readonly HostArray[]): void {
-    values.forEach((value, i) => this.#values.set(value, arrays[i]));
+    values.forEach((value, i) => this.values.set(value, arrays[i]));
   }
 
   #read(values: readonly Value[]): HostArray[] {
     return values.map((value) => {
-      const array = this.#values.get(value);
+      const array = this.values.get(value);
       if (array) return array;
       throw new GraphError(`A ${formatType(value.type)} is used before it is defined.`, {
         fix: "Verify the graph first.",
@@ -75,38 +82,40 @@ class Run {
   #node(node: Node, inputs: readonly HostArray[]): readonly HostArray[] {
     switch (node.op) {
       case "if":
-        return this.region(node.regions[inputs[0].data[0] ? 0 : 1], []);
+        return this.#region(node.regions[this.decide(inputs[0]) ? 0 : 1], []);
       case "loop":
         return this.#loop(node, inputs);
       case "print":
       case "fail":
-        performEffect(node, inputs.map(copyOf));
+        this.perform(node, inputs);
         return [];
       case "stopGradient":
         return inputs;
       case "customGradient":
-        return this.region(node.regions[0], inputs);
-      default: {
-        const type = resolveType(node, inputs);
-        const compute = (): HostArray => allocating(node, type, () => evaluate(node, inputs, type));
-        return [this.#options.intercept?.(node, inputs, compute) ?? compute()];
-      }
+        return this.#region(node.regions[0], inputs);
+      default:
+        return [this.compute(node, inputs)];
     }
   }
 
   #loop(node: NodeOf<"loop">, [first, ...initial]: readonly HostArray[]): HostArray[] {
     const [body] = node.regions;
-    const stacks = body.results.slice(1 + initial.length).map(({ type }) => new Stack(node, type));
+    const stacks = body.results.slice(1 + initial.length).map(({ type }) => this.newStack(node, type));
     let go = first;
     let carried = initial;
-    for (let i = 0; node.trips === DYNAMIC ? go.data[0] : i < node.trips; i++) {
-      const results = this.region(body, [{ dtype: "int32", shape: [], data: Int32Array.of(i) }, ...carried]);
+    for (let i = 0; node.trips === DYNAMIC ? this.decide(go) : i < node.trips; i++) {
+      const results = this.#region(body, [{ dtype: "int32", shape: [], data: Int32Array.of(i) }, ...carried]);
       go = results[0];
       carried = results.slice(1, 1 + initial.length);
       stacks.forEach((stack, s) => stack.push(results[1 + initial.length + s]));
     }
     return [...carried, ...stacks.map((stack) => stack.toArray())];
   }
+}
+
+export interface RowSink {
+  push(row: HostArray): void;
+  toArray(): HostArray;
 }
 
 /** Reports a lack of memory as the node's fault. */
@@ -120,7 +129,7 @@ function allocating(node: Node, type: TensorType, make: () => HostArray): HostAr
 }
 
 /** A loop's rows so far, in storage that doubles. */
-class Stack {
+class Stack implements RowSink {
   readonly #node: Node;
   #storage: HostArray;
   #length = 0;

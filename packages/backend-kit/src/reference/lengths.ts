@@ -33,9 +33,7 @@ function leadingSize(node: PureNode, inputs: readonly HostArray[]): number {
       return lengthFrom(node, inputs[1]);
     case "broadcast": {
       const length = isDynamic(shape) ? lengthFrom(node, inputs[1]) : shape[0];
-      const axis = shape.length - a.length;
-      if (a.length > 0 && !stretches(node, 0)) agree(node, [a[0], axis === 0 ? length : shape[axis]]);
-      return length;
+      return a.length < shape.length || stretches(node, 0) ? length : agree(node, [a[0], length]);
     }
     case "reshape":
       return reshapedLength(node, a, shape);
@@ -81,21 +79,16 @@ function lengthFrom(node: Node, { data: [length] }: HostArray): number {
 }
 
 /** Only a size that is 1 in the type stretches, not one that turns out to be 1. */
-function stretches(node: Node, input: number, axis = 0): boolean {
-  return node.inputs[input].type.shape[axis] === 1;
+function stretches(node: Node, input: number): boolean {
+  return node.inputs[input].type.shape[0] === 1;
 }
 
 function broadcastLength(node: Node, shapes: readonly Shape[], rank: number): number {
-  const sizeOn = (axis: number): number =>
-    agree(
-      node,
-      shapes.flatMap((shape, input) => {
-        const own = axis - (rank - shape.length);
-        return own < 0 || stretches(node, input, own) ? [] : [shape[own]];
-      }),
-    );
-  node.inputs.forEach(({ type }) => isDynamic(type.shape) && sizeOn(rank - type.shape.length));
-  return sizeOn(0);
+  const fixed = shapes.filter((shape, input) => shape.length === rank && !stretches(node, input));
+  return agree(
+    node,
+    fixed.map(([length]) => length),
+  );
 }
 
 function reshapedLength(node: Node, from: Shape, to: Shape): number {
