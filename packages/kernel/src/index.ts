@@ -4,3 +4,4 @@ export { Code } from "./loops/code.ts";
 export * as expressions from "./loops/expressions.ts";
 export { Kernels } from "./loops/kernels.ts";
 export { expandMath } from "./math/index.ts";
+export { lower, type LowerOptions } from "./lower.ts";

@@ -12,6 +12,11 @@ export class Code {
     return code.#block;
   }
 
+  /** Those of the open block. */
+  get statements(): readonly Statement[] {
+    return this.#block;
+  }
+
   add(statement: Statement): void {
     this.#block.push(statement);
   }

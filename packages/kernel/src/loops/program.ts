@@ -168,7 +168,7 @@ export type MainStatement =
       readonly b: Expression;
     }
   /** Hands the node's inputs to `performEffect`, and ends the run if that throws. */
-  | { readonly kind: "effect"; readonly node: NodeOf<"log" | "fail">; readonly values: readonly Handover[] }
+  | { readonly kind: "effect"; readonly node: NodeOf<"print" | "fail">; readonly values: readonly Handover[] }
   /** Hands over a result with a run-time length, which has no output buffer. */
   | { readonly kind: "result"; readonly position: number; readonly value: Handover };
 

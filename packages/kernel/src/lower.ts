@@ -1,0 +1,36 @@
+import type { Donation, Graph } from "@weft/core";
+import { findRoots } from "./fusion/roots.ts";
+import { schedule } from "./fusion/schedule.ts";
+import { Code } from "./loops/code.ts";
+import type { Program } from "./loops/program.ts";
+import { Memory } from "./memory/memory.ts";
+import { assignSlots } from "./memory/slots.ts";
+import { MainWriter } from "./nests/main.ts";
+import type { Target } from "./target.ts";
+import { translate } from "./terms/translate.ts";
+
+export interface LowerOptions {
+  readonly donations?: readonly Donation[];
+}
+
+/** One loop program for a whole graph, which must be free of markers. */
+export function lower(graph: Graph, target: Target, { donations = [] }: LowerOptions = {}): Program {
+  const terms = translate(graph, target);
+  const { params, results } = terms.body;
+  const successions = new Map(donations.map(({ param, result }) => [results[result], params[param]]));
+  const plan = schedule(terms.body, findRoots(terms), target, successions);
+  const memory = new Memory(assignSlots(plan, terms.all, donations));
+  const writer = new MainWriter(new Code(), memory, target);
+  writer.write(graph, plan);
+  const { statements: main, bytes: arenaBytes } = memory.arena.pack(writer.code.statements);
+  return {
+    name: graph.name,
+    inputs: graph.params.map(({ type }) => type),
+    outputs: graph.results.map(({ type }) => type),
+    donations,
+    arenaBytes,
+    scratchBytes: writer.scratchBytes,
+    kernels: writer.kernels.all,
+    main,
+  };
+}

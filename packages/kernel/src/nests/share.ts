@@ -1,0 +1,48 @@
+// How many of a group's blocks go into one task: enough to be worth handing out, few enough to stay in the
+// cache from one stage to the next, and evenly over the threads.
+import { bytesOf } from "@weft/core";
+import { type Group, WORTH_SHARING } from "../fusion/group.ts";
+import { divisorNear } from "../indexing/divisors.ts";
+import type { Target } from "../target.ts";
+import type { Term } from "../terms/term.ts";
+
+/** A multiple of every vector width and usual tile height. */
+const ROUND = 48;
+
+export function blocksPerTask(group: Group, target: Target): number {
+  const { blocks, cost, stages } = group;
+  if (typeof blocks !== "number") return ROUND * Math.ceil(WORTH_SHARING / Math.max(1, cost) / ROUND);
+  const { threads, l1Bytes, l2Bytes } = target;
+  const tiled = stages.some(([{ root }]) => root.kind === "product");
+  const shares =
+    cost < WORTH_SHARING ? 1 : Math.min(threads * (tiled ? 2 : 4), Math.round((2 * cost) / WORTH_SHARING));
+  const room = tiled ? l2Bytes / 2 : stages.length > 1 ? l1Bytes : Infinity;
+  const tasks = Math.max(threads === 1 ? 1 : shares, shares === 1 ? 1 : busiestStage(group, blocks) / room);
+  if (tasks <= 1) return blocks;
+
+  const ideal = Math.max(1, blocks / tasks);
+  const smallest = Math.min(...stages.map(([{ domain }]) => domain.size / blocks));
+  const waste = (size: number): number => {
+    const idle = (Math.ceil(blocks / size / threads) * threads * size) / blocks - 1;
+    const ragged = (size * smallest) % (target.vectorBytes / 4) !== 0;
+    return Math.round(idle * 10) + Number(ragged);
+  };
+  return (
+    divisorNear(blocks, ideal, 1.6, waste) ??
+    (ideal < ROUND ? Math.ceil(ideal) : ROUND * Math.round(ideal / ROUND))
+  );
+}
+
+/** The most bytes that a stage reads or writes block by block, over all blocks. */
+function busiestStage(group: Group, blocks: number): number {
+  const touched = group.stages.map(() => new Set<Term>());
+  for (const { root, reads } of group.works) {
+    const terms = touched[group.stageOf(root)];
+    // The result of a lone product is not read again while it is warm.
+    if (group.stages.length > 1) terms.add(root);
+    for (const [source, reading] of reads) if (reading.blocks % blocks === 0) terms.add(source);
+  }
+  return Math.max(
+    ...touched.map((terms) => [...terms].reduce((sum, { size, dtype }) => sum + size * bytesOf(dtype), 0)),
+  );
+}

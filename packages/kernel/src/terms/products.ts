@@ -1,0 +1,203 @@
+// Plans a contraction: [batch, rows, depth] times [batch, depth, columns], over any strided axes.
+// There is one tiled loop nest, which threads share by batch or by rows. Every other way to share the work,
+// and every copy that makes an operand easier to stream, is a rearrangement of terms around it.
+import { bytesOf, DYNAMIC } from "@weft/core";
+import { type Axis, axesOf, collapsed, countOf, locate, merged, startsDynamic } from "../indexing/axes.ts";
+import { divisorNear } from "../indexing/divisors.ts";
+import { Position } from "../indexing/position.ts";
+import { fullTile, tileRows, type TileShape } from "../loops/tile.ts";
+import { reduce } from "./reductions.ts";
+import type { Band, Factor, Term } from "./term.ts";
+import type { Terms } from "./terms.ts";
+
+export interface Product {
+  readonly left: Factor;
+  /** Its columns are one axis. */
+  readonly right: Factor;
+  /** The size of the dynamic axis, if there is one. It leads `batch`, `depth` or the left side's `free`. */
+  readonly length?: Term;
+}
+
+/** Below this many multiply-adds, one thread is done before another could help. */
+const WORTH_SHARING = 2 ** 17;
+
+/** The term for [batch, rows, columns]. */
+export function multiply(terms: Terms, given: Product): Term {
+  const product = tidied(given);
+  const { left, right, length } = product;
+  const [batch, rows, depth, columns] = [left.batch, left.free, left.depth, right.free].map(countOf);
+  const extent = { size: batch * rows * columns, length: startsDynamic(left.depth) ? undefined : length };
+  if (extent.size === 0 || depth === 0) return terms.literal(left.source.dtype, 0, extent);
+  const thin = columns === 1 || depth === 1 || (rows === 1 && strideOf(right, "free") !== 1);
+  if (thin && !length) return sumOfProducts(terms, product);
+  if (batch === 1 && !length && rows * depth * columns >= WORTH_SHARING) {
+    const shared = splitDepth(terms, product) ?? splitColumns(terms, product);
+    if (shared) return shared;
+  }
+  return terms.make(left.source.dtype, extent, {
+    kind: "product",
+    left,
+    bands: bandsOf(terms, product),
+    depthLength: startsDynamic(left.depth) ? length : undefined,
+  });
+}
+
+/** With as few axes as can be, and with a batch that shares its right side counted as rows. */
+function tidied({ left, right, length }: Product): Product {
+  const jointly = (role: "batch" | "depth"): [Axis[], Axis[]] => {
+    const axes = merged(
+      left[role].map((axis, at) => ({ ...axis, other: right[role][at].stride })),
+      (outer, inner) =>
+        outer.stride === inner.stride * inner.size && outer.other === inner.other * inner.size,
+    );
+    return [axes, axes.map(({ size, other }) => ({ size, stride: other }))];
+  };
+  const [leftBatch, rightBatch] = jointly("batch");
+  const [leftDepth, rightDepth] = jointly("depth");
+  const shared = rightBatch.every(({ stride }) => stride === 0);
+  const free = collapsed(shared ? [...leftBatch, ...left.free] : left.free);
+  return {
+    left: { ...left, batch: shared ? [] : leftBatch, free, depth: leftDepth },
+    right: { ...right, batch: shared ? [] : rightBatch, depth: rightDepth },
+    length,
+  };
+}
+
+/** How far apart in memory the neighbours along a factor's rows, columns or depth are, if that is fixed. */
+function strideOf(factor: Factor, role: "free" | "depth"): number | undefined {
+  let position = locate(factor[role], Position.lanes(2)).plus(factor.offset);
+  for (let term = factor.source; term.kind === "view"; term = term.source) {
+    position = locate(term.layout.axes, position).plus(term.layout.offset);
+  }
+  return position.laneStride;
+}
+
+/** A product with nothing to reuse in a tile is an elementwise one and a sum, in the order of its memory. */
+function sumOfProducts(terms: Terms, { left, right }: Product): Term {
+  const still = (axes: readonly Axis[]): Axis[] => axes.map(({ size }) => ({ size, stride: 0 }));
+  const wider = countOf(left.free) > countOf(right.free) ? left : right;
+  const depthInside = strideOf(wider, "depth") === 1;
+  const arrange = <Item>(batch: readonly Item[], free: readonly Item[], depth: readonly Item[]): Item[] =>
+    depthInside ? [...batch, ...free, ...depth] : [...batch, ...depth, ...free];
+  const spread = ({ source, offset, batch, depth }: Factor, free: readonly Axis[]): Term =>
+    terms.view(source, arrange(batch, free, depth), { offset });
+  const free = [...left.free, ...still(right.free)];
+  const products = terms.binary(
+    "mul",
+    spread(left, free),
+    spread(right, [...still(left.free), ...right.free]),
+  );
+  const span = (axes: readonly Axis[], reduced: boolean) => [{ size: countOf(axes), reduced }];
+  return reduce(
+    terms,
+    products,
+    "sum",
+    arrange(span(left.batch, false), span(free, false), span(left.depth, true)),
+  );
+}
+
+/** A long sum with a small result, as in the gradient of a filter: sums its parts as a batch, then adds them. */
+function splitDepth(terms: Terms, { left, right }: Product): Term | undefined {
+  const [rows, depth, columns] = [left.free, left.depth, right.free].map(countOf);
+  if (depth < 4 * Math.max(rows, columns) || depth < 512) return undefined;
+  const { threads, l2Bytes } = terms.target;
+  const fitting = (depth * (rows + columns) * bytesOf(left.source.dtype)) / l2Bytes;
+  const { size } = left.depth[0];
+  const ideal = Math.min(Math.max(fitting, 2 * threads), depth / 128, size);
+  const parts = divisorNear(size, ideal, 2, (count) => Number(count % threads !== 0));
+  if (!parts || parts === 1) return undefined;
+  const split = (factor: Factor): Factor => {
+    const [{ stride }, ...inner] = factor.depth;
+    const batch = [{ size: parts, stride: (stride * size) / parts }];
+    return { ...factor, batch, depth: [{ size: size / parts, stride }, ...inner] };
+  };
+  const partial = multiply(terms, { left: split(left), right: split(right) });
+  return reduce(terms, partial, "sum", [
+    { size: parts, reduced: true },
+    { size: rows * columns, reduced: false },
+  ]);
+}
+
+/** Few rows times a large matrix: each thread takes its own columns, and so reads only its share of the matrix. */
+function splitColumns(terms: Terms, { left, right }: Product): Term | undefined {
+  const [rows, depth, columns] = [left.free, left.depth, right.free].map(countOf);
+  const { threads, l2Bytes } = terms.target;
+  const tile = tileFor(terms, left, columns);
+  const width = tile.vectors * tile.lanes;
+  const bytes = bytesOf(left.source.dtype);
+  const fewRows = rows < 2 * threads * tile.rows;
+  const packedOnce = terms.hoistedFor(right.source) !== terms.body;
+  const large = depth * columns * bytes > l2Bytes / 2 && rows <= 128 && rows < columns;
+  if (columns % width !== 0 || !(fewRows || (large && !packedOnce))) return undefined;
+  const panels = columns / width;
+  const ideal = Math.min(Math.max((depth * columns * bytes) / (l2Bytes / 4), 2 * threads), panels);
+  const parts = divisorNear(panels, ideal, 2, (count) => Number(count % threads !== 0));
+  if (!parts || parts === 1) return undefined;
+  const [share, { stride }] = [columns / parts, right.free[0]];
+  const shares = multiply(terms, {
+    left: { ...left, batch: [{ size: parts, stride: 0 }] },
+    right: { ...right, batch: [{ size: parts, stride: stride * share }], free: [{ size: share, stride }] },
+  });
+  return terms.view(shares, axesOf([rows, parts, share], [share, rows * share, 1]));
+}
+
+function tileFor(terms: Terms, left: Factor, columns: number): TileShape {
+  const { vectors, lanes } = fullTile(left.source.dtype, terms.target);
+  // With few rows, only a wider tile has enough sums in flight.
+  const rows = startsDynamic(left.free) ? Infinity : countOf(left.free);
+  const wanted = rows <= tileRows(2 * vectors, terms.target) ? 2 * vectors : vectors;
+  const fitting = Math.min(wanted, Math.ceil(columns / lanes));
+  return { rows: tileRows(fitting, terms.target), vectors: fitting, lanes };
+}
+
+/** The columns that fill whole tiles, and those that are left over. */
+function bandsOf(terms: Terms, { left, right, length }: Product): Band[] {
+  const total = countOf(right.free);
+  const { stride } = right.free[0];
+  const widest = tileFor(terms, left, total);
+  const whole = total - (total % (widest.vectors * widest.lanes));
+  const reused = startsDynamic(left.free) || countOf(left.free) > 2 * widest.rows;
+  const band = (start: number, columns: number): Band => {
+    const tile = tileFor(terms, left, columns);
+    const part = { ...right, offset: right.offset + start * stride, free: [{ size: columns, stride }] };
+    // Rows that lie far apart evict each other from the cache, and are not prefetched.
+    const reach =
+      countOf(right.depth) * Math.abs(strideOf(right, "depth") ?? total) * bytesOf(right.source.dtype);
+    const scattered = total > tile.vectors * tile.lanes && reach > terms.target.l1Bytes / 2;
+    const worthPacking =
+      strideOf(right, "free") !== 1 || (reused && (scattered || columns % tile.lanes !== 0));
+    const packs = worthPacking && !startsDynamic(right.depth);
+    return { right: packs ? packed(terms, part, tile, length) : part, columns, tile };
+  };
+  return [...(whole > 0 ? [band(0, whole)] : []), ...(whole < total ? [band(whole, total - whole)] : [])];
+}
+
+/** A copy as [batch, panel, depth, width], which a tile reads from end to end. A narrow panel is padded. */
+function packed(terms: Terms, factor: Factor, tile: TileShape, length: Term | undefined): Factor {
+  const { source, offset, batch, depth } = factor;
+  const [{ size: columns, stride }] = factor.free;
+  const width = tile.vectors * tile.lanes;
+  const panels = Math.ceil(columns / width);
+  const shape = [...batch.map(({ size }) => size), panels, ...depth.map(({ size }) => size), width];
+  const axes = axesOf(shape);
+  const pack = (): Term => {
+    const filled = Math.min(columns, width);
+    const from = [...batch, { size: panels, stride: stride * width }, ...depth, { size: filled, stride }];
+    const panel = terms.view(source, from, { offset, length });
+    if (filled === width) return terms.stored(panel);
+    const extent = { size: countOf(axes), length: panel.length };
+    const fill = {
+      source: terms.literal(source.dtype, 0, extent),
+      into: { axes: collapsed(axes), offset: 0 },
+    };
+    const into = { axes: collapsed(axes.with(-1, { size: filled, stride: 1 })), offset: 0 };
+    return terms.make(source.dtype, extent, { kind: "assemble", fill, pieces: [{ source: panel, into }] });
+  };
+  return {
+    source: shape[0] === DYNAMIC ? pack() : terms.within(terms.hoistedFor(source), pack),
+    offset: 0,
+    batch: axes.slice(0, batch.length),
+    free: [axes[batch.length], { size: width, stride: 1 }],
+    depth: axes.slice(batch.length + 1, -1),
+  };
+}

@@ -1,0 +1,62 @@
+// Reductions. A long one is done in two rounds, which lets threads share it, lets its first round run in
+// the same cache block as whatever feeds it, and keeps a float32 sum accurate.
+import { DYNAMIC, type DType, rangeOf, type Reducer } from "@weft/core";
+import { axesOf, countOf, merged } from "../indexing/axes.ts";
+import { divisorNear, gcd } from "../indexing/divisors.ts";
+import type { Span, Term } from "./term.ts";
+import type { Terms } from "./terms.ts";
+
+/** About how many elements go into one block of partial results. */
+const BLOCK = 8192;
+/** The fewest values that a partial result should stand for. */
+const SHORTEST = 16;
+
+export const COMBINE = { sum: "add", prod: "mul", min: "min", max: "max" } as const;
+
+/** The result over no elements. */
+export function identityOf(reducer: Reducer, dtype: DType): number {
+  const [least, greatest] = rangeOf(dtype);
+  return { sum: 0, prod: 1, min: greatest, max: least }[reducer];
+}
+
+export function mergedSpans(spans: readonly Span[]): Span[] {
+  return merged(spans, (outer, inner) => outer.reduced === inner.reduced);
+}
+
+/** `axes` are the source's. */
+export function reduce(terms: Terms, source: Term, reducer: Reducer, axes: readonly Span[]): Term {
+  const spans = mergedSpans(axes);
+  const kept = spans.filter(({ reduced }) => !reduced);
+  const extent = { size: countOf(kept), length: kept.at(0)?.size === DYNAMIC ? source.length : undefined };
+  if (source.size === 0) return terms.literal(source.dtype, identityOf(reducer, source.dtype), extent);
+  const first = spans.findIndex(({ reduced }) => reduced);
+  if (first < 0) return source;
+
+  const { size } = spans[first];
+  const [before, after] = [spans.slice(0, first), spans.slice(first + 1)];
+  const inner = countOf(after);
+  const chunk = Math.max(Math.round(BLOCK / inner), after.some(({ reduced }) => reduced) ? 1 : SHORTEST);
+  if (size < 2 * chunk || (first > 0 && size < BLOCK * (inner === 1 ? 4 : 1 / 4))) {
+    return terms.make(source.dtype, extent, { kind: "reduce", source, reducer, spans });
+  }
+  // Parts that line up with the leading axis can share a kernel with what makes the source.
+  const even = divisorNear(size, chunk, 2, (rows) => -gcd(size / rows, Math.abs(axes[0].size)));
+  const rows = even && even < size ? even : chunk;
+  const parts = Math.floor(size / rows);
+  const slice = (start: number, count: number): Term => {
+    const whole = axesOf(spans.map((span) => span.size));
+    return terms.view(source, whole.with(first, { size: count, stride: inner }), { offset: start * inner });
+  };
+  const split = [...before, { size: parts, reduced: false }, { size: rows, reduced: true }, ...after];
+  const partial = reduce(terms, slice(0, parts * rows), reducer, split);
+  const keptAfter = { size: countOf(after.filter(({ reduced }) => !reduced)), reduced: false };
+  const head = reduce(terms, partial, reducer, [...before, { size: parts, reduced: true }, keptAfter]);
+  const left = size - parts * rows;
+  if (left === 0) return head;
+  const tail = reduce(terms, slice(parts * rows, left), reducer, [
+    ...before,
+    { size: left, reduced: true },
+    ...after,
+  ]);
+  return terms.binary(COMBINE[reducer], head, tail);
+}
