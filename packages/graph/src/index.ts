@@ -16,3 +16,5 @@ export { broadcastShapes } from "./primitives/checks.ts";
 export { forwardMode } from "./autodiff/forward.ts";
 export { reverseMode, type Selection, splitReverseMode } from "./autodiff/reverse.ts";
 export { batch, type Batched, type Batching } from "./batching/batch.ts";
+export { withoutPrints } from "./ir/quiet.ts";
+export * from "./serialize/index.ts";

@@ -1,2 +1,3 @@
 export { currentBackend, isTensor, isVariable, useBackend, variable } from "./runtime/index.ts";
 export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./runtime/index.ts";
+export * from "./transforms/index.ts";

@@ -10,7 +10,7 @@ import {
   sizeOf,
   type Value,
 } from "@weft/core";
-import { canFault, hasEffects, someNode, usedValues } from "../ir/traversal.ts";
+import { canFault, hasEffects, prints, someNode, usedValues } from "../ir/traversal.ts";
 
 /** Masking an example costs a pass over its operands, which is too dear for one that is only indexed into. */
 const MAX_MASKED_ELEMENTS = 64;
@@ -136,10 +136,6 @@ export class BatchPlan {
       (op === "gather" || op === "scatter") && this.isBatched(x) && sizeOf(x.type.shape) > MAX_MASKED_ELEMENTS
     );
   }
-}
-
-function prints(node: Node): boolean {
-  return hasEffects(node) && someNode(node, ({ op }) => op === "print");
 }
 
 /** Whether a node may run before a stretch that it stood in: nothing there can be guarding it. */

@@ -49,9 +49,14 @@ function runRegions(node: Node): readonly Region[] {
 }
 
 const regionHasEffects = cached((region) => region.nodes.some(hasEffects));
+const regionPrints = cached((region) => region.nodes.some(prints));
 const regionCanFault = cached((region) => region.nodes.some(canFault));
 
-/** Whether a node logs or fails, itself or in its regions. */
+export function prints(node: Node): boolean {
+  return node.op === "print" || runRegions(node).some(regionPrints);
+}
+
+/** Whether a node prints or fails, itself or in its regions. */
 export function hasEffects(node: Node): boolean {
   return node.op === "print" || node.op === "fail" || runRegions(node).some(regionHasEffects);
 }

@@ -1,0 +1,187 @@
+// The gradient of a scalar, by a function's first argument or by variables.
+import { ArgumentError, DTypeError, formatShape, isFloat, ShapeError } from "@weft/core";
+import { reverseMode } from "@weft/graph";
+import { readFlag, readOptions } from "../ops/arguments.ts";
+import {
+  box,
+  describe,
+  flatten,
+  isVariable,
+  type Operand,
+  scalar,
+  type Tensor,
+  unflatten,
+  type Variable,
+} from "../runtime/index.ts";
+import { containerOf, isOperand } from "../runtime/tree.ts";
+import { asOp, checkFunction, derived, differentiable, markedLike } from "./arguments.ts";
+import { Recording } from "./recording.ts";
+import type { Tensors } from "./types.ts";
+
+export interface GradOptions {
+  /** The function returns `[loss, aux]`. Only the loss is differentiated, and `aux` is handed back. */
+  readonly hasAux?: boolean;
+}
+
+type WithAux = { readonly hasAux: true };
+type NoAux = { readonly hasAux?: false };
+type Args = [unknown, ...unknown[]];
+
+function readHasAux(name: string, f: unknown, options: GradOptions | undefined): boolean {
+  checkFunction(name, f);
+  return asOp(name, () => readFlag("hasAux", readOptions(options, ["hasAux"]).hasAux));
+}
+
+function checkLoss(name: string, result: unknown, hasAux: boolean): void {
+  if (hasAux && !(Array.isArray(result) && result.length === 2)) {
+    throw new ArgumentError(
+      `${name}: with hasAux the function must return a pair, not ${describe(result)}.`,
+      {
+        fix: "Return [loss, aux].",
+      },
+    );
+  }
+  const loss: unknown = hasAux ? (result as unknown[])[0] : result;
+  if (!isOperand(loss)) {
+    throw new ArgumentError(`${name}: the function must return a scalar, not ${describe(loss)}.`, {
+      fix:
+        loss instanceof Promise
+          ? "Make it synchronous."
+          : "Return the loss. To return more, return [loss, aux] and pass { hasAux: true }.",
+    });
+  }
+  const { dtype, shape } = box(loss);
+  if (shape.length > 0) {
+    throw new ShapeError(`${name}: the function must return a scalar, not the shape ${formatShape(shape)}.`, {
+      fix: "Reduce it with sum or mean, or use jacobian or vjp.",
+    });
+  }
+  if (!isFloat(dtype)) {
+    throw new DTypeError(`${name}: the function must return a float, not ${dtype}.`, {
+      fix: "Compute the loss in floats: integers and bools have no derivative.",
+    });
+  }
+}
+
+function backpropagate(
+  name: string,
+  hasAux: boolean,
+  call: (params: Tensor[]) => unknown,
+  args: readonly Tensor[],
+  variables?: readonly Variable[],
+): { value: unknown; added: Tensor[] } {
+  const checked = (params: Tensor[]): unknown => {
+    const result = call(params);
+    checkLoss(name, result, hasAux);
+    return result;
+  };
+  const recording = new Recording(checked, args, variables);
+  const { region, outputs } = recording.traced;
+  return recording.run(reverseMode(region, recording.select(1)), [scalar(1, outputs[0].dtype)]);
+}
+
+type Differentiated = (this: unknown, ...args: unknown[]) => unknown;
+
+function byFirstArgument(
+  name: string,
+  f: (...args: never[]) => unknown,
+  options: GradOptions | undefined,
+  present: (value: unknown, gradient: unknown, hasAux: boolean) => unknown,
+): Differentiated {
+  const hasAux = readHasAux(name, f, options);
+  return derived(name, f, function (this: unknown, first, ...rest) {
+    const { leaves, structure } = differentiable(name, "the first argument", first);
+    const call = (params: Tensor[]): unknown =>
+      Reflect.apply(f, this, [unflatten(structure, params), ...rest]);
+    const { value, added } = backpropagate(name, hasAux, call, leaves);
+    return present(
+      value,
+      unflatten(
+        structure,
+        added.map((gradient, at) => markedLike(gradient, leaves[at])),
+      ),
+      hasAux,
+    );
+  } satisfies Differentiated);
+}
+
+/** The gradient of a scalar function by its first argument, which may be a tree. With `hasAux`, `[gradient, aux]`. */
+export function grad<Given extends Args>(
+  f: (...args: Given) => Operand,
+  options?: NoAux,
+): (...args: Given) => Tensors<Given[0]>;
+export function grad<Given extends Args, Aux>(
+  f: (...args: Given) => readonly [Operand, Aux],
+  options: WithAux,
+): (...args: Given) => [Tensors<Given[0]>, Tensors<Aux>];
+export function grad(f: (...args: never[]) => unknown, options?: GradOptions): Differentiated {
+  return byFirstArgument("grad", f, options, (value, gradient, hasAux) =>
+    hasAux ? [gradient, (value as unknown[])[1]] : gradient,
+  );
+}
+
+/** As `grad`, but gives `[what f returns, gradient]`. */
+export function valueAndGrad<Given extends Args>(
+  f: (...args: Given) => Operand,
+  options?: NoAux,
+): (...args: Given) => [Tensor, Tensors<Given[0]>];
+export function valueAndGrad<Given extends Args, Aux>(
+  f: (...args: Given) => readonly [Operand, Aux],
+  options: WithAux,
+): (...args: Given) => [[Tensor, Tensors<Aux>], Tensors<Given[0]>];
+export function valueAndGrad(f: (...args: never[]) => unknown, options?: GradOptions): Differentiated {
+  return byFirstArgument("valueAndGrad", f, options, (value, gradient) => [value, gradient]);
+}
+
+export interface GradientsResult {
+  readonly value: Tensor;
+  /** For each variable, the gradient by the value that it had before the call. */
+  readonly grads: Map<Variable, Tensor>;
+}
+
+/** The distinct variables in a tree or an iterable. */
+function variablesIn(given: unknown): Variable[] {
+  const isIterable =
+    typeof given === "object" && given !== null && !isOperand(given) && Symbol.iterator in given;
+  const tree = isIterable && !containerOf(given) ? [...(given as Iterable<unknown>)] : given;
+  const { leaves } = flatten(
+    tree,
+    (value): value is unknown => !containerOf(value) && typeof value !== "string" && value != null,
+  );
+  const variables = leaves.map((leaf) => {
+    if (!isVariable(leaf)) {
+      throw new ArgumentError(`gradients: expected variables, but got ${describe(leaf)}.`, {
+        fix: "Pass what variable() made, or a model's parameters(). To differentiate by a tensor, use grad.",
+      });
+    }
+    if (isFloat(leaf.dtype)) return leaf;
+    throw new DTypeError(`gradients: a variable holds ${leaf.dtype}, and only floats have derivatives.`, {
+      fix: "Leave it out.",
+    });
+  });
+  if (variables.length > 0) return [...new Set(variables)];
+  throw new ArgumentError("gradients: there is no variable to differentiate by.", {
+    fix: "Write gradients(() => loss, variables).",
+  });
+}
+
+/** A loss and its gradient by each of the variables, which come as a tree or an iterable. */
+export function gradients(f: () => Operand, variables: Variable | object, options?: NoAux): GradientsResult;
+export function gradients<Aux>(
+  f: () => readonly [Operand, Aux],
+  variables: Variable | object,
+  options: WithAux,
+): GradientsResult & { readonly aux: Tensors<Aux> };
+export function gradients(
+  f: () => unknown,
+  variables: Variable | object,
+  options?: GradOptions,
+): GradientsResult & { aux?: unknown } {
+  const hasAux = readHasAux("gradients", f, options);
+  const chosen = variablesIn(variables);
+  const { value, added } = backpropagate("gradients", hasAux, () => f(), [], chosen);
+  const grads = new Map(chosen.map((variable, at) => [variable, added[at]]));
+  if (!hasAux) return { value: value as Tensor, grads };
+  const [loss, aux] = value as [Tensor, unknown];
+  return { value: loss, aux, grads };
+}
