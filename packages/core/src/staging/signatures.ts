@@ -4,6 +4,7 @@
 // The runtime owns everything that is JavaScript: it runs and rolls back branches, turns jumps into
 // conditions, finds the state that differs, and takes arrays and objects apart. An overload sees only the
 // leaves, and owns their types: it records regions, unifies the two sides of a branch and widens loop state.
+import type { BuiltinSignatures } from "./builtins.ts";
 import type { Text } from "./unsettled.ts";
 
 export type UnaryOperator = "-" | "+" | "~" | "!";
@@ -118,7 +119,7 @@ export abstract class List implements Sequence {
 }
 
 /** What each overload takes and returns, by name. A package adds its own by declaration merging. */
-export interface OverloadSignatures {
+export interface OverloadSignatures extends BuiltinSignatures {
   /** Whether the value stands for one that is known only later. An eager tensor does not. */
   symbolic: (value: never) => boolean;
   /**
