@@ -15,6 +15,6 @@ export { verify } from "./ir/verify.ts";
 export { broadcastShapes } from "./primitives/checks.ts";
 export { forwardMode } from "./autodiff/forward.ts";
 export { reverseMode, type Selection, splitReverseMode } from "./autodiff/reverse.ts";
-export { batch, type Batched, type Batching } from "./batching/batch.ts";
+export { batch, type Batching } from "./batching/batch.ts";
 export { withoutPrints } from "./ir/quiet.ts";
 export * from "./serialize/index.ts";

@@ -180,6 +180,12 @@ const ONCE: Record<string, (draft: Draft) => readonly Value[]> = {
       draft.emit({ op: "iota", size: 9 }),
     ];
   },
+  "names that would break generated code"(draft) {
+    const text = '*/ "\\\n#error ??/ %s`${x}\0é\\';
+    const origin = { site: { file: text, line: 1, column: 1 }, scope: text };
+    const x = any(draft, "float32", [5]);
+    return [draft.builder.at(origin, () => draft.builder.emit({ op: "exp" }, [x]))];
+  },
   "run-time dimensions"(draft) {
     const [x, none] = [list(draft, 6), list(draft, 0)];
     const length = draft.emit({ op: "length" }, x);

@@ -132,7 +132,10 @@ function recordingPrints(region: Region, printed: Outcome["printed"][number][]):
   const nodes = region.nodes.map((node) => {
     if (node.op === "print") {
       const label = node.template.join();
-      return { ...node, handler: (values: readonly HostArray[]) => void printed.push({ label, values }) };
+      return {
+        ...node,
+        handler: (values: readonly HostArray[]): void => void printed.push({ label, values }),
+      };
     }
     const regions = regionsOf(node).map((inner) => recordingPrints(inner, printed));
     return regions.length > 0 ? withRegions(node, regions) : node;

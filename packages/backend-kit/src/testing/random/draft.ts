@@ -1,6 +1,7 @@
 // A random graph while it is being made: the values in sight, and ways to get an operand of a wanted type.
 import {
   type DType,
+  DYNAMIC,
   type HostArray,
   isDynamic,
   isFloat,
@@ -19,7 +20,8 @@ import { Dice, edgeValues } from "./dice.ts";
 /** Adds a few nodes, and gives the results that later ones may use. It may throw if its choices do not fit. */
 export type Recipe = (draft: Draft) => Value | readonly Value[];
 
-export class TooLarge extends Error {}
+/** A recipe asked for a value that is too large, or that cannot exist. */
+export class Unfit extends Error {}
 
 export class Draft {
   readonly builder = new Builder();
@@ -50,7 +52,7 @@ export class Draft {
 
   emit(operation: PureOperation, ...inputs: Value[]): Value {
     const { shape } = inferType(operation, typesOf(inputs));
-    if (sizeOf(isDynamic(shape) ? shape.with(0, 4) : shape) > 2 * this.room) throw new TooLarge();
+    if (sizeOf(isDynamic(shape) ? shape.with(0, 4) : shape) > 2 * this.room) throw new Unfit();
     return this.add(operation, inputs)[0];
   }
 
@@ -91,7 +93,7 @@ export class Draft {
       const type = { dtype: this.dtype(), shape: dice.shape(this.room, rank) };
       if (fits(type)) return this.#remember(this.param(dice.array(type)));
     }
-    throw new TooLarge();
+    throw new Unfit();
   }
 
   /** A chosen value, cast if its dtype is not allowed. */
@@ -107,13 +109,14 @@ export class Draft {
   /** Some value of a type. A dynamic one gets the length of `like`, but for a rare slip. */
   obtain(dtype: DType, shape: Shape, like?: Value): Value {
     const { dice } = this;
+    if (shape.includes(DYNAMIC, 1)) throw new Unfit();
     if (isDynamic(shape)) {
       const length = like && dice.chance(0.95) ? this.emit({ op: "length" }, like) : this.below(5);
       return this.emit({ op: "resize" }, this.obtain(dtype, shape.with(0, dice.between(0, 5))), length);
     }
     const same = this.pool.filter(({ type }) => sameShape(type.shape, shape));
     if (same.length > 0 && dice.chance(0.6)) return this.cast(dice.pick(same.slice(-5)), dtype);
-    if (sizeOf(shape) > 2 * this.room) throw new TooLarge();
+    if (sizeOf(shape) > 2 * this.room) throw new Unfit();
     if (dice.chance(shape.length === 0 ? 0.6 : 0.12)) {
       const simple =
         dtype === "bool" ? [0, 1] : isFloat(dtype) ? [0, 0, -0, 1, -1, 2, 4, 0.5] : [0, 1, -1, 2];

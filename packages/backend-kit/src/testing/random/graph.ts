@@ -3,7 +3,7 @@ import { usedValues } from "@weft/graph";
 import type { Trial } from "../trial.ts";
 import * as control from "./control.ts";
 import { Dice } from "./dice.ts";
-import { Draft, type Recipe, TooLarge } from "./draft.ts";
+import { Draft, type Recipe, Unfit } from "./draft.ts";
 import * as primitives from "./primitives.ts";
 
 export interface RandomGraphOptions {
@@ -52,7 +52,7 @@ function grow(draft: Draft, steps: number): void {
       draft.pool.push(...[draft.dice.pick(WHEEL)(draft)].flat());
     } catch (error) {
       // The type rules refuse choices that do not fit. What was made before that stays, unused.
-      if (!(error instanceof WeftError || error instanceof TooLarge)) throw error;
+      if (!(error instanceof WeftError || error instanceof Unfit)) throw error;
     }
   }
 }

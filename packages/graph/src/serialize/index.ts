@@ -1,0 +1,2 @@
+export { encodeGraphFile, readGraphFile } from "./file.ts";
+export type { Literal, SavedGraph, SavedTree } from "./saved.ts";
