@@ -7,8 +7,16 @@ const ALIGNMENT = 64;
 
 interface Life {
   readonly buffer: Buffer;
-  readonly first: number;
+  first: number;
   last: number;
+  /** The loops around its first use, outermost first. */
+  readonly loops: readonly Repetition[];
+}
+
+interface Repetition {
+  readonly start: number;
+  /** What it uses from before its start. */
+  readonly outer: Set<Life>;
 }
 
 /** Hands out buffers, and gives them offsets once the code that uses them is known. */
@@ -54,13 +62,14 @@ export class Arena {
   #lives(statements: readonly Statement[]): Life[] {
     const lives = new Map<Buffer, Life>();
     let now = 0;
-    const loops: { start: number; outer: Set<Life> }[] = [];
+    const loops: Repetition[] = [];
     const mention = (buffer: Buffer): Buffer => {
       if (!this.#bytes.has(buffer)) return buffer;
-      const life = lives.get(buffer) ?? { buffer, first: now, last: now };
+      const life = lives.get(buffer) ?? { buffer, first: now, last: now, loops: [...loops] };
       lives.set(buffer, life);
       life.last = now;
-      // What was written before a loop must last through all its iterations.
+      // What a loop leaves behind, and what was written before it, must last through all its iterations.
+      life.first = Math.min(life.first, life.loops.find((loop, depth) => loop !== loops[depth])?.start ?? now);
       loops.find(({ start }) => start > life.first)?.outer.add(life);
       return buffer;
     };
@@ -78,6 +87,6 @@ export class Arena {
       }
     };
     walk(statements);
-    return [...lives.values()];
+    return [...lives.values()].sort((a, b) => a.first - b.first);
   }
 }
