@@ -57,12 +57,15 @@ export function holds(dtype: DType, [least, greatest]: Range): boolean {
 
 export class Facts {
   readonly #definitions = new Map<Value, PureNode>();
+  /** The results of nodes that have a run-time dimension, as an input or a result. */
+  readonly #ofDynamicNodes = new Set<Value>();
   readonly #ranges = new Map<Value, Range>();
   readonly #withoutNegativeZero = new Set<Value>();
 
   learn(node: PureNode): void {
     const [value] = node.outputs;
     this.#definitions.set(value, node);
+    if (!isStatic(node)) this.#ofDynamicNodes.add(value);
     const range = this.#inferRange(node);
     if (range && holds(value.type.dtype, range)) this.assumeRange(value, range);
     if (isFloat(value.type.dtype) && this.#avoidsNegativeZero(node)) this.assumeNoNegativeZero(value);
@@ -83,7 +86,7 @@ export class Facts {
   /** The node that makes a value, if it is this primitive and has no run-time dimension. */
   producer<Name extends OpName>(value: Value, op: Name): (Node & OperationOf<Name>) | undefined {
     const node: Node | undefined = this.#definitions.get(value);
-    return node?.op === op && isStatic(node) ? (node as Node & OperationOf<Name>) : undefined;
+    return node?.op === op && !this.#ofDynamicNodes.has(value) ? (node as Node & OperationOf<Name>) : undefined;
   }
 
   constant(value: Value): HostArray | undefined {
