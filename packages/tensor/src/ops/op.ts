@@ -1,0 +1,54 @@
+// What makes a function an op: whatever goes wrong inside it, however deep, is reported under the name that
+// the user called.
+import { allow, type ErrorDetails, formatShape, type Shape, ShapeError, WeftError } from "@weft/core";
+import { isTensor, isVariable, snapshot, type Tensor } from "../runtime/index.ts";
+import { TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
+
+export type ErrorClass = new (problem: string, details?: ErrorDetails) => WeftError;
+
+let outermost: string | undefined;
+
+/** The op that the user called. */
+export function opName(): string {
+  return outermost ?? "tensor";
+}
+
+export function op<Body extends (...args: never[]) => unknown>(name: string, body: Body): Body {
+  const named = (...args: never[]): unknown => {
+    if (outermost !== undefined) return body(...args);
+    outermost = name;
+    try {
+      const result = body(...args);
+      return isTensor(result) && (args as unknown[]).includes(result) ? alias(result) : result;
+    } catch (error) {
+      if (error instanceof WeftError) rename(error, name);
+      throw error;
+    } finally {
+      outermost = undefined;
+    }
+  };
+  return allow(Object.defineProperty(named, "name", { value: name })) as Body;
+}
+
+/** An op with nothing to do still gives a tensor of its own, which neither `assign` nor `using` ties to its input. */
+function alias(tensor: Tensor): Tensor {
+  const source = unwrap(isVariable(tensor) ? snapshot(tensor) : tensor);
+  if (source.block) return wrap(source);
+  source.shared = true;
+  return wrap(Object.assign(new TensorObject(source), source));
+}
+
+/** A primitive starts its messages with its own name. */
+function rename(error: WeftError, name: string): void {
+  const message = error.message.replace(/^\w+(?=: | takes )/, name);
+  error.stack = error.stack?.replace(error.message, () => message);
+  error.message = message;
+}
+
+export function opError(kind: ErrorClass, problem: string, fix: string): WeftError {
+  return new kind(`${opName()}: ${problem}`, { fix });
+}
+
+export function mismatch(a: Shape, b: Shape, why: string, fix: string): WeftError {
+  return opError(ShapeError, `the shapes ${formatShape(a)} and ${formatShape(b)} ${why}.`, fix);
+}
