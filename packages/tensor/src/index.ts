@@ -3,3 +3,5 @@ export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./ru
 export * from "./transforms/index.ts";
 export * from "./ops/index.ts";
 export * from "./random/index.ts";
+export { type Boxed, type Compiled, jit, type JitOptions, runEagerly } from "./jit/index.ts";
+export { cond, scan, type ScanOptions, whileLoop } from "./staging/index.ts";

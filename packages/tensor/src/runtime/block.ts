@@ -16,18 +16,33 @@ import { TensorObject, type VariableObject, type Weakness } from "./tensor.ts";
 /** The most nodes that one trace records. A loop that unrolls without end stops here. */
 export const MAX_NODES = 200_000;
 
+/** The bit of `sources` that says that a tensor depends on more than traced numbers and constants. */
+export const DATA = 1n;
+
+/** The outside state that a function has changed so far, as tensors and a way to store their values. */
+export interface PendingState {
+  readonly tensors: readonly TensorObject[];
+  commit(values: readonly TensorObject[]): void;
+}
+
 /** What nested traces have in common: it lasts as long as the outermost one. */
 export class Session {
   nodeCount = 0;
   /** The first refusal. It ends the trace even if the user's code caught it. */
   refusal: Error | undefined;
-  /** The traced numbers that were needed as plain ones, and those that steered a branch or a loop. */
+  /** The traced numbers that were needed as plain ones, and those that last steered a branch or a loop. */
   needed = 0n;
   steering = 0n;
   /** Whether a dtype was chosen by a traced number's being an integer or not. */
   wholenessMatters = false;
-  /** The variables made during the trace. */
-  readonly created = new Set<VariableObject>();
+  /** The variables made during the trace, and where. */
+  readonly created = new Map<VariableObject, Block>();
+  /** Set by `jit`, so that a staged throw leaves state as it is at that point. */
+  pendingState: (() => PendingState) | undefined;
+
+  steerBy({ sources }: TensorObject): void {
+    if (sources > DATA) this.steering = sources;
+  }
 }
 
 export class Trace {
@@ -44,7 +59,7 @@ export class Trace {
   capture(outer: TensorObject): TensorObject {
     let param = this.captures.get(outer);
     if (!param) {
-      param = this.root.param(outer, outer.weakness, outer.sources);
+      param = this.root.param(outer, outer.weakness, outer.block ? outer.sources : DATA);
       this.captures.set(outer, param);
     }
     return param;
@@ -58,25 +73,54 @@ export class Block {
   /** The variables assigned in this block, with the values that they had before. */
   readonly assigned = new Map<VariableObject, TensorObject>();
   isOpen = false;
+  /** While it is open, the block that ops went to before. */
+  outer: Block | undefined;
 
   constructor(trace: Trace) {
     this.trace = trace;
   }
 
-  /** Runs `body` with ops going to this block. */
-  record<Result>(body: () => Result): Result {
-    const outer = context.block;
-    context.block = this;
+  /** Sends ops to this block. It may be opened again later, to add to its end. */
+  open(): this {
+    this.outer = context.block;
     this.isOpen = true;
+    return (context.block = this);
+  }
+
+  close(): void {
+    if (!this.isOpen) return;
+    // An error may have left inner blocks open.
+    for (let inner = context.block; inner && inner !== this; inner = context.block) inner.discard();
+    this.isOpen = false;
+    context.block = this.outer;
+  }
+
+  record<Result>(body: () => Result): Result {
+    this.open();
     try {
       return body();
     } finally {
-      this.isOpen = false;
-      context.block = outer;
+      this.close();
     }
   }
 
-  param({ dtype, shape }: TensorType, weakness?: Weakness, sources = 0n): TensorObject {
+  /** Undoes this block's assignments, and returns the values that they left. */
+  rollBack(): Map<VariableObject, TensorObject> {
+    const left = new Map<VariableObject, TensorObject>();
+    for (const [target, before] of this.assigned) {
+      left.set(target, target.current);
+      target.current = before;
+    }
+    this.assigned.clear();
+    return left;
+  }
+
+  discard(): void {
+    this.close();
+    this.rollBack();
+  }
+
+  param({ dtype, shape }: TensorType, weakness?: Weakness, sources = DATA): TensorObject {
     const value = { type: { dtype, shape } };
     this.params.push(value);
     return this.tensor(value, weakness, sources);
@@ -133,6 +177,12 @@ export function isTracing(): boolean {
   return context.block !== undefined;
 }
 
+/** The block that ops go to, for code that runs only during a trace. */
+export function openBlock(): Block {
+  if (!context.block) throw leakError();
+  return context.block;
+}
+
 /** An error for code that cannot be staged. The trace fails with it, whoever catches it on the way. */
 export function refuse(problem: string, fix: string, site?: Site): StagingError {
   const error = new StagingError(problem, { fix, site });
@@ -147,9 +197,12 @@ export function leakError(): StagingError {
   );
 }
 
-/** The traced numbers that any of these tensors depends on. */
+/** What any of these tensors depends on. */
 export function sourcesOf(tensors: readonly TensorObject[]): bigint {
   let sources = 0n;
-  for (const tensor of tensors) sources |= (tensor.current ?? tensor).sources;
+  for (const given of tensors) {
+    const tensor = given.current ?? given;
+    sources |= tensor.block ? tensor.sources : DATA;
+  }
   return sources;
 }

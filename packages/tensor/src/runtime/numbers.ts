@@ -12,8 +12,8 @@ export function isWeak(tensor: Tensor): boolean {
 
 /** Whether a weak tensor is known to be an integer. Ask this when the answer decides a dtype. */
 export function isWhole(tensor: Tensor): boolean {
-  const { weakness, sources } = unwrap(tensor);
-  if (context.block && weakness && sources !== 0n) context.block.trace.session.wholenessMatters = true;
+  const { weakness, host } = unwrap(tensor);
+  if (context.block && weakness && !host) context.block.trace.session.wholenessMatters = true;
   return weakness === "whole";
 }
 

@@ -10,6 +10,10 @@ export interface TensorMethods extends Disposable {
   /** A size of -1 is known only when the compiled function runs. */
   readonly shape: Shape;
   readonly dtype: DType;
+  /** The size of the first axis, and the rows along it. */
+  readonly length: number;
+  readonly [index: number]: Tensor;
+  [Symbol.iterator](): Iterator<Tensor>;
   /** The only element. That of a bool tensor is `true` or `false`. */
   item(): number;
   /** The elements as nested arrays. */
@@ -30,6 +34,8 @@ export type Tensor = number & TensorMethods;
 export type Operand = Tensor | number;
 
 export interface VariableMethods {
+  /** Replaces a row. */
+  [index: number]: Tensor;
   /** Replaces the value. The shape and dtype stay. */
   assign(value: Operand | boolean): void;
 }
@@ -58,7 +64,7 @@ export class TensorObject implements TensorType {
   value: Value | undefined = undefined;
   /** Where `value` is defined. */
   block: Block | undefined = undefined;
-  /** One bit for each traced number that this depends on. */
+  /** One bit for each traced number that this depends on, and the lowest for anything else. */
   sources = 0n;
 
   /** A variable's value. */

@@ -1,7 +1,18 @@
 // Records a function as a closed region. The transformations are built on this and on `evaluate`.
-import type { Region, TensorType } from "@weft/core";
-import { context, Trace } from "./block.ts";
+import {
+  branchesUnseen,
+  journal,
+  type Region,
+  settle,
+  StagingError,
+  type TensorType,
+  type Value,
+  withStaging,
+  type Write,
+} from "@weft/core";
+import { context, sourcesOf, Trace } from "./block.ts";
 import { box } from "./numbers.ts";
+import { type Template, TemplateBuilder } from "./template.ts";
 import {
   isVariable,
   type Operand,
@@ -12,7 +23,7 @@ import {
   type VariableObject,
   wrap,
 } from "./tensor.ts";
-import { rollBack, snapshot, store } from "./variable.ts";
+import { snapshot, store } from "./variable.ts";
 
 export interface Traced {
   /** (...args, ...variables, ...captures) => (...outputs, ...writes) */
@@ -42,37 +53,62 @@ export function trace(
   const recording = new Trace();
   const { root, session } = recording;
   const params = args.map((arg) =>
-    arg instanceof TensorObject
-      ? root.param(arg, arg.weakness, (arg.current ?? arg).sources)
-      : root.param(arg),
+    arg instanceof TensorObject ? root.param(arg, arg.weakness, sourcesOf([arg])) : root.param(arg),
   );
-  const bound = variables.map((given) => [unwrap(given) as VariableObject, root.param(given)] as const);
-  const createdBefore = session.created.size;
+  const bound = new Map(variables.map((given) => [unwrap(given) as VariableObject, root.param(given)]));
+  let outputs: TensorObject[] = [];
+  let repeats: (readonly [Write["slot"], Template])[];
+  let state: TemplateBuilder;
   let left: Map<VariableObject, TensorObject>;
-  let outputs: TensorObject[];
+  root.open();
   try {
-    outputs = root.record(() => {
-      for (const [target, param] of bound) store(target, param);
-      return fn(params.map(wrap)).map((output) => root.adopt(unwrap(box(output))));
+    for (const [target, param] of bound) store(target, param);
+    const start = journal.now;
+    const writes = journaled(() => {
+      outputs = fn(params.map(wrap)).map((output) => root.adopt(unwrap(box(settle(output) as Operand))));
     });
+    state = new TemplateBuilder({ isFresh: (object) => journal.birthOf(object) > start });
+    const purpose = root.outer ? "traced" : "state";
+    repeats = writes.map(({ slot, value }) => [slot, state.of(value, purpose)]);
   } catch (error) {
     throw session.refusal ?? error;
   } finally {
-    const created = [...session.created].slice(createdBefore).map((made) => [made, made.current] as const);
-    left = new Map([...created, ...rollBack(root)]);
+    root.close();
+    left = root.rollBack();
   }
   if (session.refusal) throw session.refusal;
-  for (const [target, param] of bound) if (left.get(target) === param) left.delete(target);
-  const written = [...left].filter(([, value]) => value.block === root);
-  const results = [...outputs, ...written.map(([, value]) => value)].flatMap(({ value }) => value ?? []);
+  for (const [made, home] of session.created) if (home === root) left.set(made, made.current);
+  const assigned = [...left].filter(([target, value]) => value !== bound.get(target));
+  const results = [...outputs, ...assigned.map(([, value]) => value), ...state.tensors];
+  const captured = [...recording.captures.keys()];
   return {
-    region: root.region(results),
-    captures: [...recording.captures.keys()].map((outer) => snapshot(wrap(outer))),
-    variables: [...recording.captures.keys()].map((outer) => (isVariable(outer) ? outer : undefined)),
-    written: written.map(([target]) => target as unknown as Variable),
+    region: root.region(results.map(({ value }) => value as Value)),
+    captures: captured.map((outer) => snapshot(wrap(outer))),
+    variables: captured.map((outer) => (isVariable(outer) ? outer : undefined)),
+    written: [...assigned.map(([target]) => wrap(target) as Variable), ...state.tensors.map(() => undefined)],
     outputs: outputs.map(wrap),
-    commit: (writes) => written.forEach(([target], at) => store(target, unwrap(writes[at]))),
+    commit(writes) {
+      assigned.forEach(([target], at) => {
+        if (context.block && session.created.get(target) === root) session.created.set(target, context.block);
+        store(target, unwrap(writes[at]));
+      });
+      const filling = { values: writes.slice(assigned.length).map(unwrap), given: [], isFirst: true };
+      for (const [slot, template] of repeats) journal.write(slot, template(filling));
+    },
   };
+}
+
+/** Runs `body` staged, undoes what it wrote to older state, and returns those writes. */
+function journaled(body: () => void): Write[] {
+  if (!journal.isRecording) return journal.trace({ read: (_, value) => value }, body).writes;
+  const layer = journal.open({ isConditional: false });
+  let left;
+  try {
+    withStaging(true, body);
+  } finally {
+    left = journal.undo(layer);
+  }
+  return [...left].map(([slot, value]) => ({ slot, value }));
 }
 
 /** Runs `fn` at once, even in the middle of a trace: for state that is made at its first use. */
@@ -80,8 +116,22 @@ export function outsideTrace<Result>(fn: () => Result): Result {
   const { block } = context;
   context.block = undefined;
   try {
-    return fn();
+    return journal.suspend(fn);
   } finally {
     context.block = block;
   }
+}
+
+/** JavaScript has no hook on `if (object)`, so a function that was not converted could branch wrongly. */
+export function refuseUnconverted(fn: object, transformation: string): void {
+  if (!branchesUnseen(fn)) return;
+  const name = (fn as { name?: string }).name || "this function";
+  throw new StagingError(
+    `${transformation}: ${name} has a branch or a loop, but Weft has not converted it.`,
+    {
+      fix:
+        "Run the program with `weft run`, `node --import @weft/autograph/register` or a Weft bundler plugin, or " +
+        "pass convert(fn). If it never branches on a tensor or a number argument, pass doNotConvert(fn).",
+    },
+  );
 }

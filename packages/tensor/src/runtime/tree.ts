@@ -1,6 +1,7 @@
 // Trees: nested arrays, plain objects and Maps, with tensors at their leaves.
-import { ArgumentError } from "@weft/core";
-import { isTensor, type Operand } from "./tensor.ts";
+import { ArgumentError, journal, List, listOf, settle } from "@weft/core";
+import { refuse } from "./block.ts";
+import { isTensor, type Operand, type Tensor } from "./tensor.ts";
 
 const MAX_DEPTH = 200;
 
@@ -26,14 +27,39 @@ export function containerOf(value: unknown): Container | undefined {
   return prototype === Map.prototype ? "map" : undefined;
 }
 
-export function entriesOf(container: unknown, kind: Container): [unknown, unknown][] {
-  return kind === "object" ? Object.entries(container as object) : [...(container as unknown[]).entries()];
+/** A run-time list that can give its items as one tensor. */
+export abstract class StackableList extends List {
+  abstract stacked(): Tensor;
+}
+
+/** The items along a new first axis, if the value is an array that has become a run-time list. */
+export function stackedList(value: unknown): Tensor | undefined {
+  const list = value instanceof List ? value : listOf(value);
+  return list instanceof StackableList ? list.stacked() : undefined;
+}
+
+/** During a trace, it reads an outside container through the journal, so that nothing goes stale. */
+export function entriesOf(container: object, kind: Container): [unknown, unknown][] {
+  if (kind === "map") return [...(container as Map<unknown, unknown>)];
+  if (kind === "object")
+    return Object.keys(container).map((key) => [key, journal.get(container, key as never)]);
+  const array = container as unknown[];
+  const isWatched = journal.watchesElements(array);
+  const list = listOf(array);
+  const length = list ? list.length : isWatched ? journal.get(array, "length") : array.length;
+  if (typeof length !== "number") {
+    throw refuse("This array's length is known only at run time.", "Make it one tensor with stack().");
+  }
+  return Array.from({ length }, (_, at) => [
+    at,
+    list ? list.item(at) : isWatched ? journal.get(array, at) : array[at],
+  ]);
 }
 
 export function assemble(kind: Container, keys: readonly unknown[], children: unknown[]): object {
-  if (kind === "array") return children;
+  if (kind === "array") return journal.created(children);
   const entries = keys.map((key, at) => [key, children[at]] as const);
-  return kind === "map" ? new Map(entries) : (Object.fromEntries(entries) as object);
+  return journal.created(kind === "map" ? new Map(entries) : (Object.fromEntries(entries) as object));
 }
 
 export function checkDepth(depth: number): void {
@@ -54,7 +80,8 @@ export function flatten(
   isLeaf: (value: unknown) => boolean = isOperand,
 ): { leaves: unknown[]; structure: Structure } {
   const leaves: unknown[] = [];
-  const visit = (value: unknown, depth: number): Structure => {
+  const visit = (given: unknown, depth: number): Structure => {
+    const value = settle(given);
     if (isLeaf(value)) {
       leaves.push(value);
       return LEAF;
@@ -62,7 +89,7 @@ export function flatten(
     const kind = containerOf(value);
     if (!kind) return { kind: "static", value };
     checkDepth(depth);
-    const entries = entriesOf(value, kind);
+    const entries = entriesOf(value as object, kind);
     return { kind, keys: entries.map(([key]) => key), children: entries.map(([, x]) => visit(x, depth + 1)) };
   };
   return { leaves, structure: visit(tree, 0) };

@@ -1,8 +1,16 @@
 // Variables: the one mutable kind of tensor. During a trace, each block remembers what it assigned, so that
 // branches can be rolled back and merged.
-import { ArgumentError, DTypeError, formatShape, isFloat, sameShape, ShapeError } from "@weft/core";
+import {
+  ArgumentError,
+  DTypeError,
+  formatShape,
+  isFloat,
+  sameShape,
+  ShapeError,
+  type TensorType,
+} from "@weft/core";
 import { apply, scalar } from "./apply.ts";
-import { type Block, context } from "./block.ts";
+import { context } from "./block.ts";
 import { isWhole } from "./numbers.ts";
 import {
   isTensor,
@@ -24,7 +32,7 @@ export function variable(initial: Operand | boolean): Variable {
   const made = new VariableObject({ dtype, shape: isTensor(initial) ? initial.shape : [] });
   const value = unwrap(conform(made, initial));
   made.current = context.block?.adopt(value) ?? value;
-  context.block?.trace.session.created.add(made);
+  context.block?.trace.session.created.set(made, context.block);
   return made as unknown as Variable;
 }
 
@@ -42,7 +50,8 @@ export function store(target: VariableObject, value: TensorObject): void {
   const { block } = context;
   if (block) {
     const adopted = block.adopt(value);
-    if (!block.assigned.has(target)) block.assigned.set(target, target.current);
+    const isLocal = block.trace.session.created.get(target) === block;
+    if (!isLocal && !block.assigned.has(target)) block.assigned.set(target, target.current);
     target.current = adopted;
   } else {
     target.current = value;
@@ -50,19 +59,8 @@ export function store(target: VariableObject, value: TensorObject): void {
   }
 }
 
-/** Undoes a block's assignments, and returns the values that they left. */
-export function rollBack(block: Block): Map<VariableObject, TensorObject> {
-  const left = new Map<VariableObject, TensorObject>();
-  for (const [target, before] of block.assigned) {
-    left.set(target, target.current);
-    target.current = before;
-  }
-  block.assigned.clear();
-  return left;
-}
-
-function checkOperand(name: string, value: unknown): void {
-  if (value instanceof TensorObject || typeof value === "number" || typeof value === "boolean") return;
+function checkOperand(name: string, value: unknown): Operand | boolean {
+  if (isTensor(value) || typeof value === "number" || typeof value === "boolean") return value;
   throw new ArgumentError(`${name}: expected a tensor or a number, but got ${describe(value)}.`, {
     fix: "Make a tensor first, as in tensor([1, 2, 3]).",
   });
@@ -83,19 +81,19 @@ export function describe(value: unknown): string {
 }
 
 /** A value in a variable's type. Scalars stretch, and nothing is truncated to an integer in silence. */
-function conform(target: TensorObject, given: Operand | boolean): Tensor {
-  const { dtype, shape } = target;
+export function conform({ dtype, shape }: TensorType, value: unknown): Tensor {
+  const given = checkOperand("assign", value);
   if (!isFloat(dtype) && !fitsInteger(given)) {
     throw new DTypeError(`assign: the variable holds ${dtype}, and the value is ${describe(given)}.`, {
       fix: `Cast the value to ${dtype} first, or make the variable from a float tensor.`,
     });
   }
-  let value = isTensor(given) ? snapshot(given) : scalar(given, dtype);
-  if (value.dtype !== dtype || unwrap(value).weakness) value = apply({ op: "cast", dtype }, [value]);
-  if (sameShape(value.shape, shape) && shape[0] !== -1) return value;
-  if (value.shape.length === 0) return apply({ op: "broadcast", shape }, [value]);
+  let tensor = isTensor(given) ? snapshot(given) : scalar(given, dtype);
+  if (tensor.dtype !== dtype || unwrap(tensor).weakness) tensor = apply({ op: "cast", dtype }, [tensor]);
+  if (sameShape(tensor.shape, shape) && shape[0] !== -1) return tensor;
+  if (tensor.shape.length === 0) return apply({ op: "broadcast", shape }, [tensor]);
   throw new ShapeError(
-    `assign: the variable has the shape ${formatShape(shape)}, and the value ${formatShape(value.shape)}.`,
+    `assign: the variable has the shape ${formatShape(shape)}, and the value ${formatShape(tensor.shape)}.`,
     { fix: "A variable keeps one fixed shape. Reshape or broadcast the value to it." },
   );
 }
@@ -109,7 +107,6 @@ Object.defineProperty(VariableObject.prototype, "assign", {
   configurable: true,
   writable: true,
   value: function assign(this: VariableObject, value: Operand | boolean): void {
-    checkOperand("assign", value);
     store(this, unwrap(conform(this, value)));
   },
 });

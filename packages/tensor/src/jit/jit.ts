@@ -1,0 +1,135 @@
+// `jit`: runs a function once on symbolic values, compiles what it did, and from then on calls that.
+import { allow, ArgumentError, listOf, setting } from "@weft/core";
+import { readFlag, readInteger, readOptions } from "../ops/arguments.ts";
+import { op, opError } from "../ops/op.ts";
+import { context } from "../runtime/block.ts";
+import {
+  box,
+  describe,
+  type Operand,
+  refuseUnconverted,
+  type Tensor,
+  type TensorMethods,
+  type Variable,
+} from "../runtime/index.ts";
+import { assemble, containerOf, entriesOf } from "../runtime/tree.ts";
+import { Compiler, type CompilerSettings } from "./compiler.ts";
+
+import type { AnyFunction } from "./recording.ts";
+
+export interface JitOptions {
+  /** For messages and generated code. The default is the function's own. */
+  readonly name?: string;
+  /** How many traces to keep. Past that, the least recently used is dropped. The default is 64. */
+  readonly maxTraces?: number;
+  /** With `false`, a call that would need a second trace is an error, which says why. */
+  readonly retrace?: boolean;
+}
+
+/** A result as `jit` gives it: its numbers and booleans are tensors. */
+export type Boxed<Result> = Result extends TensorMethods
+  ? Result
+  : Result extends number | boolean
+    ? Tensor
+    : Result extends Map<infer Key, infer Item>
+      ? Map<Key, Boxed<Item>>
+      : Result extends readonly unknown[] | Record<string, unknown>
+        ? { [Key in keyof Result]: Boxed<Result[Key]> }
+        : Result extends AnyFunction
+          ? Result
+          : Result extends object
+            ? [Extract<Result[keyof Result], AnyFunction>] extends [never]
+              ? { [Key in keyof Result]: Boxed<Result[Key]> }
+              : Result
+            : Result;
+
+/** An operator's result is typed `number`, so a compiled function takes one wherever it takes a tensor. */
+type Loosened<Args extends unknown[]> = {
+  [At in keyof Args]: Args[At] extends Variable ? Args[At] : Args[At] extends Tensor ? Operand : Args[At];
+};
+
+export type Compiled<Args extends unknown[], Result> = (...args: Loosened<Args>) => Boxed<Result>;
+
+let isEager = ["1", "true"].includes(setting("WEFT_EAGER") ?? "");
+
+/** Makes every `jit` function run as ordinary code, op by op, for a debugger. `WEFT_EAGER=1` does so too. */
+export function runEagerly(on: boolean): void {
+  isEager = op("runEagerly", () => readFlag("its argument", on, true))();
+}
+
+const compilers = new WeakMap<object, Compiler>();
+
+const readSettings = op("jit", (fn: AnyFunction, options: JitOptions | undefined): CompilerSettings => {
+  if (typeof fn !== "function") {
+    throw opError(
+      ArgumentError,
+      `expected a function, but got ${describe(fn)}.`,
+      "Pass the function itself.",
+    );
+  }
+  if (/Async|Generator/.test(Object.prototype.toString.call(fn))) {
+    throw opError(
+      ArgumentError,
+      "an async function or a generator cannot be compiled.",
+      "Compile the part between its pauses.",
+    );
+  }
+  const {
+    name = fn.name || "anonymous",
+    maxTraces = 64,
+    retrace,
+  } = readOptions(options, ["name", "maxTraces", "retrace"]);
+  return {
+    name: String(name),
+    maxTraces: readInteger("maxTraces", maxTraces, 1),
+    retrace: readFlag("retrace", retrace, true),
+  };
+});
+
+/** A function that does what `fn` does, as one compiled graph. */
+export function jit<Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+  options?: JitOptions,
+): Compiled<Args, Result> {
+  const settings = readSettings(fn, options);
+  const compiler = new Compiler(fn, settings);
+  function compiled(this: unknown, ...args: unknown[]): unknown {
+    if (context.block === undefined && !isEager) return compiler.call(this, args);
+    if (context.block) refuseUnconverted(fn, "jit");
+    // Within a trace, the function becomes part of the graph around it.
+    return boxAll(Reflect.apply(fn, this, args), new Set());
+  }
+  Object.defineProperties(compiled, { name: { value: settings.name }, length: { value: fn.length } });
+  compilers.set(compiled, compiler);
+  return allow(compiled) as Compiled<Args, Result>;
+}
+
+/** Traces and compiles as a call with these arguments would, without blocking, and runs nothing. */
+export async function prepareCall(compiled: object, args: readonly unknown[], self?: unknown): Promise<void> {
+  const compiler = compilers.get(compiled);
+  if (!compiler) {
+    throw new ArgumentError(`Expected a function that jit returned, but got ${describe(compiled)}.`, {
+      fix: "Pass jit(f), and keep it for the calls.",
+    });
+  }
+  await compiler.prepare(self, args);
+}
+
+/** A container is copied only if it has a number in it. */
+function boxAll(value: unknown, enclosing: Set<unknown>): unknown {
+  if (typeof value === "number" || typeof value === "boolean") return box(value);
+  const kind = enclosing.has(value) || listOf(value) ? undefined : containerOf(value);
+  if (!kind) return value;
+  enclosing.add(value);
+  const entries = entriesOf(value as object, kind);
+  const parts = entries.map(([, part]) => boxAll(part, enclosing));
+  enclosing.delete(value);
+  const isSame = entries.every(([, part], at) => part === parts[at]);
+  return isSame
+    ? value
+    : assemble(
+        kind,
+        entries.map(([key]) => key),
+        parts,
+      );
+}

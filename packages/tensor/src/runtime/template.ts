@@ -1,0 +1,226 @@
+// A template is any JavaScript value with holes where its symbolic tensors were. It is made once, during a
+// trace, and filled at each call: results, writes to outside state, logged values and thrown errors all are one.
+import { ABSENT, journal, List, listOf, OneSided, settle, Text, Unsettled } from "@weft/core";
+import { openBlock, refuse } from "./block.ts";
+import { itemOf } from "./reading.ts";
+import { onHost, TensorObject, VariableObject, type Weakness, withWeakness } from "./tensor.ts";
+import { checkDepth, containerOf, entriesOf } from "./tree.ts";
+
+/**
+ * What becomes of scalars. A "result" boxes numbers, "state" gives traced numbers back as plain ones, "shown" does
+ * so for every scalar, and "traced" leaves all as they are, for filling within a trace.
+ */
+export type Purpose = "result" | "state" | "shown" | "traced";
+
+export interface Filling {
+  /** One for each of the builder's `tensors`. */
+  readonly values: readonly TensorObject[];
+  /** What the call was given, for the builder's `known`. */
+  readonly given: readonly unknown[];
+  /** Whether the objects that the trace made may be handed out themselves, as they may once. */
+  readonly isFirst?: boolean;
+  /** The objects made so far, so that one that is reached twice is made once. */
+  made?: Map<object, unknown>;
+}
+
+export type Template = (filling: Filling) => unknown;
+
+/** A symbolic value that says itself how it comes back: a run-time list, or a number being formatted. */
+export interface Templated {
+  toTemplate(builder: TemplateBuilder, purpose: Purpose): Template;
+}
+
+export interface TemplateOptions {
+  /** Whether an object was made by the traced code, so that each call needs its own. */
+  readonly isFresh: (object: object) => boolean;
+  /** Outside objects that hold symbolic values only until the trace ends. */
+  readonly written?: ReadonlySet<object | undefined>;
+  /** A way to have an object or tensor without rebuilding or computing it, such as one of the arguments. */
+  readonly known?: (object: object, purpose: Purpose) => Template | undefined;
+}
+
+export class TemplateBuilder {
+  /** The holes, valid in the block that was open when they were met. */
+  readonly tensors: TensorObject[] = [];
+  readonly #options: TemplateOptions;
+  readonly #holes = new Map<unknown, number>();
+  readonly #met = new Set<object>();
+  readonly #repeated = new Set<object>();
+
+  constructor(options: TemplateOptions = { isFresh: (object) => !journal.isOutside(object) }) {
+    this.#options = options;
+  }
+
+  /** The position of a tensor's value among the holes. A `private` one shares its storage with no other. */
+  hole(tensor: TensorObject, { isPrivate = false } = {}): number {
+    const adopted = openBlock().adopt(tensor);
+    if (isPrivate) return this.tensors.push(adopted) - 1;
+    const at = this.#holes.get(adopted.value) ?? this.tensors.push(adopted) - 1;
+    this.#holes.set(adopted.value, at);
+    return at;
+  }
+
+  of(value: unknown, purpose: Purpose, depth = 0): Template {
+    if (typeof value === "number" || typeof value === "boolean") {
+      return purpose === "result" ? () => boxOnHost(value) : () => value;
+    }
+    if (typeof value !== "object" || value === null) return () => value;
+    checkDepth(depth);
+    const known = this.#options.known?.(value, purpose);
+    if (known) return known;
+    if (value instanceof TensorObject) return this.#tensor(value, purpose);
+    if (isTemplated(value)) return value.toTemplate(this, purpose);
+    if (Unsettled.is(value)) return this.#unsettled(value, purpose, depth);
+    if (this.#met.has(value)) {
+      this.#repeated.add(value);
+      return ({ made }) => made?.get(value) ?? value;
+    }
+    const list = listOf(value);
+    if (list) return this.of(list, purpose, depth);
+    const isCopied = purpose === "shown" ? containerOf(value) !== undefined : false;
+    const holdsSymbolic = this.#holdsSymbolic(value, new Set(), purpose);
+    if (!isCopied && !holdsSymbolic && !this.#options.isFresh(value)) return () => value;
+    return this.#object(value, purpose, depth, holdsSymbolic);
+  }
+
+  #tensor(tensor: TensorObject, purpose: Purpose): Template {
+    if (tensor instanceof VariableObject && purpose !== "shown") return () => tensor;
+    const { weakness } = tensor;
+    if (!tensor.block && !tensor.current && purpose !== "shown") {
+      // Each call gets its own object, so that disposing of one harms no other.
+      tensor.shared = true;
+      return () => Object.assign(new TensorObject(tensor), tensor);
+    }
+    const at = this.hole(tensor);
+    return ({ values }) => present(values[at], weakness, purpose);
+  }
+
+  #unsettled(value: Unsettled, purpose: Purpose, depth: number): Template {
+    if (value instanceof Text && purpose !== "traced") {
+      const parts = value.values.map((part) => this.of(part, "shown", depth + 1));
+      return (filling) =>
+        value.strings.reduce((text, next, at) => text + String(parts[at - 1](filling)) + next);
+    }
+    if (value instanceof OneSided && purpose !== "traced") {
+      const isPresent = this.of(value.isPresent, "shown");
+      const [inner, { otherwise }] = [this.of(value.value, purpose, depth + 1), value];
+      return (filling) => (isPresent(filling) ? inner(filling) : otherwise);
+    }
+    return this.of(settle(value), purpose, depth + 1);
+  }
+
+  #holdsSymbolic(value: unknown, seen: Set<object>, purpose: Purpose): boolean {
+    if (typeof value !== "object" || value === null || seen.has(value)) return false;
+    if (value instanceof VariableObject) return this.#options.known?.(value, purpose) !== undefined;
+    if (value instanceof TensorObject) return value.block !== undefined;
+    if (Unsettled.is(value) || value instanceof List || listOf(value)) return true;
+    if (this.#options.written?.has(value) || ArrayBuffer.isView(value)) return false;
+    if (!containerOf(value) && !(value instanceof Error) && !this.#options.isFresh(value)) return false;
+    if (Text.messageOf(value)) return true;
+    seen.add(value);
+    const items = value instanceof Map || value instanceof Set ? [...value.values()] : ownValues(value);
+    return items.some((item) => this.#holdsSymbolic(item, seen, purpose));
+  }
+
+  #object(original: object, purpose: Purpose, depth: number, holdsSymbolic: boolean): Template {
+    const kind = containerOf(original);
+    const make = makerFor(original);
+    if (!make) {
+      if (!holdsSymbolic) return () => original;
+      throw refuse(
+        `An instance of ${original.constructor.name} with run-time values in it leaves the compiled function, and cannot be rebuilt.`,
+        "Use a plain object, or a class without private fields.",
+      );
+    }
+    this.#met.add(original);
+    const inner = kind || purpose !== "result" ? purpose : "state";
+    const entries = (kind ? entriesOf(original, kind) : partsOf(original)).map(
+      ([key, item]) => [key, this.of(item, inner, depth + 1)] as const,
+    );
+    // Closures that the trace made hold the original, so the first call's state does too.
+    const isReusable = !holdsSymbolic && purpose === "state";
+    const repeated = this.#repeated;
+    return (filling) => {
+      if (isReusable && filling.isFirst) return original;
+      const made = make();
+      if (repeated.size > 0) (filling.made ??= new Map()).set(original, made);
+      for (const [key, item] of entries) place(made, key, item(filling));
+      if (made instanceof Error && original instanceof Error) {
+        made.stack = original.stack?.replace(original.message, () => made.message);
+      }
+      return purpose === "traced" ? journal.created(made) : made;
+    };
+  }
+}
+
+function isTemplated(value: object): value is Templated {
+  return (value instanceof List || Unsettled.is(value)) && "toTemplate" in value;
+}
+
+function boxOnHost(value: number | boolean): TensorObject {
+  const boxed =
+    typeof value === "boolean"
+      ? onHost({ dtype: "bool", shape: [], data: Uint8Array.of(Number(value)) })
+      : onHost({ dtype: "float64", shape: [], data: Float64Array.of(value) });
+  boxed.weakness = Number.isInteger(Number(value)) ? "whole" : "real";
+  return boxed;
+}
+
+/** A computed value as its purpose wants it. */
+export function present(tensor: TensorObject, weakness: Weakness, purpose: Purpose): unknown {
+  const isNumber = purpose === "shown" ? tensor.shape.length === 0 : weakness !== undefined;
+  if (!isNumber) return tensor;
+  const isReadable =
+    !tensor.block && tensor.shape.length === 0 && tensor.backend?.capabilities.synchronous !== false;
+  if (!isReadable || purpose === "traced")
+    return tensor.shape.length > 0 ? tensor : withWeakness(tensor, weakness);
+  // The trace's mark may be stale, since a number that stops being an integer seldom causes a retrace.
+  return purpose === "result" ? boxOnHost(itemOf(tensor)) : itemOf(tensor);
+}
+
+function ownValues(object: object): unknown[] {
+  return Object.values(Object.getOwnPropertyDescriptors(object)).map(({ value }) => value as unknown);
+}
+
+/** The parts of an object that is no plain container. */
+function partsOf(object: object): [unknown, unknown][] {
+  if (object instanceof Set) return [...object.entries()];
+  if (ArrayBuffer.isView(object)) return [];
+  const parts: [unknown, unknown][] = Object.entries(object);
+  if (object instanceof Error) {
+    parts.push(["message", Text.messageOf(object) ?? object.message]);
+    if ("cause" in object) parts.push(["cause", object.cause]);
+  }
+  return parts;
+}
+
+/** Makes an empty object like this one, unless it has parts that cannot be seen from outside. */
+function makerFor(original: object): (() => object) | undefined {
+  const prototype = Object.getPrototypeOf(original) as object | null;
+  if (prototype === Array.prototype) return () => [];
+  if (prototype === Object.prototype) return () => ({});
+  if (prototype === Map.prototype) return () => new Map();
+  if (prototype === Set.prototype) return () => new Set();
+  if (ArrayBuffer.isView(original) && !(original instanceof DataView)) {
+    const copy = Uint8Array.prototype.slice.call(original) as Uint8Array;
+    return () => copy.slice();
+  }
+  for (let at = prototype; at; at = Object.getPrototypeOf(at) as object | null) {
+    if (/\.#\w/.test(Function.prototype.toString.call(at.constructor ?? Object))) return undefined;
+  }
+  if (original instanceof Error) return () => Object.setPrototypeOf(new Error(""), prototype) as object;
+  const isOrdinary = Object.prototype.toString.call(original) === "[object Object]";
+  return isOrdinary ? () => Object.create(prototype) as object : undefined;
+}
+
+/** Puts a part in an object. `ABSENT` takes it out. */
+export function place(target: object, key: unknown, value: unknown): void {
+  if (target instanceof Set) target.add(value);
+  else if (target instanceof Map) {
+    if (value === ABSENT) target.delete(key);
+    else target.set(key, value);
+  } else if (value === ABSENT) Reflect.deleteProperty(target, key as PropertyKey);
+  else if (key === "__proto__") {
+    Object.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
+  } else (target as Record<PropertyKey, unknown>)[key as PropertyKey] = value;
+}

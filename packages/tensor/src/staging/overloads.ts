@@ -1,0 +1,115 @@
+// What JavaScript's statements and operators mean for a tensor. The converter finds these in the container.
+import { formatShape, isDynamic, journal, overload, ShapeError, Text } from "@weft/core";
+import { binaryOperator, truthy, unaryOperator } from "../ops/javascript.ts";
+import { context, DATA } from "../runtime/block.ts";
+import { refuse, snapshot, type Tensor } from "../runtime/index.ts";
+import { itemOf } from "../runtime/reading.ts";
+import { TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
+import { Formatted, stageThrow } from "./effects.ts";
+import { GraphFork } from "./fork.ts";
+import { assignRow, checkHasRows, lengthOf, positionIn, rowOf } from "./indexing.ts";
+import { ITEMS_FIX, TensorList } from "./list.ts";
+import { GraphLoop } from "./loop.ts";
+
+export function isSymbolic(tensor: TensorObject): boolean {
+  return tensor.current ? context.block !== undefined : tensor.block !== undefined;
+}
+
+/** Whether the elements can be read now: an eager tensor's, or those of a constant in a trace. */
+function isKnown(tensor: TensorObject): boolean {
+  return !isSymbolic(tensor) || tensor.host !== undefined;
+}
+
+/** A tensor as a condition: a boolean if that is known now, and else a bool scalar. */
+export function truthOf(tensor: TensorObject): boolean | TensorObject {
+  if (tensor.shape.length > 0) {
+    throw new ShapeError(
+      `A condition must be a scalar, but this one has the shape ${formatShape(tensor.shape)}.`,
+      {
+        fix: "Reduce it with any() or all(), or choose element by element with where(), logicalAnd() or logicalOr().",
+      },
+    );
+  }
+  return isKnown(tensor) ? Boolean(itemOf(tensor)) : unwrap(truthy(snapshot(wrap(tensor))));
+}
+
+const FORMATTERS = ["toFixed", "toPrecision", "toExponential", "toLocaleString", "toString"] as const;
+
+function member(tensor: TensorObject, key: unknown): unknown {
+  const position = positionIn(key);
+  if (position !== undefined) return rowOf(tensor, position);
+  if (key === "shape" && isDynamic(tensor.shape))
+    return journal.created([lengthOf(tensor), ...tensor.shape.slice(1)]);
+  const formatter = FORMATTERS.find((name) => name === key);
+  if (formatter && !isKnown(tensor) && tensor.shape.length === 0) {
+    const value = unwrap(snapshot(wrap(tensor)));
+    return (...options: never[]) =>
+      new Text(
+        ["", ""],
+        [new Formatted(value, (number) => Reflect.apply(number[formatter], number, options) as string)],
+      );
+  }
+  return Reflect.get(tensor, key as PropertyKey);
+}
+
+overload("symbolic", TensorObject)(isSymbolic);
+overload(
+  "binary",
+  TensorObject,
+)((operator, left: Tensor, right: Tensor) => binaryOperator(operator, left, right));
+overload("unary", TensorObject)((operator, value: Tensor) => unaryOperator(operator, value));
+overload("truth", TensorObject)(truthOf);
+overload("get", TensorObject)(member);
+
+overload(
+  "set",
+  TensorObject,
+)((tensor: TensorObject, key: unknown, value: unknown) => {
+  const position = positionIn(key);
+  if (position !== undefined) assignRow(tensor, position, value);
+  else
+    throw refuse(
+      `A tensor has no property ${String(key)} to set.`,
+      "Keep it in an object beside the tensor.",
+    );
+});
+
+overload(
+  "plain",
+  TensorObject,
+)((tensor: TensorObject) => {
+  if (tensor.shape.length > 0) return undefined;
+  // Reading a value that comes from traced numbers alone makes `jit` specialise on them.
+  const isSpecialisable = !tensor.current && tensor.sources !== 0n && (tensor.sources & DATA) === 0n;
+  return isKnown(tensor) || isSpecialisable ? itemOf(tensor) : undefined;
+});
+
+overload(
+  "typeof",
+  TensorObject,
+)(({ weakness, dtype }: TensorObject) => {
+  if (!weakness) return "object";
+  return dtype === "bool" ? "boolean" : "number";
+});
+
+overload(
+  "iterate",
+  TensorObject,
+)((tensor: TensorObject) => {
+  if (!context.block) return undefined;
+  checkHasRows(tensor);
+  return { length: lengthOf(tensor), item: (position) => rowOf(tensor, position), subject: tensor };
+});
+
+overload("if", TensorObject)((condition: TensorObject) => new GraphFork(condition));
+overload("loop", TensorObject)((_subject, plan) => new GraphLoop(plan));
+overload("throw", TensorObject)((_subject, error) => stageThrow(error));
+
+overload(
+  "list",
+  TensorObject,
+)((_subject, items) => {
+  const list = TensorList.from(items);
+  if (list) return list;
+  throw refuse("This array is indexed by a tensor, and its items are not all alike.", ITEMS_FIX);
+});
