@@ -139,6 +139,6 @@ export class BatchPlan {
 }
 
 /** Whether a node may run before a stretch that it stood in: nothing there can be guarding it. */
-function mayGoFirst(node: Node): boolean {
+export function mayGoFirst(node: Node): boolean {
   return regionsOf(node).length === 0 && !hasEffects(node) && !canFault(node);
 }

@@ -20,6 +20,7 @@ import {
 } from "../runtime/index.ts";
 import { isOperand } from "../runtime/tree.ts";
 import { alongside, asOp, checkFunction, derived } from "./arguments.ts";
+import { type Stream, streamsOf } from "./draws.ts";
 import type { Tensors } from "./types.ts";
 
 /** An axis, null for a value that all examples share, or a tree of these. Each covers all that lies below it. */
@@ -113,14 +114,34 @@ function withOneSize(batches: readonly Tensor[]): Tensor[] {
   });
 }
 
-function checkWrites({ written, outputs }: Traced, batched: readonly boolean[]): void {
-  const at = written.findIndex((_, slot) => batched[outputs.length + slot]);
-  if (at < 0) return;
-  const target = written[at];
-  throw refuse(
-    `vmap: the function writes ${target ? `a variable of the shape ${formatShape(target.shape)}` : "outside state"} with a value that differs between examples.`,
-    "Return the value, and combine the examples' values after vmap.",
-  );
+/** Runs a recorded function on the batches. Its writes are made once, so the examples must agree on them. */
+function runBatched(
+  traced: Traced,
+  batches: readonly Tensor[],
+): { results: Tensor[]; batched: readonly boolean[]; writes: Tensor[] } {
+  const streams = streamsOf(traced, p.extent(batches[0], 0));
+  const inputs = [...batches, ...traced.captures];
+  const params = [...batches.keys()];
+  for (const { capture, examples } of streams) {
+    inputs[batches.length + capture] = examples;
+    params.push(batches.length + capture);
+  }
+  const { region, batched } = batch(traced.region, { size: batches[0].shape[0], params });
+
+  const count = traced.outputs.length;
+  const streamAt = (write: number): Stream | undefined => streams.find((stream) => stream.write === write);
+  traced.written.forEach((target, at) => {
+    if (!batched[count + at] || streamAt(at)) return;
+    throw refuse(
+      `vmap: the function writes ${target ? `a variable of the shape ${formatShape(target.shape)}` : "outside state"} with a value that differs between examples.`,
+      "Return the value, and combine the examples' values after vmap.",
+    );
+  });
+  const results = evaluate(region, inputs);
+  const writes = results
+    .slice(count)
+    .map((write, at) => (batched[count + at] ? streamAt(at)?.next : undefined) ?? write);
+  return { results, batched, writes };
 }
 
 function placeOutput(result: Tensor, isBatched: boolean, axis: unknown, model: Tensor): Tensor {
@@ -165,16 +186,14 @@ export function vmap<Given extends unknown[], Result>(
       },
       batches.map(({ dtype, shape }) => ({ dtype, shape: shape.slice(1) })),
     );
-    const { region, batched } = batch(traced.region, { size: model.shape[0], params: [...batches.keys()] });
-    checkWrites(traced, batched);
     const axes = alongside("vmap", "outAxes", structure, outAxes, isAxis);
-    const results = evaluate(region, [...batches, ...traced.captures]);
+    const { results, batched, writes } = runBatched(traced, batches);
     const outputs = traced.outputs.map((output, at) => {
       const result =
         isWeak(output) && output.dtype !== "bool" ? p.cast(results[at], numberType) : results[at];
       return asOp("vmap", () => placeOutput(result, batched[at], axes[at], model));
     });
-    traced.commit(results.slice(outputs.length));
+    traced.commit(writes);
     return unflatten(structure, outputs) as Tensors<Result>;
   });
 }
