@@ -1,0 +1,112 @@
+// What a checkpoint holds besides tensors. It is JSON, under the key "weft" of the safetensors metadata.
+import { ArgumentError } from "@weft/core";
+import { RandomGenerator, type RandomState } from "@weft/tensor";
+import { describe } from "@weft/tensor/internal";
+import { isRecord, type Metadata, quote, type SafetensorsReader } from "./safetensors.ts";
+
+const KEY = "weft";
+const VERSION = 1;
+const MAX_DEPTH = 100;
+
+/** JSON has no NaN or infinity, so `{ "$number": "Infinity" }` stands for one. */
+const NUMBER_TAG = "$number";
+
+export interface SavedOptimizer {
+  readonly name: string;
+  readonly kind: string;
+  /** The optimiser's learning rate and then each group's, with null for one that is not a plain number. */
+  readonly rates: readonly (number | null)[];
+  /** How many tensors its state has, so that the loss of one shows. */
+  readonly tensors: number;
+  /** The kinds of state whose shape and dtype need not be their parameter's. */
+  readonly ownTypes: readonly string[];
+}
+
+export interface Manifest {
+  readonly optimizers: readonly SavedOptimizer[];
+  /** A file from another program has none. */
+  readonly random?: RandomState;
+  readonly generators: Readonly<Record<string, RandomState>>;
+  readonly metadata: Readonly<Record<string, unknown>>;
+}
+
+/** The manifest's metadata must come from `encodeMetadata`. */
+export function writeManifest(manifest: Manifest): Metadata {
+  return { [KEY]: JSON.stringify({ version: VERSION, ...manifest }) };
+}
+
+/** A copy of the user's metadata that JSON can hold. */
+export function encodeMetadata(metadata: unknown): Record<string, unknown> {
+  const encoded = toJson(metadata, ["metadata"]);
+  if (isRecord(metadata) && isRecord(encoded)) return encoded;
+  throw new ArgumentError(`A checkpoint's metadata must be an object, but it is ${describe(metadata)}.`);
+}
+
+export function readManifest(reader: SafetensorsReader): Manifest {
+  if (!Object.hasOwn(reader.metadata, KEY))
+    return { optimizers: [], generators: {}, metadata: reader.metadata };
+  let manifest: unknown;
+  try {
+    manifest = JSON.parse(reader.metadata[KEY], (_key, value: unknown) =>
+      isRecord(value) && typeof value[NUMBER_TAG] === "string" ? Number(value[NUMBER_TAG]) : value,
+    );
+  } catch {
+    throw reader.error(`its "${KEY}" metadata is not JSON, or is nested too deep`);
+  }
+  if (!isRecord(manifest) || typeof manifest.version !== "number") throw reader.error("it has no version");
+  const { version, optimizers, random, generators, metadata } = manifest;
+  if (version !== VERSION) {
+    throw reader.error(
+      `it is a checkpoint of version ${version}, and this Weft reads version ${VERSION}`,
+      "Upgrade Weft, or read its tensors alone with loadTensors.",
+    );
+  }
+  if (!Array.isArray(optimizers) || !optimizers.every(isSavedOptimizer)) {
+    throw reader.error("its list of optimisers is malformed");
+  }
+  if (!isRandomState(random) || !isRecord(generators) || !Object.values(generators).every(isRandomState)) {
+    throw reader.error("its random state is malformed");
+  }
+  if (!isRecord(metadata)) throw reader.error("its metadata is not an object");
+  return { optimizers, random, generators: generators as Manifest["generators"], metadata };
+}
+
+function isSavedOptimizer(value: unknown): value is SavedOptimizer {
+  if (!isRecord(value) || typeof value.name !== "string" || typeof value.kind !== "string") return false;
+  const isRate = (rate: unknown): boolean => rate === null || (Number.isFinite(rate) && Number(rate) >= 0);
+  if (!Number.isInteger(value.tensors) || !Array.isArray(value.ownTypes)) return false;
+  return Array.isArray(value.rates) && value.rates.length > 0 && value.rates.every(isRate);
+}
+
+function isRandomState(value: unknown): value is RandomState {
+  try {
+    new RandomGenerator(0).setState(value as RandomState);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** As JSON.stringify sees a value, but refusing what it would lose in silence. */
+function toJson(given: unknown, path: readonly string[]): unknown {
+  const value: unknown = isRecord(given) && typeof given.toJSON === "function" ? given.toJSON() : given;
+  if (typeof value === "number") return Number.isFinite(value) ? value : { [NUMBER_TAG]: String(value) };
+  if (value === null || value === undefined || typeof value === "string" || typeof value === "boolean") {
+    return value;
+  }
+  if (path.length > MAX_DEPTH) {
+    throw new ArgumentError(
+      `A checkpoint's metadata contains itself, or is nested more than ${MAX_DEPTH} deep.`,
+    );
+  }
+  if (Array.isArray(value)) return value.map((item, at) => toJson(item, [...path, String(at)]));
+  const isPlain = isRecord(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  if (isPlain && !Object.hasOwn(value, NUMBER_TAG)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, toJson(item, [...path, key])]),
+    );
+  }
+  throw new ArgumentError(`A checkpoint cannot hold ${quote(path.join("."))}, which is ${describe(value)}.`, {
+    fix: `Use numbers, strings, booleans, null, arrays, and plain objects without the key "${NUMBER_TAG}".`,
+  });
+}

@@ -1,0 +1,48 @@
+import {
+  divide,
+  isTensor,
+  less,
+  multiply,
+  type Operand,
+  rand,
+  subtract,
+  tensor,
+  type Tensor,
+  where,
+} from "@weft/tensor";
+import { checkNumber, checkOptions, named } from "../arguments.ts";
+import { Module } from "../modules/module.ts";
+import { read } from "../tracked.ts";
+
+export interface DropoutOptions {
+  /** The chance that an element is dropped: 0.5 unless given. */
+  readonly rate?: Operand;
+}
+
+/** Zeroes elements at random, and scales the rest up so that the mean stays. */
+export function dropout(x: Operand, options?: DropoutOptions): Tensor {
+  const { rate = 0.5 } = checkOptions("dropout", options, ["rate"]);
+  if (!isTensor(rate)) checkNumber("dropout", "the rate", rate, "fraction");
+  return named("dropout", () => {
+    const value = tensor(x);
+    if (rate === 0) return value;
+    // At a rate of 1, an infinite scale would turn the zero gradients into NaN.
+    const scale = where(less(rate, 1), divide(1, subtract(1, rate)), 0);
+    return where(less(rand(value.shape), rate), 0, multiply(value, scale));
+  });
+}
+
+/** `dropout` while training, and nothing otherwise. */
+export class Dropout extends Module {
+  rate: Operand;
+
+  constructor(options?: DropoutOptions) {
+    super();
+    const { rate = 0.5 } = checkOptions("Dropout", options, ["rate"]);
+    this.rate = isTensor(rate) ? rate : checkNumber("Dropout", "the rate", rate, "fraction");
+  }
+
+  forward(x: Operand): Tensor {
+    return this.training ? dropout(x, { rate: read(this, "rate") }) : tensor(x);
+  }
+}

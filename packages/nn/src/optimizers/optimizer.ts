@@ -1,0 +1,241 @@
+// What all optimisers share: finding the parameters, accumulation, clipping, groups and the learning rate.
+// A subclass gives only the rule that updates a parameter.
+import { ArgumentError } from "@weft/core";
+import {
+  add,
+  cast,
+  cond,
+  currentBackend,
+  divide,
+  gradients,
+  greaterEqual,
+  isTensor,
+  isVariable,
+  multiply,
+  type Operand,
+  type Tensor,
+  type Variable,
+} from "@weft/tensor";
+import { describe, isTracing, plain, snapshot, weaken } from "@weft/tensor/internal";
+import { checkCount, checkNumber, checkOptions } from "../arguments.ts";
+import { isFrozen, isParameter, parametersIn, type ParameterTree } from "../modules/parameters.ts";
+import { read } from "../tracked.ts";
+import { checkGradients, clipByGlobalNorm, clipByValue, type Gradients } from "./gradients.ts";
+import type { Schedule } from "./schedules.ts";
+import { OptimizerState } from "./state.ts";
+
+export type LearningRate = Operand | Schedule;
+
+/** Parameters that have settings of their own. What a group leaves out is the optimiser's. */
+export type GroupOptions<Settings> = Partial<Settings> & {
+  readonly parameters: ParameterTree;
+  readonly lr?: LearningRate;
+  /** Multiplies the learning rate, so that a group follows the optimiser's schedule at another height. */
+  readonly lrScale?: number;
+};
+
+export type OptimizerOptions<Settings = object> = Partial<Settings> & {
+  readonly lr: LearningRate;
+  readonly groups?: readonly GroupOptions<Settings>[];
+  /** Scales the gradients down together, so that their global norm is at most this. */
+  readonly clipNorm?: number;
+  /** Limits each element of a gradient to this magnitude. */
+  readonly clipValue?: number;
+  /** Updates at every so-many calls, with the mean of their gradients. */
+  readonly accumulate?: number;
+};
+
+export interface ParameterGroup {
+  /** Unset, it is the optimiser's. */
+  lr: LearningRate | undefined;
+}
+
+/** What an update rule works with. `step` is 1 at the first update. */
+export type Update<Settings> = Readonly<Settings> & { readonly lr: Operand; readonly step: Operand };
+
+interface Group<Settings> {
+  readonly rate: ParameterGroup;
+  readonly lrScale: number;
+  readonly settings: Settings;
+}
+
+/** The key under which checkpoints reach an optimiser's variables. */
+export const STATE = Symbol("weft.optimizerState");
+
+export abstract class Optimizer<Settings extends object = object> {
+  /** Names the rule in errors and checkpoints. A minifier changes a class's name, so override it if one runs. */
+  readonly kind: string;
+  /** It may be changed at any time, also between calls of a compiled step. */
+  lr: LearningRate;
+  /** In the order of the `groups` option. */
+  readonly groups: readonly ParameterGroup[];
+  readonly [STATE] = new OptimizerState();
+
+  readonly #ungrouped: Group<Settings>;
+  readonly #groupOf = new Map<Variable, Group<Settings>>();
+  readonly #clipNorm: number | undefined;
+  readonly #clipValue: number | undefined;
+  readonly #accumulate: number;
+
+  /** `defaults` declares the rule's own settings, which the options and each group may then override. */
+  constructor(
+    options: OptimizerOptions<Settings>,
+    defaults = {} as Settings,
+    kind: string = new.target.name,
+  ) {
+    const own = Object.keys(defaults);
+    checkOptions(kind, options, ["lr", ...own, "groups", "clipNorm", "clipValue", "accumulate"]);
+    const { lr, groups = [], clipNorm, clipValue, accumulate = 1 } = options;
+    this.kind = kind;
+    this.lr = typeof lr === "function" ? lr : checkRate(kind, lr);
+    this.#clipNorm = clipNorm === undefined ? undefined : checkNumber(kind, "clipNorm", clipNorm, "positive");
+    this.#clipValue =
+      clipValue === undefined ? undefined : checkNumber(kind, "clipValue", clipValue, "positive");
+    this.#accumulate = checkCount(kind, "accumulate", accumulate);
+    this.#ungrouped = { rate: { lr: undefined }, lrScale: 1, settings: this.#override(defaults, options) };
+    if (!Array.isArray(groups)) {
+      throw new ArgumentError(`${kind}: groups must be an array, but it is ${describe(groups)}.`);
+    }
+    this.groups = Object.freeze(groups.map((group, at) => this.#addGroup(`${kind}: group ${at}`, group)));
+  }
+
+  /** Updates the parameters of one group, given their gradients, by assigning to them and to their state. */
+  protected abstract update(grads: Gradients, settings: Update<Settings>): void;
+
+  /** Throws if settings are out of range. The constructor calls it for the optimiser and for each group. */
+  protected checkSettings?(settings: Settings): void;
+
+  /** A variable that belongs to a parameter, made at its first use. A number fills the parameter's shape. */
+  protected state(parameter: Variable, name: string, initial: Operand = 0): Variable {
+    if (!isVariable(parameter) || typeof name !== "string" || !/^\w+$/.test(name)) {
+      throw new ArgumentError(`${this.kind}: state takes a parameter, and a name of letters and digits.`);
+    }
+    return this[STATE].use(parameter, name, initial);
+  }
+
+  /** How many updates there have been, as an int32 scalar. */
+  get steps(): Tensor {
+    return snapshot(this[STATE].counters.steps);
+  }
+
+  /** The learning rate of the next update, for parameters that are in no group. */
+  currentLr(): Operand {
+    return this.#rateOf(this.#ungrouped, this.#stepsAsNumber());
+  }
+
+  /** Takes one step against the gradient of `loss`, and returns the loss from before the step. */
+  minimize(loss: () => Operand, parameters: ParameterTree): Tensor {
+    if (typeof loss !== "function") {
+      throw new ArgumentError(
+        `minimize: expected a function that computes the loss, but got ${describe(loss)}.`,
+        {
+          fix: "Write optimizer.minimize(() => loss(...), parameters).",
+        },
+      );
+    }
+    const trainable = [...parametersIn("minimize", parameters).keys()].filter((found) => !isFrozen(found));
+    if (trainable.length === 0) {
+      throw new ArgumentError("minimize: there is no parameter to train.", {
+        fix: "Pass float variables that are not all frozen. A module shows only those in its public fields.",
+      });
+    }
+    const { value, grads } = gradients(loss, trainable);
+    this.apply(grads);
+    return value;
+  }
+
+  /** Takes one step with gradients such as `gradients` gives. Frozen parameters and buffers are passed over. */
+  apply(grads: ReadonlyMap<Variable, Operand>): void {
+    const trainable = trainableOf(grads);
+    if (this.#accumulate === 1) return this.#step(trainable);
+
+    const { pending } = this[STATE].counters;
+    const sums = new Map<Variable, Variable>();
+    for (const [parameter, grad] of trainable) {
+      const sum = this[STATE].use(parameter, "gradient-sum", 0);
+      sum.assign(add(sum, grad));
+      sums.set(parameter, sum);
+    }
+    pending.assign(add(pending, 1));
+    const stepWithMean = (): void => {
+      this.#step(new Map([...sums].map(([parameter, sum]) => [parameter, divide(sum, asNumber(pending))])));
+      for (const sum of [...sums.values(), pending]) sum.assign(0);
+    };
+    cond(greaterEqual(pending, this.#accumulate), stepWithMean, () => undefined);
+  }
+
+  #step(grads: Gradients): void {
+    if (this.#clipValue !== undefined) grads = clipByValue(grads, this.#clipValue);
+    if (this.#clipNorm !== undefined) grads = clipByGlobalNorm(grads, this.#clipNorm);
+    const grouped = new Map<Group<Settings>, Map<Variable, Tensor>>();
+    for (const [parameter, grad] of grads) {
+      const group = this.#groupOf.get(parameter) ?? this.#ungrouped;
+      grouped.set(group, (grouped.get(group) ?? new Map<Variable, Tensor>()).set(parameter, grad));
+    }
+    // Every rate is checked before anything changes.
+    const before = this.#stepsAsNumber();
+    const updates = [...grouped].map(([group, grads]) => ({ group, grads, lr: this.#rateOf(group, before) }));
+    const { steps } = this[STATE].counters;
+    steps.assign(add(steps, 1));
+    const step = this.#stepsAsNumber();
+    for (const { group, grads, lr } of updates) this.update(grads, { ...group.settings, lr, step });
+  }
+
+  /** A schedule is the user's code, so it gets a plain number wherever there can be one. */
+  #stepsAsNumber(): Operand {
+    const { steps } = this[STATE].counters;
+    return isTracing() || !currentBackend().capabilities.synchronous ? asNumber(steps) : steps.item();
+  }
+
+  #rateOf({ rate, lrScale }: Group<Settings>, steps: Operand): Operand {
+    const given = read(rate, "lr") ?? read(this, "lr");
+    const lr = checkRate(this.kind, typeof given === "function" ? given(steps) : given);
+    return isTensor(lr) ? multiply(lr, lrScale) : lr * lrScale;
+  }
+
+  #addGroup(name: string, options: GroupOptions<Settings>): ParameterGroup {
+    const inherited = this.#ungrouped.settings;
+    checkOptions(name, options, ["parameters", "lr", "lrScale", ...Object.keys(inherited)]);
+    const { parameters, lr, lrScale = 1 } = options;
+    const group = {
+      rate: Object.seal({ lr: lr === undefined || typeof lr === "function" ? lr : checkRate(name, lr) }),
+      lrScale: checkNumber(name, "lrScale", lrScale, "non-negative"),
+      settings: this.#override(inherited, options),
+    };
+    for (const [parameter, [path]] of parametersIn(name, parameters)) {
+      if (this.#groupOf.has(parameter)) {
+        throw new ArgumentError(`${name}: the parameter at "${path}" is in an earlier group too.`, {
+          fix: "Put each parameter in one group at most.",
+        });
+      }
+      this.#groupOf.set(parameter, group);
+    }
+    return group.rate;
+  }
+
+  #override(inherited: Settings, options: Partial<Settings>): Settings {
+    const keys = Object.keys(inherited) as (keyof Settings)[];
+    const settings = Object.fromEntries(
+      keys.map((key) => [key, plain(options[key] ?? inherited[key])]),
+    ) as Settings;
+    this.checkSettings?.(settings);
+    return settings;
+  }
+}
+
+/** An int32 scalar as a traced JavaScript number, so that arithmetic on it is exact and never wraps. */
+function asNumber(count: Variable): Tensor {
+  return weaken(cast(count, "float64"), true);
+}
+
+function checkRate(caller: string, lr: Operand): Operand {
+  return isTensor(lr) && lr.shape.length === 0 ? lr : checkNumber(caller, "lr", lr, "non-negative");
+}
+
+function trainableOf(grads: ReadonlyMap<Variable, Operand>): Gradients {
+  const trainable = new Map<Variable, Tensor>();
+  for (const [parameter, grad] of checkGradients("apply", grads)) {
+    if (isParameter(parameter) && !isFrozen(parameter)) trainable.set(parameter, grad);
+  }
+  return trainable;
+}

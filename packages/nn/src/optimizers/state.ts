@@ -1,0 +1,85 @@
+// An optimiser's variables. Each is made when it is first asked for, which may be in the middle of a trace,
+// and has to outlive that trace. So it is made outside it, and whatever must happen at a certain call (taking
+// a computed first value, or starting afresh) is left to the graph.
+import { ArgumentError, formatType, sameType, type TensorType } from "@weft/core";
+import { add, equal, full, isTensor, type Operand, variable, type Variable, where } from "@weft/tensor";
+import { isTracing, isWeak, outsideTrace } from "@weft/tensor/internal";
+
+export interface Slot {
+  readonly value: Variable;
+  /** What it holds before its first use. */
+  fill: number;
+  /** Whether its shape or dtype may differ from its parameter's. */
+  ownType: boolean;
+  /** The generation in which it got its first value. */
+  readonly startedIn: Variable;
+  /** Whether graphs consult `startedIn`. If not, the slot starts at `fill` and counts as started. */
+  startsInGraph: boolean;
+  /** Whether the optimiser has asked for it. Until then, a slot that a checkpoint made has no known `fill`. */
+  used: boolean;
+}
+
+function lasting({ dtype, shape }: TensorType, fill: number): Variable {
+  return outsideTrace(() => variable(full(shape, fill, { dtype })));
+}
+
+const counter = (start: number): Variable => lasting({ dtype: "int32", shape: [] }, start);
+
+export class OptimizerState {
+  /** `steps` counts the updates, and `pending` the gradients that wait for the next. */
+  readonly counters = { steps: counter(0), pending: counter(0) };
+  readonly slots = new Map<Variable, Map<string, Slot>>();
+  /** A compiled function that makes an optimiser needs a new one at each call. This counts those calls. */
+  readonly generation = counter(1);
+  readonly #madeInTrace = isTracing();
+
+  constructor() {
+    if (!this.#madeInTrace) return;
+    this.generation.assign(add(this.generation, 1));
+    for (const count of Object.values(this.counters)) count.assign(0);
+  }
+
+  /** A parameter's variable of this name, which starts as `initial`. A number fills the parameter's shape. */
+  use(parameter: Variable, name: string, initial: Operand): Variable {
+    const computed = isTensor(initial);
+    const ownType = computed && !isWeak(initial);
+    const slot = this.slotFor(parameter, name, ownType ? initial : parameter, computed ? 0 : initial);
+    slot.fill = computed ? 0 : initial;
+    slot.ownType = ownType;
+    slot.used = true;
+    slot.startsInGraph = computed || this.#madeInTrace;
+    if (slot.startsInGraph) {
+      slot.value.assign(where(equal(slot.startedIn, this.generation), slot.value, initial));
+      slot.startedIn.assign(this.generation);
+    }
+    return slot.value;
+  }
+
+  slotFor(parameter: Variable, name: string, type: TensorType, fill = 0): Slot {
+    let named = this.slots.get(parameter);
+    if (!named) this.slots.set(parameter, (named = new Map<string, Slot>()));
+    let slot = named.get(name);
+    if (!slot) {
+      const [value, startedIn] = [lasting(type, fill), counter(0)];
+      slot = { value, fill, ownType: false, startedIn, startsInGraph: false, used: false };
+      named.set(name, slot);
+    }
+    if (sameType(slot.value, type)) return slot;
+    throw new ArgumentError(
+      `The optimiser's state "${name}" is ${formatType(slot.value)}, but is now asked for as ${formatType(type)}.`,
+      { fix: "Give each kind of state a name of its own, and load only checkpoints of this optimiser." },
+    );
+  }
+
+  /** Goes back to before the first step. Variables that a compiled function may hold stay the same objects. */
+  reset(): void {
+    for (const count of Object.values(this.counters)) count.assign(0);
+    for (const named of this.slots.values()) {
+      for (const [name, slot] of named) {
+        if (!slot.used) named.delete(name);
+        slot.value.assign(slot.fill);
+        slot.startedIn.assign(0);
+      }
+    }
+  }
+}
