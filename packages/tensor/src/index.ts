@@ -5,3 +5,4 @@ export * from "./ops/index.ts";
 export * from "./random/index.ts";
 export { type Boxed, type Compiled, jit, type JitOptions, runEagerly } from "./jit/index.ts";
 export { cond, scan, type ScanOptions, whileLoop } from "./staging/index.ts";
+export * from "./serving/index.ts";

@@ -15,6 +15,7 @@ import { scalarArray } from "../runtime/apply.ts";
 import { bufferOn } from "../runtime/device.ts";
 import type { Template } from "../runtime/template.ts";
 import { onDevice, type TensorObject, type VariableObject } from "../runtime/tensor.ts";
+import { currentWatcher } from "../serving/watcher.ts";
 import type { Repeat } from "./changes.ts";
 import type { Guard } from "./inputs.ts";
 import { matches, matchesAll, type Pattern } from "./pattern.ts";
@@ -127,7 +128,7 @@ export class Program {
     let results: DeviceBuffer[];
     this.#running.given = given;
     try {
-      results = this.executable.run(buffers, donated);
+      results = currentWatcher()?.run(this.graph, buffers, backend) ?? this.executable.run(buffers, donated);
     } finally {
       this.#running.given = undefined;
     }

@@ -8,6 +8,7 @@ import {
   type HostArray,
   type StartedBackend,
 } from "@weft/core";
+import { currentWatcher } from "../serving/watcher.ts";
 import { context, leakError, refuse } from "./block.ts";
 import { TensorObject } from "./tensor.ts";
 
@@ -49,6 +50,7 @@ export function bufferOn(backend: StartedBackend, given: TensorObject): DeviceBu
 export function read(given: TensorObject): HostArray | Promise<HostArray> {
   const tensor = given.current ?? given;
   if (context.block && (given.current || (tensor.block && !tensor.host))) throw unreadable(tensor);
+  if (tensor.buffer) currentWatcher()?.read?.(tensor.buffer);
   if (tensor.backend) return tensor.backend.read(tensor.buffer as DeviceBuffer);
   if (tensor.host) return tensor.host;
   if (tensor.block) throw leakError();

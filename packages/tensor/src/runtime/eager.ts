@@ -1,5 +1,6 @@
 // Runs one primitive at once. Every eager size is known, so run-time sizes are settled here first.
 import {
+  type DeviceBuffer,
   DYNAMIC,
   type Executable,
   faultError,
@@ -11,6 +12,7 @@ import {
   type TensorType,
 } from "@weft/core";
 import { inferType } from "@weft/graph";
+import { currentWatcher } from "../serving/watcher.ts";
 import { bufferOn, currentBackend, readNow } from "./device.ts";
 import { onDevice, onHost, type TensorObject } from "./tensor.ts";
 
@@ -71,10 +73,21 @@ function run(operation: PureOperation, inputs: readonly TensorObject[]): TensorO
   const backend = currentBackend();
   const type = inferType(operation, inputs);
   const buffers = inputs.map((input) => bufferOn(backend, input));
-  const result = backend.apply
-    ? backend.apply(operation, buffers, type)
-    : compilePrimitive(backend, operation, inputs, type).run(buffers)[0];
-  return onDevice(result, backend);
+  const watched = currentWatcher()?.apply(operation, buffers, backend, () =>
+    compute(backend, operation, buffers, type),
+  );
+  return onDevice(watched ?? compute(backend, operation, buffers, type), backend);
+}
+
+function compute(
+  backend: StartedBackend,
+  operation: PureOperation,
+  inputs: readonly DeviceBuffer[],
+  type: TensorType,
+): DeviceBuffer {
+  return backend.apply
+    ? backend.apply(operation, inputs, type)
+    : compilePrimitive(backend, operation, inputs, type).run(inputs)[0];
 }
 
 function compilePrimitive(

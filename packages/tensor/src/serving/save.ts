@@ -1,0 +1,130 @@
+// Traces a function and writes its graph to a file, with the tensors and variables that it reads as weights.
+import { ArgumentError, type HostArray, journal, settle, StagingError, writeFileDurably } from "@weft/core";
+import { encodeGraphFile, type Literal, type SavedGraph, type SavedTree } from "@weft/graph";
+import { openBlock } from "../runtime/block.ts";
+import {
+  box,
+  describe,
+  flatten,
+  isTensor,
+  isTracing,
+  type Operand,
+  refuse,
+  refuseUnconverted,
+  snapshot,
+  type Structure,
+  type Tensor,
+  trace,
+  unflatten,
+} from "../runtime/index.ts";
+import { unwrap, type Weakness } from "../runtime/tensor.ts";
+import { isOperand } from "../runtime/tree.ts";
+import { checkExamples } from "./precompile.ts";
+
+type AnyFunction = (...args: never[]) => unknown;
+
+/**
+ * Saves `fn`, for arguments like the examples, so that `loadFunction` can run it without its source. It does not
+ * run `fn`, and replaces the file whole or not at all.
+ */
+export async function saveFunction<Args extends unknown[]>(
+  path: string | URL,
+  fn: (...args: Args) => unknown,
+  examples: NoInfer<Args>,
+): Promise<void> {
+  if (typeof fn !== "function") {
+    throw new ArgumentError(`saveFunction: expected a function, but got ${describe(fn)}.`, {
+      fix: "Write saveFunction(path, (x) => model.forward(x), [x]).",
+    });
+  }
+  checkExamples("saveFunction", examples);
+  if (isTracing())
+    throw refuse("A function cannot be saved during a trace.", "Save it outside jit and grad.");
+  refuseUnconverted(fn, "saveFunction");
+
+  const { captures, ...saved } = recordWithNumbers(fn, examples);
+  const weights = await Promise.all(
+    captures.map(async (weight): Promise<HostArray> => ({
+      dtype: weight.dtype,
+      shape: weight.shape,
+      data: await weight.data(),
+    })),
+  );
+  await writeFileDurably(path, await encodeGraphFile({ ...saved, weights }));
+}
+
+type Recorded = Omit<SavedGraph, "weights"> & { readonly captures: readonly Tensor[] };
+
+/** Numbers are inputs, unless the function needs one as a plain value: then all are fixed as they are. */
+function recordWithNumbers(fn: AnyFunction, examples: readonly unknown[]): Recorded {
+  const traced = flatten(examples, isOperand);
+  try {
+    return record(fn, traced.leaves, traced.structure);
+  } catch (error) {
+    const fixed = flatten(examples, isTensor);
+    if (fixed.leaves.length === traced.leaves.length) throw error;
+    return record(fn, fixed.leaves, fixed.structure);
+  }
+}
+
+function isResultLeaf(value: unknown): value is Operand | boolean {
+  return isOperand(value) || typeof value === "boolean";
+}
+
+function record(fn: AnyFunction, leaves: readonly Operand[], structure: Structure): Recorded {
+  const examples = leaves.map((leaf) => snapshot(box(leaf)));
+  let result: Structure = structure;
+  let wholenessMatters = false;
+  const { region, captures, variables, written, outputs } = trace((params) => {
+    const returned = flatten(
+      settle(Reflect.apply(fn, undefined, unflatten(structure, params) as [])),
+      isResultLeaf,
+    );
+    const [write] = journal.writes();
+    if (write) {
+      throw new StagingError(
+        `saveFunction: the function changes ${write.slot.name}, which a file cannot hold.`,
+        {
+          fix: "Keep state in a variable. If this is only set up at the first call, call the function once before saving.",
+        },
+      );
+    }
+    result = returned.structure;
+    ({ wholenessMatters } = openBlock().trace.session);
+    return returned.leaves;
+  }, examples);
+
+  // An integer may be any number at a later call, unless a dtype depends on it.
+  const markOf = (tensor: Tensor): Weakness => {
+    const { weakness, dtype } = unwrap(tensor);
+    return weakness === "whole" && dtype !== "bool" && !wholenessMatters ? "real" : weakness;
+  };
+  // A variable that is assigned but never read changes nothing that a later call could see.
+  const updates = written.map((variable) => (variable ? variables.indexOf(variable) : -1));
+  const results = region.results.filter((_, at) => at < outputs.length || updates[at - outputs.length] >= 0);
+  return {
+    graph: { ...region, name: fn.name || "anonymous", results },
+    arguments: treeOf(structure, examples.map(markOf), "an argument"),
+    result: treeOf(result, outputs.map(markOf), "the result"),
+    updates: updates.filter((weight) => weight >= 0),
+    captures,
+  };
+}
+
+function treeOf(root: Structure, marks: readonly Weakness[], role: string): SavedTree {
+  let next = 0;
+  const literal = (value: unknown): Literal => {
+    if (value === null || ["string", "number", "boolean", "undefined"].includes(typeof value))
+      return value as Literal;
+    throw new ArgumentError(`saveFunction: ${role} holds ${describe(value)}, which a file cannot hold.`, {
+      fix: "Use tensors, numbers, strings and booleans in arrays, plain objects and Maps. Capture a model instead of passing it.",
+    });
+  };
+  const convert = (structure: Structure): SavedTree => {
+    const { kind } = structure;
+    if (kind === "leaf") return { kind, holds: marks[next++] ?? "tensor" };
+    if (kind === "static") return { kind, value: literal(structure.value) };
+    return { kind, keys: structure.keys.map(literal), children: structure.children.map(convert) };
+  };
+  return convert(root);
+}
