@@ -1,6 +1,6 @@
 // The registries of the builtins of @weft/autograph, which `Math.*`, `Number` and `console.log` use too.
 // An overload that returns `undefined` leaves the value to the builtin itself, which can do with the `binary`,
-// `truth` and `iterate` overloads alone. `next` and `print` are the exceptions.
+// `truth` and `iterate` overloads alone. `next`, `order` and `print` are the exceptions.
 
 /** How `sorted`, `min` and `max` compare items. */
 export interface Ordering {
@@ -14,6 +14,8 @@ export interface BuiltinSignatures {
   len: (value: never) => unknown;
   /** Found by the first bound that has one. */
   range: (start: never, stop: never, step: never) => unknown;
+  /** A symbolic integer as a JavaScript number, so that `range` and `enumerate` count in no narrower type. */
+  count: (value: never) => unknown;
   enumerate: (iterable: never, start: never) => unknown;
   /** Used only when every iterable has this same overload, as is `map`. */
   zip: (iterables: never, options: { readonly strict: boolean }) => unknown;
@@ -24,8 +26,16 @@ export interface BuiltinSignatures {
   all: (iterable: never) => unknown;
   /** `fallback` holds the default, if one was given. */
   next: (iterator: never, ...fallback: never[]) => unknown;
-  /** Found by the iterable, or for an array, by its first item that has one. */
-  sorted: (iterable: never, options: Ordering & { readonly reverse: boolean }) => unknown;
+  /** `positions` gives the order that the builtin would put the items in: an array, or a result of `order`. */
+  sorted: (
+    iterable: never,
+    options: Ordering & { readonly reverse: boolean; positions(): unknown },
+  ) => unknown;
+  /**
+   * The positions that sort symbolic keys stably, as something iterable. The keys are an array or a `List`,
+   * each a scalar or an array of them. Found by the first symbolic one, or by the list's subject.
+   */
+  order: (keys: never, reverse: boolean) => unknown;
   min: (iterable: never, options: Ordering & { readonly default?: unknown }) => unknown;
   max: (iterable: never, options: Ordering & { readonly default?: unknown }) => unknown;
   int: (value: never, base: number | undefined) => unknown;

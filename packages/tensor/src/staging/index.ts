@@ -1,3 +1,5 @@
+import "./builtins/index.ts";
+
 export { cond, scan, type ScanOptions, whileLoop } from "./control.ts";
 export { log, stageThrow } from "./effects.ts";
 export { asCount, lengthOf, rowOf } from "./indexing.ts";
