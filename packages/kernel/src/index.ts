@@ -5,3 +5,4 @@ export * as expressions from "./loops/expressions.ts";
 export { Kernels } from "./loops/kernels.ts";
 export { expandMath } from "./math/index.ts";
 export { lower, type LowerOptions } from "./lower.ts";
+export { applyEagerly, type EagerDevice, type EagerFamily, familyProgram } from "./eager/index.ts";

@@ -8,8 +8,11 @@ import {
   type Graph,
   type HostArray,
   Logger,
+  type PureOperation,
+  type TensorType,
 } from "@weft/core";
-import { lower } from "@weft/kernel";
+import { applyEagerly, lower } from "@weft/kernel";
+import { NativeDevice } from "./runtime/device.ts";
 import { NativeExecutable } from "./runtime/executable.ts";
 import { NativeBuffer } from "./runtime/memory.ts";
 import { Runtime } from "./runtime/runtime.ts";
@@ -19,18 +22,20 @@ import { Runtime } from "./runtime/runtime.ts";
 export class NativeBackend implements Backend<NativeBuffer> {
   readonly capabilities = { dtypes: DTYPES, synchronous: true };
   readonly #logger: Logger;
-  #started: Runtime | undefined;
+  #parts: { readonly runtime: Runtime; readonly device: NativeDevice } | undefined;
 
   constructor(logger: Logger) {
     this.#logger = logger;
   }
 
   start(): void {
-    this.#started ??= new Runtime(this.#logger);
+    if (this.#parts) return;
+    const runtime = new Runtime(this.#logger);
+    this.#parts = { runtime, device: new NativeDevice(runtime) };
   }
 
   upload(array: HostArray): NativeBuffer {
-    return this.#runtime.memory.adopt(array);
+    return this.#started.runtime.memory.adopt(array);
   }
 
   read(buffer: NativeBuffer): HostArray {
@@ -38,19 +43,27 @@ export class NativeBackend implements Backend<NativeBuffer> {
   }
 
   compile(graph: Graph, options: CompileOptions = {}): Executable<NativeBuffer> {
-    const program = lower(graph, this.#runtime.target, { donations: options.donations ?? [] });
-    return new NativeExecutable(this.#runtime, program, options);
+    const { runtime } = this.#started;
+    return new NativeExecutable(
+      runtime,
+      lower(graph, runtime.target, { donations: options.donations }),
+      options,
+    );
+  }
+
+  apply(operation: PureOperation, inputs: readonly NativeBuffer[], type: TensorType): NativeBuffer {
+    return applyEagerly(this.#started.device, operation, inputs, type);
   }
 
   dispose(resource: NativeBuffer | Executable<NativeBuffer>): void {
+    const { runtime } = this.#started;
     if (resource instanceof NativeExecutable) resource.dispose();
     // A run may still read a buffer that its effect disposes of, so that one is left to the collector.
-    else if (resource instanceof NativeBuffer && !this.#runtime.isRunning)
-      this.#runtime.memory.release(resource);
+    else if (resource instanceof NativeBuffer && !runtime.isRunning) runtime.memory.release(resource);
   }
 
-  get #runtime(): Runtime {
-    if (this.#started) return this.#started;
+  get #started(): { readonly runtime: Runtime; readonly device: NativeDevice } {
+    if (this.#parts) return this.#parts;
     throw new BackendError("The native backend has not been started.", { fix: "Call its start() first." });
   }
 }

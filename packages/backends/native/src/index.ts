@@ -1,1 +1,2 @@
-export {};
+// Importing this registers the backend "native".
+export { NativeBackend } from "./backend.ts";

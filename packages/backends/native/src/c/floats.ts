@@ -38,7 +38,13 @@ export function floatBinary(c: Prelude, type: Type, op: BinaryOp, a: Term, b: Te
   if (op in INFIX) return `(${a.text} ${INFIX[op]} ${b.text})`;
   if (op === "min" || op === "max") return extreme(c, type, op, a, b);
   if (op === "rem") return remainder(c, type, a.text, b);
-  return `${builtin(op, type)}(${a.text}, ${b.text})`;
+  if (op !== "pow") return `${builtin(op, type)}(${a.text}, ${b.text})`;
+  // gcc would vectorise its builtin into a root for an exponent of 0.5, which is wrong for -0 and -Infinity.
+  const pow = c.operator("pow", type, 2, () => [
+    "extern f64 pow(f64, f64) __attribute__((const));",
+    "return pow(a, b);",
+  ]);
+  return `${pow}(${a.text}, ${b.text})`;
 }
 
 export function fma(c: Prelude, type: Type, x: string, y: string, z: string): string {

@@ -23,7 +23,7 @@ type Macros = Readonly<Record<string, string | undefined>>;
 export const FLAGS = [
   ...["-std=gnu11", "-O2", "-fPIC", "-pipe", "-w", "-fvisibility=hidden"],
   // Only an explicit `fma` may fuse. Nobody reads errno or the floating-point flags.
-  ...["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
+  ...["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-builtin-pow"],
   // Tensors of different dtypes take turns in the arena.
   "-fno-strict-aliasing",
 ];
