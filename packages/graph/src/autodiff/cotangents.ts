@@ -9,6 +9,15 @@ interface Piece {
   readonly placement: Placement;
 }
 
+export interface Cotangent {
+  readonly value: Value;
+  /**
+   * For a value that only branches used: a bool scalar that says whether any of them was taken. If not, the
+   * cotangent is zero, and must stay so even where a derivative on its way is infinite.
+   */
+  readonly when?: Value;
+}
+
 /** Takes over a product that would be added to a value's cotangent, or declines with false. */
 export type Deferral = (value: Value, product: Product) => boolean;
 
@@ -16,6 +25,7 @@ export class Cotangents {
   readonly #e: Emitter;
   readonly #defer: Deferral | undefined;
   readonly #sums = new Map<Value, Value>();
+  readonly #conditions = new Map<Value, Value | undefined>();
   readonly #pieces = new Map<Value, Piece[]>();
 
   constructor(e: Emitter, defer?: Deferral) {
@@ -23,31 +33,33 @@ export class Cotangents {
     this.#defer = defer;
   }
 
-  add(value: Value, contribution: Contribution): void {
+  add(value: Value, contribution: Contribution, when?: Value): void {
     const e = this.#e;
+    const earlier = this.#conditions.has(value) ? this.#conditions.get(value) : when;
+    this.#conditions.set(value, earlier && when && (earlier === when ? when : e.binary("or", earlier, when)));
     const sum = this.#sums.get(value);
     if ("part" in contribution) {
       if (!this.#pieces.get(value)?.push(contribution)) this.#pieces.set(value, [contribution]);
     } else if ("addTo" in contribution) {
       this.#sums.set(value, contribution.addTo(sum ?? e.zerosLike(value)));
     } else if ("product" in contribution) {
-      if (!this.#defer?.(value, contribution.product)) this.add(value, multiply(e, contribution.product));
+      if (this.#defer?.(value, contribution.product)) return;
+      this.#sums.set(value, e.total([sum, multiply(e, contribution.product)]));
     } else {
       this.#sums.set(value, e.total([sum, contribution]));
     }
   }
 
   /** All that was added for a value so far. It starts from zero again. */
-  take(value: Value): Value | undefined {
-    const pieces = this.#pieces.get(value);
-    const sum = this.#sums.get(value);
-    this.#pieces.delete(value);
-    this.#sums.delete(value);
-    return pieces ? this.#e.total([sum, ...assemble(this.#e, pieces, value.type.shape)]) : sum;
+  take(value: Value): Cotangent | undefined {
+    const [pieces, sum, when] = [this.#pieces.get(value), this.#sums.get(value), this.#conditions.get(value)];
+    for (const table of [this.#pieces, this.#sums, this.#conditions]) table.delete(value);
+    const total = pieces ? this.#e.total([sum, ...assemble(this.#e, pieces, value.type.shape)]) : sum;
+    return total && { value: total, when };
   }
 
   takeOrZeros(value: Value): Value {
-    return this.take(value) ?? this.#e.zerosLike(value);
+    return this.take(value)?.value ?? this.#e.zerosLike(value);
   }
 }
 

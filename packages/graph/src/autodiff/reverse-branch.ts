@@ -2,7 +2,7 @@
 import { type Node, type NodeOf, sameType, type TensorType, type Value } from "@weft/core";
 import { extendBranch } from "../ir/extend.ts";
 import { usedValues } from "../ir/traversal.ts";
-import { Cotangents } from "./cotangents.ts";
+import { type Cotangent, Cotangents } from "./cotangents.ts";
 import { planResiduals, replay } from "./residuals.ts";
 import type { Sweep } from "./sweep.ts";
 
@@ -24,7 +24,7 @@ function shareSlots(saved: readonly (readonly Value[])[]): { types: TensorType[]
 export function reverseBranch(
   sweep: Sweep,
   node: NodeOf<"if">,
-  given: readonly (Value | undefined)[],
+  given: readonly (Cotangent | undefined)[],
   outer: Cotangents,
 ): Node[] {
   const { e, active } = sweep;
@@ -36,19 +36,30 @@ export function reverseBranch(
     const draft = e.block();
     return e.within(draft, () => {
       const cotangents = new Cotangents(e);
-      captured.forEach((value, at) => sums[at] && cotangents.add(value, sums[at]));
-      branch.results.forEach(
-        (result, at) => given[at] && active.has(result) && cotangents.add(result, given[at]),
-      );
+      const seed = (value: Value, cotangent: Cotangent | undefined): void => {
+        if (cotangent && active.has(value)) cotangents.add(value, cotangent.value, cotangent.when);
+      };
+      captured.forEach((value, at) => seed(value, sums[at]));
+      branch.results.forEach((result, at) => seed(result, given[at]));
       const forward = sweep.run(branch, cotangents);
       return { forward, draft, found: captured.map((value) => cotangents.take(value)) };
     });
   });
-  const changed = [...captured.keys()].filter((at) => sides.some(({ found }) => found[at] !== sums[at]));
-  captured.forEach((value, at) => sums[at] && !changed.includes(at) && outer.add(value, sums[at]));
+  const changed = [...captured.keys()].filter((at) =>
+    sides.some(({ found }) => found[at]?.value !== sums[at]?.value),
+  );
+  captured.forEach(
+    (value, at) => sums[at] && !changed.includes(at) && outer.add(value, sums[at].value, sums[at].when),
+  );
+  const unsure = changed.filter((at) => sides.some(({ found }) => !found[at] || found[at].when));
 
   const backwards = sides.map(({ draft, found }) =>
-    draft.finish(e.within(draft, () => changed.map((at) => found[at] ?? e.zerosLike(captured[at])))),
+    draft.finish(
+      e.within(draft, () => [
+        ...changed.map((at) => found[at]?.value ?? e.zerosLike(captured[at])),
+        ...unsure.map((at) => found[at]?.when ?? e.scalar(found[at] !== undefined, "bool")),
+      ]),
+    ),
   );
   const plans = sides.map(({ forward }, side) => planResiduals(forward, backwards[side]));
   const outputOf = (value: Value, side: number): Value | undefined =>
@@ -74,8 +85,8 @@ export function reverseBranch(
     );
     return e.region([], () => replay(e, plan, backwards[side], [], renaming));
   });
-  e.emitAll({ op: "if", regions: [then, otherwise] }, node.inputs).forEach((sum, at) =>
-    outer.add(captured[changed[at]], sum),
-  );
+  const outputs = e.emitAll({ op: "if", regions: [then, otherwise] }, node.inputs);
+  const conditions = new Map(unsure.map((at, slot) => [at, outputs[changed.length + slot]]));
+  changed.forEach((at, slot) => outer.add(captured[at], outputs[slot], conditions.get(at)));
   return [extended.node];
 }

@@ -11,6 +11,7 @@ export function onlyTangent([tangent]: readonly (Value | undefined)[]): Value {
 /** Linear in all its float inputs together, as `concat` is. */
 export function linear<Op extends PureOperation>(vjp: Derivative<Op>["vjp"]): Derivative<Op> {
   return {
+    isLinear: true,
     jvp: (e, node, tangents) =>
       e.emit(
         node,

@@ -11,6 +11,20 @@ export function multiply(e: Emitter, { a, b, transposeA, transposeB }: Product):
   return e.emit({ op: "matmul", transposeA, transposeB }, [a, b]);
 }
 
+/** A stretch of a product's rows (axis 0) or columns (axis 1). */
+export function narrowProduct(
+  e: Emitter,
+  product: Product,
+  axis: number,
+  start: number,
+  size: number,
+): Product {
+  const { a, b, transposeA, transposeB } = product;
+  return axis === 0
+    ? { ...product, a: e.narrow(a, transposeA ? 1 : 0, start, size) }
+    : { ...product, b: e.narrow(b, transposeB ? 0 : 1, start, size) };
+}
+
 /** The product that gives one operand's cotangent. */
 function cotangentProduct(
   e: Emitter,

@@ -41,6 +41,8 @@ export interface Operand {
 }
 
 export interface Derivative<Op> {
+  /** Whether it is the same at every point, and so is never infinite. */
+  readonly isLinear?: boolean;
   /** The output's tangent. A missing tangent is zero, and at least one is there. */
   jvp(e: Emitter, node: Applied<Op>, tangents: readonly (Value | undefined)[]): Value;
   /** What the output's cotangent adds to that of one float input. */

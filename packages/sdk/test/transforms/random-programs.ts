@@ -134,6 +134,11 @@ class Program {
         matmul(false, this.#random() < 0.5, this.pick(this.#oneOf([ROW, MATRIX, LIST])), this.pick(MATRIX)),
       () => matmul(this.#random() < 0.5, false, this.pick(MATRIX), this.pick(MATRIX)),
       () => matmul(true, false, list, list),
+      () => {
+        const joined = (axis: number, type: TensorType) =>
+          this.#emit({ op: "concat", axis }, this.pick(type), this.pick(type));
+        return matmul(false, false, joined(1, ROW), joined(0, MATRIX));
+      },
       () => this.#row(this.pick(MATRIX), this.#int(3)),
       () =>
         this.#emit(
@@ -156,6 +161,12 @@ class Program {
           ]),
         ),
       () => this.#emit({ op: "add" }, this.pick(INDEX), this.#int(1)),
+      // A value from before a branch that only one side uses.
+      () => {
+        const s = this.pick(SCALAR);
+        const wave = this.#emit({ op: "cos" }, s);
+        return this.#if(this.#emit({ op: "lt" }, this.builder.scalar(0.2, "float64"), s), () => wave, s);
+      },
       // Unguarded, these would fault or give NaN.
       () => this.#if(isFilled(), () => this.#row(list, length()), this.pick(ROW)),
       () =>
