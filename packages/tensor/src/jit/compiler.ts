@@ -57,6 +57,7 @@ export class Compiler {
     }
     this.#noteRetrace(backend, self, args);
     const [program, given] = this.#compile(backend, self, args, {});
+    this.#keep(program);
     return this.#run(program, given);
   }
 
@@ -69,8 +70,16 @@ export class Compiler {
   /** Traces and compiles as a call would, in the background, and runs nothing. */
   async prepare(self: unknown, args: readonly unknown[]): Promise<void> {
     const backend = currentBackend();
-    const known = this.#programs.find((program) => program.match(backend, self, args));
-    await (known ?? this.#compile(backend, self, args, { background: true })[0]).executable.ready;
+    if (this.#programs.some((program) => program.match(backend, self, args))) return;
+    const [program] = this.#compile(backend, self, args, { background: true });
+    // A call that comes meanwhile must not find a program that cannot run yet.
+    await program.executable.ready;
+    this.#keep(program);
+  }
+
+  #keep(program: Program): void {
+    this.#programs.unshift(program);
+    for (const old of this.#programs.splice(this.#settings.maxTraces)) old.backend.dispose(old.executable);
   }
 
   #compile(
@@ -85,9 +94,7 @@ export class Compiler {
     this.#lessons.makesLocalVariables = this.#spent?.match(backend, self, args) !== undefined;
     const recorded = this.#record(self, args);
     const program = new Program(recorded, backend, options);
-    this.#programs.unshift(program);
     this.#spent = undefined;
-    for (const old of this.#programs.splice(this.#settings.maxTraces)) old.backend.dispose(old.executable);
     return [program, recorded.inputs.given.splice(0)];
   }
 
