@@ -34,8 +34,10 @@ export interface Schedule {
 export type Successions = ReadonlyMap<Term, Term>;
 
 interface Timed extends Step {
-  /** Whole for groups and actions. A scalar comes half a tick after what it needs. */
-  readonly time: number;
+  /** Steps run in the order of their times, and then of their making. A scalar has the time of what it needs. */
+  time: number;
+  /** The time of the last step that it must follow. */
+  ready: number;
 }
 
 export function schedule(
@@ -47,10 +49,11 @@ export function schedule(
   const steps: Timed[] = [];
   const makers = new Map<Term | Action, Timed>();
   const lastReaders = new Map<Term, Timed>();
-  let [clock, lastFailure] = [0, 0];
+  let clock = 0;
+  let lastFailure: Timed | undefined;
 
   const open = (does: Step["does"], time: number, bodies: readonly Schedule[] = []): Timed => {
-    const step = { does, time, bodies, reads: new Set<Term>(), canFail: false };
+    const step = { does, time, ready: 0, bodies, reads: new Set<Term>(), canFail: false };
     steps.push(step);
     return step;
   };
@@ -61,39 +64,46 @@ export function schedule(
       if ((lastReaders.get(source)?.time ?? 0) <= step.time) lastReaders.set(source, step);
     }
     step.canFail ||= canFail;
-    if (canFail) lastFailure = Math.max(lastFailure, step.time);
+    if (canFail) lastFailure = step;
   };
 
-  function groupFor(work: Work, needs: readonly Timed[]): Timed | undefined {
-    let earliest = needs.reduce((latest, { time }) => Math.max(latest, time), 0);
+  /** The steps that a root must not come before: to take another term's memory, it waits for that one's readers. */
+  function precedents(work: Work, reads: readonly Term[]): Timed[] {
     const predecessor = successions.get(work.root);
-    // Wait for whatever still reads the memory that the root will take. A donation must also outlast failures.
-    if (predecessor) {
-      earliest = Math.max(
-        earliest,
-        lastReaders.get(predecessor)?.time ?? 0,
-        body.parent ? 0 : lastFailure + 0.5,
-      );
-    }
+    const waits = predecessor ? [lastReaders.get(predecessor), body.parent ? undefined : lastFailure] : [];
+    const needs = [...reads, ...work.guards].map((need) => makers.get(need));
+    return [...new Set([...needs, ...waits])].filter((step) => step !== undefined);
+  }
+
+  /** Adds the work to a group if it can, first moving ahead of that group what the work needs and the group does not. */
+  function join(work: Work, needs: readonly Timed[]): Timed | undefined {
     const alongside = [...work.reads].filter(([source, { aligned }]) => aligned && !isScalar(source));
-    const siblings = alongside.map(([source]) => lastReaders.get(source));
-    return [...needs, ...siblings].find(
-      (step) => step && step.time >= earliest && step.does.kind === "group" && step.does.accepts(work),
-    );
+    const siblings = alongside.flatMap(([source]) => lastReaders.get(source) ?? []);
+    const handed = (step: Timed): number =>
+      [...work.reads.keys()].reduce(
+        (size, source) => size + (makers.get(source) === step ? source.size : 0),
+        0,
+      );
+    for (const step of [...needs.toSorted((a, b) => handed(b) - handed(a)), ...siblings]) {
+      const late = needs.filter((need) => need !== step && need.time >= step.time);
+      const movable = ({ does, ready, canFail }: Timed): boolean =>
+        does.kind === "group" && does.cost < work.cost && ready + 1e-6 < step.time && !canFail;
+      if (step.does.kind !== "group" || !late.every(movable) || !step.does.accepts(work)) continue;
+      for (const need of late) need.time = (Math.max(need.ready, step.time - 1) + step.time) / 2;
+      step.does.add(work);
+      return step;
+    }
+    return undefined;
   }
 
   function place(root: Term): void {
     const work = workOf(root, roots, target);
     const reads = [...work.reads.keys(), ...(root.kind === "update" ? [root.base] : [])];
-    const needs = [...reads, ...work.guards].flatMap((need) => makers.get(need) ?? []);
-    let step: Timed | undefined;
-    if (isRegister(root)) {
-      step = open(root, Math.floor(Math.max(0, ...needs.map(({ time }) => time))) + 0.5);
-    } else {
-      step = groupFor(work, needs);
-      if (step?.does.kind === "group") step.does.add(work);
-      step ??= open(new Group(work, target), ++clock);
-    }
+    const needs = precedents(work, reads);
+    const step = isRegister(root)
+      ? open(root, latest(needs))
+      : (join(work, needs) ?? open(new Group(work, target), ++clock));
+    step.ready = Math.max(step.ready, latest(needs.filter((need) => need !== step)));
     makers.set(root, step);
     note(step, reads, root.length !== undefined);
   }
@@ -125,4 +135,8 @@ export function schedule(
 /** What a body reads from the bodies around it. */
 export function outerReads({ body, steps }: Schedule): Term[] {
   return [...steps.flatMap(({ reads }) => [...reads]), ...body.results].filter(({ home }) => home !== body);
+}
+
+function latest(steps: readonly Timed[]): number {
+  return steps.reduce((last, { time }) => Math.max(last, time), 0);
 }

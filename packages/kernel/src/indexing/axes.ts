@@ -21,6 +21,11 @@ export function stretched(from: Shape, to: Shape): Axis[] {
   });
 }
 
+/** An axis of the same size that stays on one element. */
+export function still({ size }: Pick<Axis, "size">): Axis {
+  return { size, stride: 0 };
+}
+
 /** The number of elements, counting a dynamic axis as one row. */
 export function countOf(axes: readonly { readonly size: number }[]): number {
   return axes.reduce((count, { size }) => (size === DYNAMIC ? count : count * size), 1);

@@ -1,5 +1,5 @@
-// The loop nest of a contraction: for each panel of columns, for each stretch of the summed axis that fits
-// the first-level cache, for each tile of rows, one register tile.
+// The loop nest of a contraction: for each panel of columns, for each stretch of the summed axis that stays
+// in the cache, for each tile of rows, one register tile.
 import { bytesOf, DYNAMIC } from "@weft/core";
 import { countOf, locate } from "../indexing/axes.ts";
 import { divisorNear } from "../indexing/divisors.ts";
@@ -57,7 +57,7 @@ export class ProductNest {
     for (const band of this.product.bands) {
       const width = band.tile.vectors * band.tile.lanes;
       count(this.code, "panel", 0, Math.ceil(band.columns / width), (panel) => {
-        this.#stretches(band, rows, (stretch) => {
+        this.#stretches(band, (stretch) => {
           this.#tiles(rows, band.tile.rows, (tile) =>
             this.#tile(band, start, panel.times(width), rows.matrix, tile, stretch),
           );
@@ -67,7 +67,7 @@ export class ProductNest {
     }
   }
 
-  #stretches({ tile }: Band, rows: Rows, write: (stretch: Stretch) => void): void {
+  #stretches({ tile }: Band, write: (stretch: Stretch) => void): void {
     const { left, depthLength, dtype } = this.product;
     const { size } = left.depth.at(0) ?? { size: 1 };
     const zero = Position.at(0);
@@ -75,9 +75,7 @@ export class ProductNest {
       return write({ number: zero, first: zero, count: indexOf(this.code, this.surroundings, depthLength) });
     }
     const bytes = countOf(left.depth.slice(1)) * tile.vectors * tile.lanes * bytesOf(dtype);
-    // One tile reuses nothing, but is cut all the same: a short float32 sum is more accurate.
-    const room =
-      (known(rows.count) ?? Infinity) > tile.rows ? this.target.l1Bytes * 0.75 : this.target.l2Bytes;
+    const room = this.target.l2Bytes / 8;
     const ideal = Math.ceil(size / Math.ceil((size * bytes) / room));
     const length = divisorNear(size, ideal, 1.4) ?? ideal;
     count(this.code, "stretch", 0, Math.ceil(size / length), (number) => {

@@ -1,11 +1,11 @@
 // A convolution and both its gradients are products whose left side is a sliding window: overlapping
 // strided axes over a padded image. No patch matrix is made.
 import { type Shape, stridesOf, type Window } from "@weft/core";
-import { type Axis, axesOf } from "../indexing/axes.ts";
-import { pad } from "./padding.ts";
+import { type Axis, axesOf, still } from "../indexing/axes.ts";
+import { assemble, latticeIn, pad } from "./padding.ts";
 import { multiply } from "./products.ts";
 import { reduce } from "./reductions.ts";
-import type { Factor, Term } from "./term.ts";
+import type { Factor, Piece, Span, Term } from "./term.ts";
 import type { Terms } from "./terms.ts";
 
 export interface Geometry {
@@ -44,35 +44,92 @@ export function convolve(terms: Terms, image: Term, filter: Term, geometry: Geom
   return slide(terms, patchesOf(terms, image, geometry), weightsOf(filter, geometry), geometry.length);
 }
 
-/** Slides the mirrored filter over the cotangent, which is spread out by the stride. */
+/**
+ * The image's rows or columns that leave one remainder under the stride. They all meet the same taps of the
+ * filter, so their gradient is a convolution of the cotangent with those taps alone.
+ */
+interface Phase {
+  readonly first: number;
+  readonly size: number;
+  /** The taps that meet the phase, evenly spaced, from the last to the first. */
+  readonly taps: readonly number[];
+  /** For each of those, the place in the cotangent that it pairs the phase's first element with. */
+  readonly places: readonly number[];
+}
+
+/** Each phase is a kernel to compile. Past this many, zeros between the cotangent's elements make them one. */
+const MOST_PHASES = 16;
+
 export function convolveInput(terms: Terms, cotangent: Term, filter: Term, geometry: Geometry): Term {
-  const { window, image, output } = geometry;
-  const reach = [0, 1].map((axis) => (geometry.filter[axis] - 1) * window.dilation[axis]);
-  const sides = [0, 1].map((axis) => {
-    const spread = (output[axis + 1] - 1) * window.stride[axis] + 1;
-    return reach[axis] + Math.max(spread, window.padding[axis][0] + image[axis + 1]);
+  const { window, image, output, length } = geometry;
+  const zero = terms.literal(cotangent.dtype, 0);
+  const phases = [0, 1].map((axis) => phasesOf(geometry, axis));
+  if (phases[0].length * phases[1].length > MOST_PHASES) {
+    const spread = output.map((size, axis) =>
+      axis % 3 === 0 ? size : (size - 1) * window.stride[axis - 1] + 1,
+    );
+    const lattice = { start: [0, 0, 0, 0], step: [1, ...window.stride, 1], shape: output };
+    const dense = { ...geometry, output: spread, window: { ...window, stride: [1, 1] as const } };
+    return convolveInput(terms, pad(terms, cotangent, zero, spread, lattice), filter, dense);
+  }
+
+  const before = phases.map((side) => Math.max(0, ...side.map(({ places }) => -places[0])));
+  const sides = phases.map((side, axis) => {
+    const ends = side.map(({ places, size }) => places[places.length - 1] + size);
+    return before[axis] + Math.max(output[axis + 1], ...ends);
   });
   const shape = [output[0], ...sides, output[3]];
-  const lattice = { start: [0, ...reach, 0], step: [1, ...window.stride, 1], shape: output };
-  const [images, row, column] = stridesOf(shape);
+  const source = pad(terms, cotangent, zero, shape, {
+    start: [0, ...before, 0],
+    step: [1, 1, 1, 1],
+    shape: output,
+  });
+  const [images, ...strides] = stridesOf(shape);
   const weights = weightsOf(filter, geometry);
-  const patches: Patches = {
-    source: pad(terms, cotangent, terms.literal(cotangent.dtype, 0), shape, lattice),
-    offset: window.padding[0][0] * row + window.padding[1][0] * column,
-    images: { size: image[0], stride: images },
-    places: axesOf(image.slice(1, 3), [row, column]),
-    taps: axesOf(geometry.filter.slice(0, 2), [row * window.dilation[0], column * window.dilation[1]]),
-    groups: weights.groups,
-    channels: weights.outputs,
-  };
-  const mirrored: Weights = {
-    ...weights,
-    offset: weights.taps.reduce((last, { size, stride }) => last + (size - 1) * stride, 0),
-    taps: weights.taps.map(({ size, stride }) => ({ size, stride: -stride })),
-    inputs: weights.outputs,
-    outputs: weights.inputs,
-  };
-  return slide(terms, patches, mirrored, geometry.length);
+  const spaced = (values: readonly number[], stride: number): Axis => ({
+    size: values.length,
+    stride: ((values.at(1) ?? values[0]) - values[0]) * stride,
+  });
+  const pieces = phases[0].flatMap((rows) =>
+    phases[1].map((columns): Piece => {
+      const both = [rows, columns];
+      const patches: Patches = {
+        source,
+        offset: both.reduce((sum, { places }, axis) => sum + (before[axis] + places[0]) * strides[axis], 0),
+        images: { size: image[0], stride: images },
+        places: axesOf([rows.size, columns.size], strides),
+        taps: both.map(({ places }, axis) => spaced(places, strides[axis])),
+        groups: weights.groups,
+        channels: weights.outputs,
+      };
+      const mirrored: Weights = {
+        ...weights,
+        offset: both.reduce((sum, { taps }, axis) => sum + taps[0] * weights.taps[axis].stride, 0),
+        taps: both.map(({ taps }, axis) => spaced(taps, weights.taps[axis].stride)),
+        inputs: weights.outputs,
+        outputs: weights.inputs,
+      };
+      const lattice = {
+        start: [0, rows.first, columns.first, 0],
+        step: [1, ...window.stride, 1],
+        shape: [image[0], rows.size, columns.size, image[3]],
+      };
+      return { source: slide(terms, patches, mirrored, length), into: latticeIn(image, lattice) };
+    }),
+  );
+  return assemble(terms, pieces, zero, image, length);
+}
+
+/** Those that some tap meets. */
+function phasesOf({ window, image, filter }: Geometry, axis: number): Phase[] {
+  const [stride, side] = [window.stride[axis], image[axis + 1]];
+  const backwards = Array.from({ length: filter[axis] }, (_, tap) => filter[axis] - 1 - tap);
+  return Array.from({ length: Math.min(stride, side) }, (_, first): Phase => {
+    const placeOf = (tap: number): number =>
+      (first + window.padding[axis][0] - tap * window.dilation[axis]) / stride;
+    const taps = backwards.filter((tap) => Number.isInteger(placeOf(tap)));
+    return { first, size: Math.ceil((side - first) / stride), taps, places: taps.map(placeOf) };
+  }).filter(({ taps }) => taps.length > 0);
 }
 
 /** Sums over images and places, with the taps as rows. */
@@ -155,6 +212,5 @@ function slide(terms: Terms, patches: Patches, weights: Weights, length: Term | 
   return terms.view(product, axesOf(shape, [plane * groups.size, outputs.size, plane, 1]));
 }
 
-const still = ({ size }: Axis): Axis => ({ size, stride: 0 });
-const kept = ({ size }: Axis) => ({ size, reduced: false });
-const summed = ({ size }: Axis) => ({ size, reduced: true });
+const kept = ({ size }: Axis): Span => ({ size, reduced: false });
+const summed = ({ size }: Axis): Span => ({ size, reduced: true });

@@ -1,6 +1,6 @@
-import { isDynamic, type Shape, stridesOf } from "@weft/core";
-import { axesOf, collapsed, countOf } from "../indexing/axes.ts";
-import type { Layout, Term } from "./term.ts";
+import { type Shape, stridesOf } from "@weft/core";
+import { axesOf, collapsed, countOf, still } from "../indexing/axes.ts";
+import type { Layout, Piece, Term } from "./term.ts";
 import type { Terms } from "./terms.ts";
 
 /** Evenly spaced elements of a larger shape, as `slice` reads them and `pad` writes them. */
@@ -20,15 +20,26 @@ export function latticeIn(outer: Shape, { start, step, shape }: Lattice): Layout
 
 /** An array of shape `outer` that has the source on a lattice, and the scalar `fill` everywhere else. */
 export function pad(terms: Terms, source: Term, fill: Term, outer: Shape, lattice: Lattice): Term {
-  const everywhere = axesOf(outer);
-  const length = isDynamic(outer) ? source.length : undefined;
-  if (countOf(everywhere) === source.size && lattice.step.every((step) => step === 1)) return source;
-  const still = everywhere.map(({ size }) => ({ size, stride: 0 }));
-  const filling = terms.view(fill, still, { length });
-  if (source.size === 0) return filling;
-  return terms.make(source.dtype, filling, {
-    kind: "assemble",
-    fill: { source: filling, into: { axes: collapsed(everywhere), offset: 0 } },
-    pieces: [{ source, into: latticeIn(outer, lattice) }],
-  });
+  return assemble(terms, [{ source, into: latticeIn(outer, lattice) }], fill, outer, source.length);
+}
+
+/** An array made of pieces that do not overlap, with the scalar `fill` in any gaps. */
+export function assemble(
+  terms: Terms,
+  given: readonly Piece[],
+  fill: Term,
+  shape: Shape,
+  length: Term | undefined,
+): Term {
+  const everywhere = axesOf(shape);
+  const extent = { size: countOf(everywhere), length };
+  const pieces = given.filter(({ source }) => source.size > 0);
+  if (pieces.reduce((sum, { source }) => sum + source.size, 0) === extent.size) {
+    const isWhole = pieces.length === 1 && pieces[0].into.offset === 0;
+    return isWhole ? pieces[0].source : terms.make(fill.dtype, extent, { kind: "assemble", pieces });
+  }
+  const filling = terms.view(fill, everywhere.map(still), { length });
+  if (pieces.length === 0) return filling;
+  const into = { axes: collapsed(everywhere), offset: 0 };
+  return terms.make(fill.dtype, extent, { kind: "assemble", fill: { source: filling, into }, pieces });
 }

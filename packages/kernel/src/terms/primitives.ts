@@ -8,7 +8,7 @@ import {
   type Shape,
   sizeOf,
 } from "@weft/core";
-import { axesOf, collapsed, countOf, stretched } from "../indexing/axes.ts";
+import { axesOf, collapsed, stretched } from "../indexing/axes.ts";
 import { convolve, convolveFilter, convolveInput } from "./convolutions.ts";
 import {
   agree,
@@ -22,7 +22,7 @@ import {
   type Shaped,
   withRows,
 } from "./lengths.ts";
-import { latticeIn, pad } from "./padding.ts";
+import { assemble, latticeIn, pad } from "./padding.ts";
 import { multiply } from "./products.ts";
 import { mergedSpans, reduce } from "./reductions.ts";
 import { type Factor, isScalar, type Term } from "./term.ts";
@@ -159,10 +159,8 @@ function concat(terms: Terms, given: readonly Shaped[], axis: number, declared: 
     start += shape[axis];
     return { source: term, into: { axes, offset } };
   });
-  const filled = pieces.filter(({ source }) => source.size > 0);
-  if (filled.length === 1) return [filled[0].source, rows];
-  const extent = { size: countOf(whole), length: parts[0].term.length };
-  return [terms.make(parts[0].term.dtype, extent, { kind: "assemble", pieces: filled }), rows];
+  const [{ term }] = parts;
+  return [assemble(terms, pieces, terms.literal(term.dtype, 0), withRows(declared, rows), term.length), rows];
 }
 
 function cumulate(

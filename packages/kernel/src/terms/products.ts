@@ -2,12 +2,22 @@
 // There is one tiled loop nest, which threads share by batch or by rows. Every other way to share the work,
 // and every copy that makes an operand easier to stream, is a rearrangement of terms around it.
 import { bytesOf, DYNAMIC } from "@weft/core";
-import { type Axis, axesOf, collapsed, countOf, locate, merged, startsDynamic } from "../indexing/axes.ts";
+import {
+  type Axis,
+  axesOf,
+  collapsed,
+  countOf,
+  locate,
+  merged,
+  startsDynamic,
+  still,
+} from "../indexing/axes.ts";
 import { divisorNear } from "../indexing/divisors.ts";
 import { Position } from "../indexing/position.ts";
 import { fullTile, tileRows, type TileShape } from "../loops/tile.ts";
+import { assemble } from "./padding.ts";
 import { reduce } from "./reductions.ts";
-import type { Band, Factor, Term } from "./term.ts";
+import type { Band, Factor, Span, Term } from "./term.ts";
 import type { Terms } from "./terms.ts";
 
 export interface Product {
@@ -20,6 +30,8 @@ export interface Product {
 
 /** Below this many multiply-adds, one thread is done before another could help. */
 const WORTH_SHARING = 2 ** 17;
+
+const CACHE_LINE = 64;
 
 /** The term for [batch, rows, columns]. */
 export function multiply(terms: Terms, given: Product): Term {
@@ -34,10 +46,11 @@ export function multiply(terms: Terms, given: Product): Term {
     const shared = splitDepth(terms, product) ?? splitColumns(terms, product);
     if (shared) return shared;
   }
+  const bands = bandsOf(terms, product);
   return terms.make(left.source.dtype, extent, {
     kind: "product",
-    left,
-    bands: bandsOf(terms, product),
+    left: length ? left : inStrips(terms, left, columns),
+    bands,
     depthLength: startsDynamic(left.depth) ? length : undefined,
   });
 }
@@ -74,20 +87,19 @@ function strideOf(factor: Factor, role: "free" | "depth"): number | undefined {
 
 /** A product with nothing to reuse in a tile is an elementwise one and a sum, in the order of its memory. */
 function sumOfProducts(terms: Terms, { left, right }: Product): Term {
-  const still = (axes: readonly Axis[]): Axis[] => axes.map(({ size }) => ({ size, stride: 0 }));
   const wider = countOf(left.free) > countOf(right.free) ? left : right;
   const depthInside = strideOf(wider, "depth") === 1;
   const arrange = <Item>(batch: readonly Item[], free: readonly Item[], depth: readonly Item[]): Item[] =>
     depthInside ? [...batch, ...free, ...depth] : [...batch, ...depth, ...free];
   const spread = ({ source, offset, batch, depth }: Factor, free: readonly Axis[]): Term =>
     terms.view(source, arrange(batch, free, depth), { offset });
-  const free = [...left.free, ...still(right.free)];
+  const free = [...left.free, ...right.free.map(still)];
   const products = terms.binary(
     "mul",
     spread(left, free),
-    spread(right, [...still(left.free), ...right.free]),
+    spread(right, [...left.free.map(still), ...right.free]),
   );
-  const span = (axes: readonly Axis[], reduced: boolean) => [{ size: countOf(axes), reduced }];
+  const span = (axes: readonly Axis[], reduced: boolean): Span[] => [{ size: countOf(axes), reduced }];
   return reduce(
     terms,
     products,
@@ -185,13 +197,8 @@ function packed(terms: Terms, factor: Factor, tile: TileShape, length: Term | un
     const from = [...batch, { size: panels, stride: stride * width }, ...depth, { size: filled, stride }];
     const panel = terms.view(source, from, { offset, length });
     if (filled === width) return terms.stored(panel);
-    const extent = { size: countOf(axes), length: panel.length };
-    const fill = {
-      source: terms.literal(source.dtype, 0, extent),
-      into: { axes: collapsed(axes), offset: 0 },
-    };
     const into = { axes: collapsed(axes.with(-1, { size: filled, stride: 1 })), offset: 0 };
-    return terms.make(source.dtype, extent, { kind: "assemble", fill, pieces: [{ source: panel, into }] });
+    return assemble(terms, [{ source: panel, into }], terms.literal(source.dtype, 0), shape, panel.length);
   };
   return {
     source: shape[0] === DYNAMIC ? pack() : terms.within(terms.hoistedFor(source), pack),
@@ -199,5 +206,30 @@ function packed(terms: Terms, factor: Factor, tile: TileShape, length: Term | un
     batch: axes.slice(0, batch.length),
     free: [axes[batch.length], { size: width, stride: 1 }],
     depth: axes.slice(batch.length + 1, -1),
+  };
+}
+
+/**
+ * A transposed left side, copied so that each cache line's worth of rows is one run, if it is read often enough
+ * to pay for that. The copy is made block by block, in the kernel that uses it.
+ */
+function inStrips(terms: Terms, left: Factor, columns: number): Factor {
+  const { source, offset, batch, free, depth } = left;
+  const bytes = bytesOf(source.dtype);
+  const line = CACHE_LINE / bytes;
+  const [rows, summed] = [free, depth].map(countOf);
+  const reach = (strideOf(left, "depth") ?? 1) * summed * bytes;
+  const transposed = free.length === 1 && depth.length === 1 && strideOf(left, "free") === 1;
+  if (!transposed || columns < 128 || rows <= line || rows % line !== 0 || reach <= terms.target.l1Bytes)
+    return left;
+  const [strips, within] = axesOf([rows / line, line], [free[0].stride * line, free[0].stride]);
+  const axes = axesOf([...batch.map(({ size }) => size), rows / line, summed, line]);
+  const [strip, step, row] = axes.slice(-3);
+  return {
+    source: terms.stored(terms.view(source, [...batch, strips, ...depth, within], { offset })),
+    offset: 0,
+    batch: axes.slice(0, -3),
+    free: [strip, row],
+    depth: [step],
   };
 }

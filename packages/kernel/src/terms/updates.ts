@@ -1,6 +1,6 @@
 // Gathers, scatters and lists. An index is checked before any kernel uses it, so kernels cannot fail.
 import { DYNAMIC, type Indexing, isDynamic, type Shape, sizeOf, stridesOf } from "@weft/core";
-import { axesOf, collapsed } from "../indexing/axes.ts";
+import { axesOf, collapsed, still } from "../indexing/axes.ts";
 import { agree, checkedLength, fitted, type Rows, rowsOf, scalarOf, type Shaped } from "./lengths.ts";
 import { reduce } from "./reductions.ts";
 import {
@@ -107,7 +107,6 @@ function pickedLayout(
   const whole = axesOf(shape);
   const [before, after] = [whole.slice(0, axis), whole.slice(axis + 1)];
   const own = axesOf(indices.shape);
-  const still = ({ size }: { size: number }) => ({ size, stride: 0 });
   const picks = own.slice(batchDims);
   const spread = [
     ...own.slice(0, batchDims),
