@@ -6,6 +6,7 @@ import {
   readFileSync,
   renameSync,
   statSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join, relative } from "node:path";
@@ -14,7 +15,7 @@ import { transformSync } from "esbuild";
 const RELATIVE_TS_SPECIFIER = /(["']\.\.?\/[^"'\n]*)\.ts(["'])/g;
 
 /**
- * Transpiles the sources of one package that are newer than their output.
+ * Transpiles the sources of one package that have changed. An output carries its source's time.
  * @param {string} folder the package's root
  * @returns {void}
  */
@@ -26,7 +27,8 @@ export function transpile(folder) {
     if (!name.endsWith(".ts") || name.endsWith(".d.ts")) continue;
     const source = join(folder, "src", name);
     const output = join(folder, "dist", name.replace(/ts$/, "js"));
-    if (existsSync(output) && statSync(output).mtimeMs > statSync(source).mtimeMs) continue;
+    const changed = statSync(source).mtimeMs / 1000;
+    if (existsSync(output) && Math.abs(statSync(output).mtimeMs / 1000 - changed) < 1e-3) continue;
     const { code, map } = transformSync(
       readFileSync(source, "utf8").replace(RELATIVE_TS_SPECIFIER, "$1.js$2"),
       {
@@ -42,6 +44,7 @@ export function transpile(folder) {
     mkdirSync(dirname(output), { recursive: true });
     replaceFile(`${output}.map`, map);
     replaceFile(output, `${code}//# sourceMappingURL=${relative(dirname(output), output)}.map\n`);
+    utimesSync(output, changed, changed);
   }
 }
 
