@@ -1,3 +1,8 @@
+import { allow } from "@weft/core";
+import { jit } from "./jit/index.ts";
+import { variable } from "./runtime/index.ts";
+import { cond, scan, whileLoop } from "./staging/index.ts";
+
 export { currentBackend, isTensor, isVariable, useBackend, variable } from "./runtime/index.ts";
 export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./runtime/index.ts";
 export * from "./transforms/index.ts";
@@ -6,3 +11,6 @@ export * from "./random/index.ts";
 export { type Boxed, type Compiled, jit, type JitOptions, runEagerly } from "./jit/index.ts";
 export { cond, scan, type ScanOptions, whileLoop } from "./staging/index.ts";
 export * from "./serving/index.ts";
+
+// Staged code may give these symbolic values, although they are not converted.
+[cond, jit, scan, variable, whileLoop].forEach(allow);

@@ -30,7 +30,11 @@ export class Changes {
     this.variables = variables;
     const builder = (this.builder = new TemplateBuilder({
       isFresh: (object) => !journal.isOutside(object),
-      written: new Set(writes.map(({ slot }) => slot.owner)),
+      written: new Set(
+        [...writes, ...inputs.guards.filter(({ pattern }) => pattern.kind !== "same")].map(
+          ({ slot }) => slot.owner,
+        ),
+      ),
       known: (object, purpose) => this.#known(object, purpose),
     }));
     for (const variable of variables) builder.hole(variable, { isPrivate: true });

@@ -1,5 +1,5 @@
 // `jit`: runs a function once on symbolic values, compiles what it did, and from then on calls that.
-import { allow, ArgumentError, listOf, setting } from "@weft/core";
+import { allow, ArgumentError, factsOf, listOf, setting, staging, withStaging } from "@weft/core";
 import { readFlag, readInteger, readOptions } from "../ops/arguments.ts";
 import { op, opError } from "../ops/op.ts";
 import { context } from "../runtime/block.ts";
@@ -93,12 +93,25 @@ export function jit<Args extends unknown[], Result>(
 ): Compiled<Args, Result> {
   const settings = readSettings(fn, options);
   const compiler = new Compiler(fn, settings);
-  function compiled(this: unknown, ...args: unknown[]): unknown {
-    if (context.block === undefined && !isEager) return compiler.call(this, args);
+  const inline = (self: unknown, args: unknown[]): unknown => {
     if (context.block) refuseUnconverted(fn, "jit");
     // Within a trace, the function becomes part of the graph around it.
-    return boxAll(Reflect.apply(fn, this, args), new Set());
-  }
+    return boxAll(Reflect.apply(fn, self, args), new Set());
+  };
+  // Staged callers know a converted function by its test of `weftStaging`, and prepare the arguments of any other.
+  // The compiled function must be treated as `fn` would be.
+  const compiled =
+    factsOf(fn).kind === "converted"
+      ? function (this: unknown, ...args: unknown[]): unknown {
+          const isInline = isEager || context.block !== undefined;
+          if (isInline) return inline(this, args);
+          return staging.weftStaging
+            ? withStaging(false, () => compiler.call(this, args))
+            : compiler.call(this, args);
+        }
+      : function (this: unknown, ...args: unknown[]): unknown {
+          return isEager || context.block !== undefined ? inline(this, args) : compiler.call(this, args);
+        };
   Object.defineProperties(compiled, { name: { value: settings.name }, length: { value: fn.length } });
   compilers.set(compiled, compiler);
   return allow(compiled) as Compiled<Args, Result>;

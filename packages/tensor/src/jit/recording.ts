@@ -1,18 +1,10 @@
 // One trace of a function: runs it on stand-ins, and gives the graph with all that a call needs around it.
-import {
-  type Checkpoint,
-  type Graph,
-  journal,
-  type Slot,
-  type Tracer,
-  type Value,
-  WeftError,
-  type Write,
-} from "@weft/core";
+import { type Graph, journal, type Slot, type Tracer, type Value, WeftError, type Write } from "@weft/core";
 import { hasEffects } from "@weft/graph";
-import { context, openBlock, type PendingState, Trace } from "../runtime/block.ts";
+import { context, type PendingState, Trace } from "../runtime/block.ts";
 import type { Template } from "../runtime/template.ts";
-import { TensorObject } from "../runtime/tensor.ts";
+import { REWINDING } from "../runtime/checkpoint.ts";
+import type { TensorObject } from "../runtime/tensor.ts";
 import { containerOf } from "../runtime/tree.ts";
 import { stageThrow } from "../staging/index.ts";
 import { assignedVariables, Changes } from "./changes.ts";
@@ -42,7 +34,8 @@ export interface Recorded {
 }
 
 export class Recording implements Tracer {
-  readonly subject = new TensorObject({ dtype: "bool", shape: [] });
+  readonly subject = REWINDING.subject;
+  readonly checkpoint = REWINDING.checkpoint;
   /** Set if the function threw whatever its tensors hold. */
   failure: { readonly error: unknown } | undefined;
   readonly #trace = new Trace();
@@ -58,28 +51,6 @@ export class Recording implements Tracer {
 
   read(slot: Slot, value: unknown): unknown {
     return this.#inputs.read(slot, value);
-  }
-
-  checkpoint(): Checkpoint {
-    const block = openBlock();
-    const { session } = block.trace;
-    const { nodeCount, refusal, needed, steering } = session;
-    const [length, createdCount] = [block.nodes.length, session.created.size];
-    const assigned = new Map(block.assigned);
-    const values = [...assigned.keys(), ...session.created.keys()].map(
-      (variable) => [variable, variable.current] as const,
-    );
-    return {
-      emitted: () => session.nodeCount - nodeCount,
-      rewind() {
-        block.rollBack();
-        for (const [variable, before] of assigned) block.assigned.set(variable, before);
-        for (const [variable, value] of values) variable.current = value;
-        for (const made of [...session.created.keys()].slice(createdCount)) session.created.delete(made);
-        block.nodes.length = length;
-        Object.assign(session, { nodeCount, refusal, needed, steering });
-      },
-    };
   }
 
   record(fn: AnyFunction, name: string, self: unknown, args: readonly unknown[]): Recorded {

@@ -1,5 +1,5 @@
 // The methods that bring a tensor's elements to JavaScript.
-import { ArgumentError, formatShape, type HostArray, ShapeError } from "@weft/core";
+import { allow, ArgumentError, formatShape, type HostArray, ShapeError } from "@weft/core";
 import { context } from "./block.ts";
 import { read, readNow, release } from "./device.ts";
 import { type NestedArray, TensorObject } from "./tensor.ts";
@@ -70,8 +70,7 @@ const methods: ThisType<TensorObject> & Record<PropertyKey, unknown> = {
     return coerce(this);
   },
   [Symbol.toPrimitive](hint: string) {
-    if (hint !== "string") return coerce(this);
-    return this.shape.length === 0 ? String(itemOf(this)) : this.toString();
+    return hint === "string" ? this.toString() : coerce(this);
   },
   dispose() {
     release(this);
@@ -84,7 +83,7 @@ const methods: ThisType<TensorObject> & Record<PropertyKey, unknown> = {
 
 for (const key of Reflect.ownKeys(methods)) {
   Object.defineProperty(TensorObject.prototype, key, {
-    value: methods[key],
+    value: allow(methods[key] as object),
     configurable: true,
     writable: true,
   });

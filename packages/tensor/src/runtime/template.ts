@@ -174,6 +174,8 @@ export function present(tensor: TensorObject, weakness: Weakness, purpose: Purpo
     !tensor.block && tensor.shape.length === 0 && tensor.backend?.capabilities.synchronous !== false;
   if (!isReadable || purpose === "traced")
     return tensor.shape.length > 0 ? tensor : withWeakness(tensor, weakness);
+  // A float32 is shown with the few digits that an eager one prints with.
+  if (tensor.dtype === "float32") return itemOf(tensor) && Number(String(tensor));
   // The trace's mark may be stale, since a number that stops being an integer seldom causes a retrace.
   return purpose === "result" ? boxOnHost(itemOf(tensor)) : itemOf(tensor);
 }

@@ -11,6 +11,7 @@ import {
   type Write,
 } from "@weft/core";
 import { context, sourcesOf, Trace } from "./block.ts";
+import { REWINDING } from "./checkpoint.ts";
 import { box } from "./numbers.ts";
 import { type Template, TemplateBuilder } from "./template.ts";
 import {
@@ -100,7 +101,7 @@ export function trace(
 
 /** Runs `body` staged, undoes what it wrote to older state, and returns those writes. */
 function journaled(body: () => void): Write[] {
-  if (!journal.isRecording) return journal.trace({ read: (_, value) => value }, body).writes;
+  if (!journal.isRecording) return journal.trace({ ...REWINDING, read: (_, value) => value }, body).writes;
   const layer = journal.open({ isConditional: false });
   let left;
   try {

@@ -1,5 +1,5 @@
 // Trees: nested arrays, plain objects and Maps, with tensors at their leaves.
-import { ArgumentError, journal, List, listOf, settle } from "@weft/core";
+import { ArgumentError, contentsSlot, journal, List, listOf, settle } from "@weft/core";
 import { refuse } from "./block.ts";
 import { isTensor, type Operand, type Tensor } from "./tensor.ts";
 
@@ -36,6 +36,13 @@ export abstract class StackableList extends List {
 export function stackedList(value: unknown): Tensor | undefined {
   const list = value instanceof List ? value : listOf(value);
   return list instanceof StackableList ? list.stacked() : undefined;
+}
+
+/** Staged code hands a function that is not converted the list itself, in place of its array. */
+function asArray(list: List): unknown[] {
+  const array = journal.created([]);
+  contentsSlot(array).set(list);
+  return array;
 }
 
 /** During a trace, it reads an outside container through the journal, so that nothing goes stale. */
@@ -81,7 +88,7 @@ export function flatten(
 ): { leaves: unknown[]; structure: Structure } {
   const leaves: unknown[] = [];
   const visit = (given: unknown, depth: number): Structure => {
-    const value = settle(given);
+    const value = given instanceof List ? asArray(given) : settle(given);
     if (isLeaf(value)) {
       leaves.push(value);
       return LEAF;

@@ -27,8 +27,8 @@ export class Formatted extends Unsettled implements Templated {
   }
 
   toTemplate(builder: TemplateBuilder, _purpose: Purpose): Template {
-    const value = builder.of(this.tensor, "shown");
-    return (filling) => this.#format(value(filling) as number);
+    const value = builder.of(this.tensor, "state");
+    return (filling) => this.#format(Number(value(filling)));
   }
 }
 

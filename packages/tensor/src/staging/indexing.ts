@@ -1,9 +1,9 @@
 // Rows by position: `x[i]`, `v[i] = x`, and the positions themselves. As in a JavaScript array, none counts from
 // the end; unlike in one, a position that is out of range is an error.
-import { ArgumentError, DYNAMIC, isFloat, ShapeError } from "@weft/core";
-import { check } from "../ops/check.ts";
-import { convert } from "../ops/promotion.ts";
-import { apply, describe, refuse, scalar, weaken } from "../runtime/index.ts";
+import { ArgumentError, DYNAMIC, ShapeError } from "@weft/core";
+import { toIndices } from "../ops/indices.ts";
+import { op } from "../ops/op.ts";
+import { apply, describe, refuse, weaken } from "../runtime/index.ts";
 import { TensorObject, unwrap, VariableObject, wrap } from "../runtime/tensor.ts";
 import { conform, store } from "../runtime/variable.ts";
 
@@ -32,26 +32,14 @@ export function checkHasRows(tensor: TensorObject): void {
 
 /** Positions as int32. One that is no integer is an error, and is never rounded. */
 export function toPosition(position: unknown): TensorObject {
-  if (typeof position === "number" && Number.isInteger(position)) {
-    return unwrap(scalar(Math.max(-(2 ** 31), Math.min(position, 2 ** 31 - 1)), "int32"));
-  }
-  if (!(position instanceof TensorObject) || position.dtype === "bool") {
-    throw new ArgumentError(`An index must be an integer, but got ${describe(position)}.`, {
-      fix: "Round it with Math.floor. To pick by a mask, use where().",
-    });
-  }
-  const exact = exactCounts.get(position);
-  if (exact) return exact;
-  const given = wrap(position);
-  if (!isFloat(position.dtype)) return unwrap(convert(given, "int32"));
-  // Even a number that is marked as whole may be NaN, which the cast would turn into 0.
-  check(apply({ op: "eq" }, [apply({ op: "floor" }, [given]), given]), given, {
-    kind: ArgumentError,
-    problem: ["an index must be an integer, but got ", "."],
-    fix: "Round it with Math.floor.",
+  if (position instanceof TensorObject) return exactCounts.get(position) ?? unwrap(indices(wrap(position)));
+  if (typeof position === "number") return unwrap(indices(position));
+  throw new ArgumentError(`An index must be an integer, but got ${describe(position)}.`, {
+    fix: "Index with a number or a tensor.",
   });
-  return unwrap(apply({ op: "cast", dtype: "int32" }, [given]));
 }
+
+const indices = op("index", toIndices);
 
 const FIRST_AXIS = { axis: 0, batchDims: 0 } as const;
 
