@@ -62,10 +62,19 @@ export function loop(draft: Draft, grow: Grow): readonly Value[] {
     draft.pool.push(iteration, counter, ...carried);
     if (rows) draft.pool.push(draft.emit({ op: "gather", axis: 0, batchDims: 0 }, rows, iteration));
     grow(draft, dice.between(1, 5));
-    const advanced = draft.emit({ op: "add" }, counter, builder.scalar(step, dtype));
+    const advanced = dice.chance(0.7)
+      ? draft.emit({ op: "add" }, counter, builder.scalar(step, dtype))
+      : draft.emit({ op: "sub" }, counter, builder.scalar(-step, dtype));
     const end = builder.scalar(from + count * step, dtype);
     const tests = [
       () => draft.emit({ op: "lt" }, iteration, bound),
+      () => {
+        // In an unsigned dtype the difference wraps, which ends the loop sooner.
+        const number = (value: number): Value => builder.scalar(value, dtype);
+        const scaled = draft.emit({ op: "mul" }, draft.cast(iteration, dtype), number(dice.between(1, 3)));
+        const shifted = draft.emit({ op: dice.pick(["add", "sub"]) }, scaled, number(dice.between(0, 2)));
+        return draft.emit({ op: "lt" }, shifted, number(count));
+      },
       () => draft.emit({ op: "not" }, draft.emit({ op: "eq" }, advanced, end)),
       () => draft.emit({ op: dice.pick(["lt", "le"]) }, ...(step > 0 ? [advanced, end] : [end, advanced])),
     ];

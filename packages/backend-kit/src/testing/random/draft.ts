@@ -34,6 +34,8 @@ export class Draft {
   readonly room: number;
   /** How many regions are open. */
   depth = 0;
+  /** What the next `choose` gives, if it fits. */
+  focus: Value | undefined;
   readonly #favourite: DType;
   #line = 0;
 
@@ -83,7 +85,9 @@ export class Draft {
 
   /** A value in sight, likelier a recent one so that chains form, or else a new param. */
   choose(fits: (type: TensorType) => boolean = () => true, rank?: number): Value {
-    const { dice } = this;
+    const { dice, focus } = this;
+    this.focus = undefined;
+    if (focus && fits(focus.type)) return focus;
     const candidates = this.pool.filter(
       ({ type }) => fits(type) && (rank ?? type.shape.length) === type.shape.length,
     );

@@ -20,7 +20,13 @@ const RECIPES: readonly (readonly [Recipe, number])[] = [
   [primitives.unary, 8],
   [primitives.binary, 20],
   [primitives.select, 4],
-  [primitives.cast, 4],
+  [primitives.nestedSelects, 1],
+  [primitives.cast, 3],
+  [chain(primitives.cast), 2],
+  [
+    chain(primitives.broadcast, primitives.reshape, primitives.transpose, primitives.slice, primitives.pad),
+    4,
+  ],
   [primitives.iota, 1],
   [primitives.broadcast, 3],
   [primitives.reshape, 5],
@@ -43,6 +49,18 @@ const RECIPES: readonly (readonly [Recipe, number])[] = [
   [control.fail, 1],
   [control.marker, 1],
 ];
+
+/** A few of these recipes in a row, each on the result of the last. */
+function chain(...recipes: Recipe[]): Recipe {
+  return (draft) => {
+    let last = draft.choose();
+    for (let links = draft.dice.between(2, 4); links > 0; links--) {
+      draft.focus = last;
+      [last] = [draft.dice.pick(recipes)(draft)].flat();
+    }
+    return last;
+  };
+}
 
 const WHEEL = RECIPES.flatMap(([recipe, weight]) => new Array<Recipe>(weight).fill(recipe));
 

@@ -54,6 +54,18 @@ export const select: Recipe = (draft) => {
   return draft.emit({ op: "select" }, test, ...dice.shuffled([x, draft.partner(x)]));
 };
 
+/** Selects on one test and on its opposite, each around the last. */
+export const nestedSelects: Recipe = (draft) => {
+  const { dice } = draft;
+  const x = draft.choose();
+  const test = draft.partner(x, "bool");
+  const tests = dice.several(2, 3, () => (dice.chance(0.3) ? draft.emit({ op: "not" }, test) : test));
+  return tests.reduce(
+    (inner, own) => draft.emit({ op: "select" }, own, ...dice.shuffled([inner, draft.partner(x)])),
+    x,
+  );
+};
+
 export const cast: Recipe = (draft) => {
   const { dice } = draft;
   const op = dice.chance(0.2) ? "bitcast" : "cast";
