@@ -1,5 +1,6 @@
 // Activation functions. Each is finite, and has a finite gradient, however large its input.
 import type { Tensor } from "../runtime/index.ts";
+import { customGradient } from "../transforms/custom.ts";
 import { type Axes, readAxes, readFlag, readOptions } from "./arguments.ts";
 import { elementwise, unary } from "./families.ts";
 import { op } from "./op.ts";
@@ -39,11 +40,11 @@ function decay(x: Tensor, isNegative: Tensor): Tensor {
   return p.exp(p.select(isNegative, x, p.neg(x)));
 }
 
-function logistic(x: Tensor): Tensor {
-  const isNegative = p.lt(x, 0);
-  const small = decay(x, isNegative);
-  return p.div(p.select(isNegative, small, 1), p.add(small, 1));
-}
+/** The exponential may overflow, which suits the value but not its derivative. That is taken from the result. */
+const logistic = customGradient(
+  (x: Tensor): Tensor => p.div(1, p.add(p.exp(p.neg(x)), 1)),
+  (cotangent, _, y) => [p.mul(cotangent, p.mul(y, p.sub(1, y)))],
+);
 
 /** `1 / (1 + exp(-x))` */
 export const sigmoid = unary("sigmoid", "float", logistic);

@@ -12,6 +12,7 @@ import {
   ShapeError,
   sizeOf,
 } from "@weft/core";
+import { DATA } from "../runtime/block.ts";
 import { describe, isTensor, isTracing, isVariable, plain, type Tensor } from "../runtime/index.ts";
 import { unwrap } from "../runtime/tensor.ts";
 import { containerOf } from "../runtime/tree.ts";
@@ -125,7 +126,7 @@ export function readShape(given: Shape): Shape {
 export function isRunTime(value: unknown): value is Tensor {
   if (!isTensor(value) || !isTracing()) return false;
   const { block, host, sources } = unwrap(value);
-  return isVariable(value) || (block !== undefined && host === undefined && sources === 0n);
+  return isVariable(value) || (block !== undefined && host === undefined && (sources & DATA) !== 0n);
 }
 
 /** The size of an axis that an op cannot work on without knowing it. */

@@ -47,7 +47,7 @@ function flooredQuotient(a: Tensor, b: Tensor): Tensor {
   if (!isFloat(a.dtype)) return p.sub(p.div(a, b), excess);
   // 1 / 0.1 rounds to 10, though only nine tenths fit: the exact remainder tells.
   const truncated = p.floor(p.add(p.div(p.sub(a, remainder), b), 0.5));
-  return p.select(p.eq(remainder, remainder), p.sub(truncated, excess), p.floor(p.div(a, b)));
+  return p.select(p.eq(b, 0), p.floor(p.div(a, b)), p.sub(truncated, excess));
 }
 
 /** The remainder with the sign of `b`, as in Python. */

@@ -2,6 +2,7 @@
 import { ArgumentError, type DType, DTypeError, DYNAMIC, isFloat, type Shape, sizeOf } from "@weft/core";
 import { constant, isTensor, scalar, type Tensor } from "../runtime/index.ts";
 import {
+  fixedSize,
   isRunTime,
   readAxis,
   readDType,
@@ -18,7 +19,7 @@ import { toIndices } from "./indices.ts";
 import { op, opError } from "./op.ts";
 import * as p from "./primitives.ts";
 import { convert, isNumber, type TensorLike, toTensor, toTensors } from "./promotion.ts";
-import { resolveShape } from "./shapes.ts";
+import { flatten, resolveShape } from "./shapes.ts";
 
 export interface DTypeOptions {
   readonly dtype?: DType;
@@ -209,7 +210,7 @@ export const oneHot = op("oneHot", (indices: TensorLike, depth: number, options?
 /** One grid for each vector, whose axis `i` runs along vector `i` (NumPy's "ij" indexing). */
 export const meshgrid = op("meshgrid", (vectors: readonly TensorLike[]): Tensor[] => {
   const axes = readList("the vectors", vectors).map((vector) => toTensor(vector));
-  const shape = readShape(axes.map((vector) => sizeOf(vector.shape)));
+  const shape = readShape(axes.map((vector) => fixedSize(flatten(vector), 0)));
   return axes.map((vector, axis) => {
     const upright = shape.map((size, at) => (at === axis ? size : 1));
     return p.broadcast(p.reshape(vector, upright), shape);

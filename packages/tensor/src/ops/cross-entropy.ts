@@ -1,9 +1,9 @@
-import { ArgumentError, isFloat, type Shape } from "@weft/core";
+import { ArgumentError, isFloat } from "@weft/core";
 import { isTensor, type Tensor } from "../runtime/index.ts";
 import { checkRank, readChoice, readInteger, readNumber, readOptions } from "./arguments.ts";
 import { logSoftmax } from "./activations.ts";
+import { shapesAgree } from "./agreement.ts";
 import { toIndices } from "./indices.ts";
-import { mayAgree } from "./linear-algebra.ts";
 import { mismatch, op, opError } from "./op.ts";
 import * as p from "./primitives.ts";
 import { type TensorLike, toFloat, toTensor } from "./promotion.ts";
@@ -16,10 +16,6 @@ export interface CrossEntropyOptions {
   readonly labelSmoothing?: number;
   /** A label whose examples, such as padding, count for nothing. */
   readonly ignoreIndex?: number;
-}
-
-function agree(a: Shape, b: Shape): boolean {
-  return a.length === b.length && a.every((size, axis) => mayAgree(size, b[axis]));
 }
 
 /** Reads only the labelled logit of each row, so the log-probabilities are never stored. */
@@ -55,12 +51,12 @@ export const crossEntropy = op(
     const { dtype, shape } = isTensor(labels) ? labels : toTensor(labels);
     let losses: Tensor;
     let counted: Tensor | undefined;
-    if (agree(shape, scores.shape.slice(0, -1))) {
+    if (shapesAgree(shape, scores.shape.slice(0, -1))) {
       const classes = toIndices(labels);
       if (given.ignoreIndex !== undefined)
         counted = p.not(p.eq(classes, readInteger("ignoreIndex", given.ignoreIndex)));
       losses = lossOfClasses(scores, counted ? p.select(counted, classes, 0) : classes);
-    } else if (agree(shape, scores.shape) && given.ignoreIndex === undefined && isFloat(dtype)) {
+    } else if (shapesAgree(shape, scores.shape) && given.ignoreIndex === undefined && isFloat(dtype)) {
       losses = lossOfDistributions(scores, toTensor(labels, scores.dtype));
     } else {
       throw mismatch(

@@ -2,7 +2,8 @@
 // is one batched matmul.
 import { ArgumentError, DYNAMIC, formatShape, ShapeError, sizeOf } from "@weft/core";
 import { describe, type Tensor } from "../runtime/index.ts";
-import { diagonal, mayAgree, toFactors } from "./linear-algebra.ts";
+import { mayAgree } from "./agreement.ts";
+import { diagonal, toFactors } from "./linear-algebra.ts";
 import { mismatch, op, opError } from "./op.ts";
 import * as p from "./primitives.ts";
 import type { TensorLike } from "./promotion.ts";

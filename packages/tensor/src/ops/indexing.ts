@@ -1,16 +1,15 @@
 // Reads and replaces parts of a tensor. Negative positions count from the end, and one that is out of range is
 // an error. Tensors are immutable, so an update gives a new one; compiled code makes it in place where it can.
-import { DTypeError, DYNAMIC, isDynamic, isFloat, type Shape } from "@weft/core";
+import { DTypeError, DYNAMIC, isFloat } from "@weft/core";
 import { apply, describe, isTensor, type Tensor } from "../runtime/index.ts";
-import { checkRank, readAxis, readChoice, readOptions } from "./arguments.ts";
+import { shapesAgree } from "./agreement.ts";
+import { readAxis, readChoice, readOptions } from "./arguments.ts";
 import { toPositions } from "./indices.ts";
-import { mayAgree } from "./linear-algebra.ts";
-import { truthOf } from "./logic.ts";
 import { mismatch, op, opError } from "./op.ts";
 import * as p from "./primitives.ts";
 import { isNumber, type TensorLike, toTensor } from "./promotion.ts";
 import { type Index, type Range, select, type Selector, selectPositions } from "./selectors.ts";
-import { type AxisOptions, flatten } from "./shapes.ts";
+import type { AxisOptions } from "./shapes.ts";
 
 type Combine = "set" | "add";
 
@@ -45,7 +44,7 @@ function toUpdates(updates: TensorLike, x: Tensor): Tensor {
   return toTensor(updates, x.dtype);
 }
 
-function scatterInto(
+export function scatterInto(
   x: Tensor,
   positions: Tensor,
   updates: TensorLike,
@@ -108,7 +107,7 @@ export const dynamicUpdateSlice = op(
     const value = toTensor(x);
     const axis = readAxis(readOptions(options, ["axis"]).axis ?? 0, value.shape);
     const updates = toUpdates(part, value);
-    if (!agreeBeside(value.shape, updates.shape, axis) || updates.shape[axis] === DYNAMIC) {
+    if (!shapesAgree(value.shape, updates.shape, axis) || updates.shape[axis] === DYNAMIC) {
       throw mismatch(
         value.shape,
         updates.shape,
@@ -119,10 +118,6 @@ export const dynamicUpdateSlice = op(
     return set(value, onAxis(value, axis, { start, size: updates.shape[axis] }), updates);
   },
 );
-
-function agreeBeside(a: Shape, b: Shape, axis: number): boolean {
-  return a.length === b.length && a.every((size, at) => at === axis || mayAgree(size, b[at]));
-}
 
 /** The slices at some positions along an axis, the first unless given. The indices' shape replaces that axis. */
 export const take = op("take", (x: TensorLike, indices: TensorLike, options?: AxisOptions): Tensor => {
@@ -136,7 +131,7 @@ export interface ScatterOptions extends AxisOptions {
   readonly combine?: Combine;
 }
 
-function readScatterOptions(options: ScatterOptions | undefined): { axis?: number; combine: Combine } {
+export function readScatterOptions(options: ScatterOptions | undefined): { axis?: number; combine: Combine } {
   const { axis, combine = "set" } = readOptions(options, ["axis", "combine"]);
   return { axis, combine: readChoice("combine", combine, ["set", "add"]) };
 }
@@ -152,84 +147,3 @@ export const scatter = op(
     return scatterInto(value, positions, updates, { axis, batchDims: 0, combine });
   },
 );
-
-/** Indices of x's rank, stretched over its other axes, with `axis` moved to the end. */
-function alongLastAxis(x: Tensor, indices: TensorLike, axis: number): Tensor {
-  const positions = toPositions(indices, p.extent(x, axis));
-  const shape = x.shape.with(axis, positions.shape[axis]);
-  const stretched = positions.shape.map((size, at) => (size === 1 ? shape[at] : size));
-  if (!agreeBeside(x.shape, stretched, axis)) {
-    throw mismatch(
-      x.shape,
-      positions.shape,
-      `differ beside axis ${axis}`,
-      "Give indices of the tensor's rank, with its sizes or 1 on all other axes.",
-    );
-  }
-  return p.moveAxis(p.broadcast(positions, shape, x), axis, x.shape.length - 1);
-}
-
-/** For each line along an axis, the last unless given, the elements at that line's own indices. */
-export const takeAlongAxis = op(
-  "takeAlongAxis",
-  (x: TensorLike, indices: TensorLike, options?: AxisOptions) => {
-    const value = toTensor(x);
-    const axis = readAxis(readOptions(options, ["axis"]).axis ?? -1, value.shape);
-    const last = value.shape.length - 1;
-    const taken = p.gather(p.moveAxis(value, axis, last), alongLastAxis(value, indices, axis), last, last);
-    return p.moveAxis(taken, last, axis);
-  },
-);
-
-/** The mirror of `takeAlongAxis`. */
-export const putAlongAxis = op(
-  "putAlongAxis",
-  (x: TensorLike, indices: TensorLike, updates: TensorLike, options?: ScatterOptions): Tensor => {
-    const { axis: given = -1, combine } = readScatterOptions(options);
-    const value = toTensor(x);
-    const [axis, last] = [readAxis(given, value.shape), value.shape.length - 1];
-    const positions = alongLastAxis(value, indices, axis);
-    const values = p.broadcast(
-      toUpdates(updates, value),
-      value.shape.with(axis, positions.shape[last]),
-      value,
-    );
-    const how = { axis: last, batchDims: last, combine };
-    return p.moveAxis(
-      scatterInto(p.moveAxis(value, axis, last), positions, p.moveAxis(values, axis, last), how),
-      last,
-      axis,
-    );
-  },
-);
-
-/** The int32 positions of the true elements, counted through the flattened tensor. Under `jit`, a run-time length. */
-export const flatNonzero = op("flatNonzero", (x: TensorLike): Tensor => {
-  const flags = p.cast(flatten(truthOf(x)), "int32");
-  const ranks = apply({ op: "cumulate", reducer: "sum", axis: 0, reverse: false }, [flags]);
-  const count = p.reduce(flags, "sum", [0]);
-  // Each true element goes to its rank, and all the false ones to one spare slot at the end.
-  const slots = p.select(p.cast(flags, "bool"), p.sub(ranks, 1), count);
-  const everyPosition = p.iota(p.extent(flags, 0));
-  const placed = scatterInto(p.iota(p.add(count, 1)), slots, everyPosition, {
-    axis: 0,
-    batchDims: 0,
-    combine: "set",
-  });
-  return apply({ op: "resize" }, [placed, count]);
-});
-
-/** The elements or rows where a mask over the first axes is true: NumPy's `x[mask]`. */
-export const compress = op("compress", (x: TensorLike, mask: TensorLike): Tensor => {
-  const [value, flags] = [toTensor(x), truthOf(mask)];
-  checkRank("the mask", flags, 1);
-  if (!agreeBeside(value.shape.slice(0, flags.shape.length), flags.shape, -1)) {
-    throw mismatch(value.shape, flags.shape, "do not start alike", "Give the mask the tensor's first sizes.");
-  }
-  const rows = flatten(value, { endAxis: flags.shape.length - 1 });
-  const flat = flatten(flags);
-  // Broadcasting checks that two run-time lengths agree.
-  const checked =
-    isDynamic(rows.shape) || isDynamic(flat.shape) ? p.and(flat, p.le(0, p.iota(p.extent(rows, 0)))) : flat;
-  return p.gather(rows, flatNonzero(checked), 0);
-});

@@ -166,6 +166,13 @@ export function readWidths(given: number | readonly number[]): [number, number] 
   throw opError(ArgumentError, `an axis has two ends to pad, not ${ends.length}.`, "Give [before, after].");
 }
 
+function padWithConstant(x: Tensor, pairs: readonly [number, number][], fill: Tensor): Tensor {
+  if (!isDynamic(x.shape) || pairs[0][0] + pairs[0][1] === 0) return p.pad(x, pairs, fill);
+  const rows = p.pad(x, pairs.with(0, [0, 0]), fill);
+  const [before, after] = pairs[0].map((count) => p.broadcast(fill, rows.shape.with(0, count)));
+  return p.concat([before, rows, after], 0);
+}
+
 /** Adds elements at the ends of the axes. `widths` is one count for all, or a count or `[before, after]` for each. */
 export const pad = op("pad", (x: TensorLike, widths: PadWidths, options?: PadOptions): Tensor => {
   const { mode = "constant", value: fill = 0 } = readOptions(options, ["mode", "value"]);
@@ -174,11 +181,10 @@ export const pad = op("pad", (x: TensorLike, widths: PadWidths, options?: PadOpt
   const pairs = (Array.isArray(widths) ? widths : value.shape.map(() => widths)).map(readWidths);
   checkRank(`a tensor padded on ${pairs.length} axes`, value, pairs.length, pairs.length);
   const changed = [...pairs.keys()].filter((axis) => pairs[axis][0] + pairs[axis][1] > 0);
-  changed.forEach((axis) => fixedSize(value, axis));
   readShape(pairs.map(([before, after], axis) => before + Math.abs(value.shape[axis]) + after));
-  if (kind === "constant") return p.pad(value, pairs, filler);
+  if (kind === "constant") return padWithConstant(value, pairs, toTensor(filler, value.dtype));
   return changed.reduce<Tensor>((padded, axis) => {
-    const [[before, after], size] = [pairs[axis], value.shape[axis]];
+    const [[before, after], size] = [pairs[axis], fixedSize(value, axis)];
     if (size === 0) {
       throw opError(
         ShapeError,

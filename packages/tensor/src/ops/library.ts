@@ -1,5 +1,6 @@
 // Every public op.
 export * from "./activations.ts";
+export { putAlongAxis, takeAlongAxis } from "./along-axis.ts";
 export * from "./arithmetic.ts";
 export {
   bitwiseAnd,
@@ -30,7 +31,7 @@ export {
 } from "./creation.ts";
 export * from "./cross-entropy.ts";
 export * from "./einsum.ts";
-export * from "./indexing.ts";
+export { addAt, at, dynamicSlice, dynamicUpdateSlice, get, scatter, set, slice, take } from "./indexing.ts";
 export { concat, pad, repeat, split, stack, tile, unstack } from "./joining.ts";
 export { diag, diagonal, dot, matmul, outer, tensordot, trace, tril, triu } from "./linear-algebra.ts";
 export {
@@ -79,6 +80,7 @@ export {
   tan,
   tanh,
 } from "./maths.ts";
+export * from "./masks.ts";
 export * from "./normalization.ts";
 export * from "./pooling.ts";
 export {

@@ -1,7 +1,8 @@
 // Products of vectors and matrices, and their diagonals.
-import { DYNAMIC, isDynamic, type Shape, sizeOf } from "@weft/core";
+import { isDynamic, type Shape, sizeOf } from "@weft/core";
 import { broadcastShapes } from "@weft/graph";
 import type { Tensor } from "../runtime/index.ts";
+import { mayAgree } from "./agreement.ts";
 import { checkRank, fixedSize, readAxis, readFlag, readInteger, readList, readOptions } from "./arguments.ts";
 import { diagonalMask } from "./creation.ts";
 import { mismatch, op, opName } from "./op.ts";
@@ -13,10 +14,6 @@ import { flatten, mergeAxes } from "./shapes.ts";
 /** Operands of one dtype, in which bools and bytes are int32, as they are for a sum. */
 export function toFactors(operands: readonly TensorLike[]): Tensor[] {
   return toTensors(operands).map((x) => (x.dtype === "bool" || x.dtype === "uint8" ? p.cast(x, "int32") : x));
-}
-
-export function mayAgree(a: number, b: number): boolean {
-  return a === b || a === DYNAMIC || b === DYNAMIC;
 }
 
 export interface MatmulOptions {

@@ -14,6 +14,7 @@ import {
   weaken,
   wholeMark,
 } from "../runtime/index.ts";
+import { shapesAgree } from "./agreement.ts";
 import { check } from "./check.ts";
 import { hasTensor, holds, readHostValues } from "./host-values.ts";
 import { mismatch, opError } from "./op.ts";
@@ -128,10 +129,10 @@ export function stackRows(rows: readonly Tensor[], axis: number): Tensor {
   }
   const [{ shape }] = rows;
   const parts = rows.map((row) => {
-    if (row.shape.length !== shape.length || row.shape.some((size, at) => size !== shape[at])) {
+    if (!shapesAgree(shape, row.shape)) {
       throw mismatch(shape, row.shape, "differ", "Give tensors of one shape, or join them with concat.");
     }
-    return p.reshape(row, shape.toSpliced(axis, 0, 1));
+    return p.reshape(row, row.shape.toSpliced(axis, 0, 1));
   });
   return parts.length === 1 ? parts[0] : p.concat(parts, axis);
 }

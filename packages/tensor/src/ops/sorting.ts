@@ -1,9 +1,8 @@
 // Sorting and what follows from it. Sorts are stable, and NaN is the greatest.
-import { ArgumentError, DYNAMIC, formatShape } from "@weft/core";
+import { ArgumentError, DYNAMIC, formatShape, sizeOf } from "@weft/core";
 import { apply, isTensor, type Tensor } from "../runtime/index.ts";
 import {
   checkRank,
-  fixedSize,
   readAxis,
   readChoice,
   readFlag,
@@ -11,7 +10,8 @@ import {
   readOptions,
   readShape,
 } from "./arguments.ts";
-import { compress } from "./indexing.ts";
+import { pickAlong } from "./along-axis.ts";
+import { compress } from "./masks.ts";
 import { toIndices } from "./indices.ts";
 import { toFactors } from "./linear-algebra.ts";
 import { op, opError } from "./op.ts";
@@ -24,37 +24,35 @@ export interface SortOptions extends AxisOptions {
   readonly descending?: boolean;
 }
 
-interface Sorted {
-  /** The tensor and its sorting positions, both with the axis moved to the end. */
-  readonly lines: Tensor;
-  readonly order: Tensor;
-  readonly axis: number;
-  readonly last: number;
+/** A run-time length cannot move to the last axis: sort all the elements, and then stably by their columns. */
+function orderOfRows(x: Tensor, descending: boolean): Tensor {
+  const row = x.shape.slice(1);
+  const [width, length] = [sizeOf(row), p.extent(x, 0)];
+  const byValue = apply({ op: "argsort", descending }, [flatten(x)]);
+  const byColumn = apply({ op: "argsort", descending: false }, [p.rem(byValue, width)]);
+  const ranks = p.reshape(p.iota(length), [DYNAMIC, ...row.map(() => 1)]);
+  const places = p.add(ranks, p.mul(p.reshape(p.iota(width), row), length));
+  return p.div(p.gather(byValue, p.gather(byColumn, places, 0), 0), width);
 }
 
-function sortLines(x: TensorLike, givenAxis: number | undefined, descending: boolean): Sorted {
-  const value = toTensor(x);
-  const [axis, last] = [readAxis(givenAxis ?? -1, value.shape), value.shape.length - 1];
-  if (axis !== last) fixedSize(value, axis);
-  const lines = p.moveAxis(value, axis, last);
-  return { lines, order: apply({ op: "argsort", descending }, [p.stopGradient(lines)]), axis, last };
+function orderAlong(x: Tensor, axis: number, descending: boolean): Tensor {
+  const [keys, last] = [p.stopGradient(x), x.shape.length - 1];
+  if (axis < last && x.shape[axis] === DYNAMIC) return orderOfRows(keys, descending);
+  return p.moveAxis(apply({ op: "argsort", descending }, [p.moveAxis(keys, axis, last)]), last, axis);
 }
-
-function sortWith(x: TensorLike, options: SortOptions | undefined): Sorted {
-  const { axis, descending } = readOptions(options, ["axis", "descending"]);
-  return sortLines(x, axis, readFlag("descending", descending));
-}
-
-/** The elements in order along an axis: the last unless given. */
-export const sort = op("sort", (x: TensorLike, options?: SortOptions): Tensor => {
-  const { lines, order, axis, last } = sortWith(x, options);
-  return p.moveAxis(p.gather(lines, order, last, last), last, axis);
-});
 
 /** The int32 positions that sort an axis: the last unless given. */
 export const argsort = op("argsort", (x: TensorLike, options?: SortOptions): Tensor => {
-  const { order, axis, last } = sortWith(x, options);
-  return p.moveAxis(order, last, axis);
+  const { axis = -1, descending } = readOptions(options, ["axis", "descending"]);
+  const value = toTensor(x);
+  return orderAlong(value, readAxis(axis, value.shape), readFlag("descending", descending));
+});
+
+/** The elements in order along an axis: the last unless given. */
+export const sort = op("sort", (x: TensorLike, options?: SortOptions): Tensor => {
+  const value = toTensor(x);
+  const order = argsort(value, options);
+  return pickAlong(value, order, readAxis(options?.axis ?? -1, value.shape));
 });
 
 export interface TopKOptions extends AxisOptions {
@@ -67,21 +65,19 @@ export const topK = op(
   "topK",
   (x: TensorLike, k: number, options?: TopKOptions): { values: Tensor; indices: Tensor } => {
     const given = readOptions(options, ["axis", "largest"]);
-    const { lines, order, axis, last } = sortLines(x, given.axis, readFlag("largest", given.largest, true));
-    const [count, size] = [readInteger("k", k, 0), lines.shape[last]];
+    const value = toTensor(x);
+    const axis = readAxis(given.axis ?? -1, value.shape);
+    const [count, size] = [readInteger("k", k, 0), value.shape[axis]];
     if (size !== DYNAMIC && count > size) {
-      const shape = formatShape(p.moveAxis(lines, last, axis).shape);
       throw opError(
         ArgumentError,
-        `k is ${count}, but axis ${axis} of ${shape} is shorter.`,
+        `k is ${count}, but axis ${axis} of ${formatShape(value.shape)} is shorter.`,
         `Give ${size} at most.`,
       );
     }
-    const best = size === DYNAMIC ? p.gather(order, p.iota(count), 0) : p.narrow(order, last, 0, count);
-    return {
-      values: p.moveAxis(p.gather(lines, best, last, last), last, axis),
-      indices: p.moveAxis(best, last, axis),
-    };
+    const order = orderAlong(value, axis, readFlag("largest", given.largest, true));
+    const indices = size === DYNAMIC ? p.gather(order, p.iota(count), 0) : p.narrow(order, axis, 0, count);
+    return { values: pickAlong(value, indices, axis), indices };
   },
 );
 
@@ -89,12 +85,11 @@ export const topK = op(
 export const median = op("median", (x: TensorLike, options?: ArgOptions): Tensor => {
   const { axis, keepDims } = readOptions(options, ["axis", "keepDims"]);
   const whole = toFloat(x);
+  const value = axis === undefined ? flatten(whole) : whole;
+  const along = readAxis(axis ?? 0, value.shape);
   const greatest = p.stopGradient(max(whole, { axis, keepDims }));
-  const { lines, order, last } = sortLines(axis === undefined ? flatten(whole) : whole, axis, false);
-  const count = toIndices(p.extent(lines, last));
-  const [low, high] = [p.sub(count, 1), count].map((twice) =>
-    p.gather(lines, p.gather(order, p.div(twice, 2), last), last, last),
-  );
+  const [sorted, count] = [sort(value, { axis: along }), toIndices(p.extent(value, along))];
+  const [low, high] = [p.sub(count, 1), count].map((twice) => p.gather(sorted, p.div(twice, 2), along));
   const middle = p.reshape(p.add(p.mul(low, 0.5), p.mul(high, 0.5)), greatest.shape);
   return p.select(p.eq(greatest, greatest), middle, greatest);
 });
