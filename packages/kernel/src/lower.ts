@@ -1,4 +1,4 @@
-import type { Donation, Graph } from "@weft/core";
+import type { CompileOptions, Graph } from "@weft/core";
 import { findRoots } from "./fusion/roots.ts";
 import { schedule } from "./fusion/schedule.ts";
 import { Code } from "./loops/code.ts";
@@ -9,16 +9,18 @@ import { MainWriter } from "./nests/main.ts";
 import type { Target } from "./target.ts";
 import { translate } from "./terms/translate.ts";
 
-export interface LowerOptions {
-  readonly donations?: readonly Donation[];
-}
+export type LowerOptions = Pick<CompileOptions, "donations" | "profile">;
 
 /** One loop program for a whole graph, which must be free of markers. */
-export function lower(graph: Graph, target: Target, { donations = [] }: LowerOptions = {}): Program {
+export function lower(
+  graph: Graph,
+  target: Target,
+  { donations = [], profile = false }: LowerOptions = {},
+): Program {
   const terms = translate(graph, target);
   const { params, results } = terms.body;
   const successions = new Map(donations.map(({ param, result }) => [results[result], params[param]]));
-  const plan = schedule(terms.body, findRoots(terms), target, successions);
+  const plan = schedule(terms.body, successions, { roots: findRoots(terms), target, profile });
   const memory = new Memory(assignSlots(plan, terms.all, donations));
   const writer = new MainWriter(new Code(), memory, target);
   writer.write(graph, plan);

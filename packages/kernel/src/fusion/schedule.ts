@@ -40,12 +40,15 @@ interface Timed extends Step {
   ready: number;
 }
 
-export function schedule(
-  body: Body,
-  roots: ReadonlySet<Term>,
-  target: Target,
-  successions: Successions,
-): Schedule {
+export interface Circumstances {
+  readonly roots: ReadonlySet<Term>;
+  readonly target: Target;
+  /** Gives each contraction a kernel of its own, so that its time can be told from the next one's. */
+  readonly profile: boolean;
+}
+
+export function schedule(body: Body, successions: Successions, circumstances: Circumstances): Schedule {
+  const { roots, target, profile } = circumstances;
   const steps: Timed[] = [];
   const makers = new Map<Term | Action, Timed>();
   const lastReaders = new Map<Term, Timed>();
@@ -89,6 +92,8 @@ export function schedule(
       const movable = ({ does, ready, canFail }: Timed): boolean =>
         does.kind === "group" && does.cost < work.cost && ready + 1e-6 < step.time && !canFail;
       if (step.does.kind !== "group" || !late.every(movable) || !step.does.accepts(work)) continue;
+      if (profile && [work, ...step.does.works].filter(({ root }) => root.kind === "product").length > 1)
+        continue;
       for (const need of late) need.time = (Math.max(need.ready, step.time - 1) + step.time) / 2;
       step.does.add(work);
       return step;
@@ -114,7 +119,7 @@ export function schedule(
         ? action.initial.map((_, at) => [action.body.results[at + 1], action.body.params[at + 1]])
         : [],
     );
-    const bodies = bodiesOf(action).map((nested) => schedule(nested, roots, target, inner));
+    const bodies = bodiesOf(action).map((nested) => schedule(nested, inner, circumstances));
     const step = open(action, ++clock, bodies);
     const outputs = outputsOf(action);
     for (const made of [action, ...outputs]) makers.set(made, step);

@@ -102,6 +102,7 @@ export class ProductNest {
       });
       return;
     }
+    if (total === 0) return;
     const tiles = Math.ceil(total / tallest);
     const [short, tall] = [Math.floor(total / tiles), total % tiles];
     count(code, "tile", 0, tall, (number) => tile(short + 1, (row) => number.times(short + 1).plus(row)));

@@ -10,6 +10,8 @@ import type { Terms } from "./terms.ts";
 const BLOCK = 8192;
 /** The fewest values that a partial result should stand for. */
 const SHORTEST = 16;
+/** Rows of this many elements are worth cutting into strips. */
+const WIDE = 256;
 
 export const COMBINE = { sum: "add", prod: "mul", min: "min", max: "max" } as const;
 
@@ -35,17 +37,27 @@ export function reduce(terms: Terms, source: Term, reducer: Reducer, axes: reado
   const { size } = spans[first];
   const [before, after] = [spans.slice(0, first), spans.slice(first + 1)];
   const inner = countOf(after);
-  const chunk = Math.max(Math.round(BLOCK / inner), after.some(({ reduced }) => reduced) ? 1 : SHORTEST);
-  if (size < 2 * chunk || (first > 0 && size < BLOCK * (inner === 1 ? 4 : 1 / 4))) {
-    return terms.make(source.dtype, extent, { kind: "reduce", source, reducer, spans });
+  const whole = (): Term => terms.make(source.dtype, extent, { kind: "reduce", source, reducer, spans });
+  if (first === 0 && spans.length === 2 && size > 0 && size <= 8 * SHORTEST && inner >= WIDE) {
+    // A few long rows: threads share the columns.
+    const width = divisorNear(inner, Math.max(BLOCK / size, WIDE / 4), 2, (it) => Number(it % 16 !== 0));
+    if (!width || width === inner || source.size < 4 * BLOCK) return whole();
+    const strips = terms.view(source, axesOf([inner / width, size, width], [width, inner, 1]));
+    return reduce(terms, strips, reducer, [
+      { size: inner / width, reduced: false },
+      spans[0],
+      { size: width, reduced: false },
+    ]);
   }
+  const chunk = Math.max(Math.round(BLOCK / inner), after.some(({ reduced }) => reduced) ? 1 : SHORTEST);
+  if (size < 2 * chunk || (first > 0 && size < BLOCK * (inner === 1 ? 4 : 1 / 4))) return whole();
   // Parts that line up with the leading axis can share a kernel with what makes the source.
   const even = divisorNear(size, chunk, 2, (rows) => -gcd(size / rows, Math.abs(axes[0].size)));
   const rows = even && even < size ? even : chunk;
   const parts = Math.floor(size / rows);
   const slice = (start: number, count: number): Term => {
-    const whole = axesOf(spans.map((span) => span.size));
-    return terms.view(source, whole.with(first, { size: count, stride: inner }), { offset: start * inner });
+    const all = axesOf(spans.map((span) => span.size));
+    return terms.view(source, all.with(first, { size: count, stride: inner }), { offset: start * inner });
   };
   const split = [...before, { size: parts, reduced: false }, { size: rows, reduced: true }, ...after];
   const partial = reduce(terms, slice(0, parts * rows), reducer, split);
