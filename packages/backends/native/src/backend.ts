@@ -46,7 +46,7 @@ export class NativeBackend implements Backend<NativeBuffer> {
     const { runtime } = this.#started;
     return new NativeExecutable(
       runtime,
-      lower(graph, runtime.target, { donations: options.donations }),
+      lower(graph, runtime.target, options),
       options,
     );
   }

@@ -12,7 +12,7 @@ import {
   UNARY_OPS,
 } from "@weft/core";
 import type { Code } from "../loops/code.ts";
-import { add, binary, cast, load, mul, select, splat } from "../loops/expressions.ts";
+import { add, binary, cast, literal, load, mul, select, splat } from "../loops/expressions.ts";
 import type { Expression } from "../loops/program.ts";
 import { lanesOf } from "../loops/tile.ts";
 import { expandMath, isTranscendental } from "../math/index.ts";
@@ -112,8 +112,12 @@ function writeRoutine(writer: FamilyWriter, code: Code, block: Block, routine: R
         if (dtypes.length === 1) return code.let("x", consecutive);
         if (lanes === 1)
           return code.let("x", load(at(buffer, add(starts[position], mul(index, columnStride)))));
-        const value = code.declare("x", splat(load(at(buffer, starts[position])), lanes));
-        code.if(binary("lt", 0, columnStride), () => code.assign(value, consecutive));
+        const value = code.declare("x", literal(0, consecutive.type));
+        code.if(
+          binary("lt", 0, columnStride),
+          () => code.assign(value, consecutive),
+          () => code.assign(value, splat(load(at(buffer, starts[position])), lanes)),
+        );
         return value;
       });
       code.store(at(writer.result(resultDType), add(resultStart, index)), compute(operands));

@@ -30,7 +30,7 @@ const HEADER = [
   "outerRank",
 ] as const;
 /** A transposing block is this wide, so that the cache lines which it reads across stay cached. */
-const TRANSPOSE_COLUMNS = 32;
+const TRANSPOSE_COLUMNS = 8;
 
 /**
  * The table of a walk over a shape that is not empty, for a family that walks `count` tensors. The first

@@ -9,6 +9,7 @@ import {
   isFloat,
   isInteger,
   rangeOf,
+  type TypedArray,
 } from "@weft/core";
 import { scalarFunction } from "@weft/graph";
 import {
@@ -94,6 +95,13 @@ function recipes(dtype: DType, lanes: number, first: HostArray): Recipe[] {
     (_, a, b) => e.select(e.cast(b, "bool"), a, b),
     (a, b) => (b ? a : b),
   );
+  // The product is exact, so it does not matter whether the target fuses.
+  if (isFloat(dtype))
+    add(
+      "fma",
+      (_, a, b) => e.multiplyAdd(a, -1, b),
+      (a, b) => b - a,
+    );
   const [least] = rangeOf(dtype);
   add(
     "literal",
@@ -164,4 +172,15 @@ export function expressionCases(vectorBytes: number): {
   const sizes = { arenaBytes: 0, scratchBytes: 0 };
   const program = { name: "cases", inputs, outputs, donations: [], ...sizes, kernels: kernels.all, main };
   return { program, inputs, cases };
+}
+
+/** The first wrong element of each case that has one. */
+export function mistakes(cases: readonly Case[], outputs: readonly TypedArray[]): string[] {
+  return cases.flatMap(({ name, expected, eitherZero }, position) => {
+    const actual = outputs[position];
+    const at = expected.data.findIndex(
+      (value, i) => !Object.is(value, actual[i]) && !(eitherZero && value === actual[i]),
+    );
+    return at < 0 ? [] : [`${name}: element ${at} is ${actual[at]}, not ${expected.data[at]}`];
+  });
 }

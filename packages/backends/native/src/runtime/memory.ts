@@ -12,6 +12,7 @@ import {
   type TensorType,
   type TypedArray,
 } from "@weft/core";
+import { HUGE_PAGE, LARGE_WORKSPACE } from "./source.ts";
 
 export class NativeBuffer {
   readonly dtype: DType;
@@ -48,6 +49,11 @@ export interface Block {
   address: number;
 }
 
+export interface System {
+  addressOf(memory: ArrayBufferLike): number;
+  adviseHugePages(address: number, bytes: number, dropsContents: 0 | 1): void;
+}
+
 const ALIGNMENT = 64;
 /** Slots are powers of two from 16 bytes to this. */
 const LARGEST_SLOT = 4096;
@@ -60,14 +66,14 @@ const LARGEST_UNCLEARED = 2 ** 31;
 const NOTHING = new ArrayBuffer(0);
 
 export class Memory {
-  readonly addressOf: (memory: ArrayBufferLike) => number;
+  readonly #system: System;
   /** By the logarithm of their slots' size. */
   readonly #slabs: ((Block & { end: number }) | undefined)[] = [];
   readonly #spares = new Map<number, Block[]>();
   #spareBytes = 0;
 
-  constructor(addressOf: (memory: ArrayBufferLike) => number) {
-    this.addressOf = addressOf;
+  constructor(system: System) {
+    this.#system = system;
   }
 
   /** Storage with any contents. `bytes` is the type's size, which a caller often knows. */
@@ -87,12 +93,22 @@ export class Memory {
   }
 
   /** Aligned memory that has not been cleared. It throws a RangeError if there is no room. */
-  block(bytes: number): Block {
-    const size = bytes + ALIGNMENT;
-    const memory = bytes < LARGEST_UNCLEARED ? Buffer.allocUnsafeSlow(size).buffer : new ArrayBuffer(size);
-    const start = this.addressOf(memory);
-    const offset = Math.ceil(start / ALIGNMENT) * ALIGNMENT - start;
-    return { memory, offset, address: start + offset };
+  block(bytes: number, alignment = ALIGNMENT): Block {
+    const size = bytes + alignment;
+    const memory = size < LARGEST_UNCLEARED ? Buffer.allocUnsafeSlow(size).buffer : new ArrayBuffer(size);
+    const start = this.#system.addressOf(memory);
+    const address = Math.ceil(start / alignment) * alignment;
+    if (bytes >= 2 * HUGE_PAGE) this.#system.adviseHugePages(address, bytes, 0);
+    return { memory, offset: address - start, address };
+  }
+
+  /** A block that runs use over and over, which is worth whole huge pages. */
+  workspace(bytes: number): Block {
+    if (bytes < LARGE_WORKSPACE) return this.block(bytes);
+    const rounded = Math.ceil(bytes / HUGE_PAGE) * HUGE_PAGE;
+    const block = this.block(rounded, HUGE_PAGE);
+    this.#system.adviseHugePages(block.address, rounded, 1);
+    return block;
   }
 
   /** Takes an array over. A small one is copied, which is quicker than asking for its address. */
@@ -103,7 +119,7 @@ export class Memory {
         array,
         data.buffer,
         data.byteOffset,
-        this.addressOf(data.buffer) + data.byteOffset,
+        this.#system.addressOf(data.buffer) + data.byteOffset,
       );
     }
     const buffer = this.allocate(array, data.byteLength);

@@ -57,13 +57,16 @@ export class Runtime {
       l2Bytes: cacheBytes(2) ?? 512 * 1024,
       threads,
     };
-    this.memory = new Memory((memory) => Number(koffi.address(memory)));
     this.libraries = new Libraries(this.compiler, cache, threads, (path) => koffi.load(path));
     const source = { header: RUNTIME_HEADER, declarations: "", functions: [RUNTIME] };
     const library = this.libraries.load("Weft's runtime", source);
     library.func("void weft_start()")();
     this.#call = library.func("void weft_run(double)");
     this.copy = library.func("void weft_copy(double, double, double)");
+    this.memory = new Memory({
+      addressOf: (memory) => Number(koffi.address(memory)),
+      adviseHugePages: library.func("void weft_advise(double, double, int)"),
+    });
     this.#callback = callback;
   }
 
@@ -113,7 +116,7 @@ export class Runtime {
     if (this.#arena && this.#arena.bytes >= bytes) return this.#arena;
     this.#arena = undefined;
     try {
-      return (this.#arena = { ...this.memory.block(bytes), bytes });
+      return (this.#arena = { ...this.memory.workspace(bytes), bytes });
     } catch (cause) {
       throw new OutOfMemoryError(`There is no room for the ${bytes} bytes that this function works in.`, {
         fix: "Use a smaller batch or model.",

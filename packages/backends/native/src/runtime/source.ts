@@ -8,6 +8,9 @@ import { INTERFACE } from "../c/interface.ts";
 import { PRIMITIVE_TYPES } from "../c/prelude.ts";
 
 export const MAX_THREADS = 256;
+export const HUGE_PAGE = 2 ** 21;
+/** Working memory of this size gets huge pages, in which no two lines compete for a place in the L2 cache. */
+export const LARGE_WORKSPACE = 2 ** 17;
 
 export const RUNTIME_HEADER = `#define _GNU_SOURCE
 #include <dlfcn.h>
@@ -16,6 +19,7 @@ export const RUNTIME_HEADER = `#define _GNU_SOURCE
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -51,6 +55,7 @@ export const RUNTIME = `/* Milliseconds of waiting after which a thread offers i
 #define YIELD_AFTER 0.05
 #define SLEEP_AFTER 0.5
 #define MAX_THREADS ${MAX_THREADS}
+#define HUGE_PAGE ${HUGE_PAGE}L
 #define MAX_TASKS 0x7fffffff
 #define OWN_LINE __attribute__((aligned(128)))
 #define peek(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
@@ -119,6 +124,9 @@ static idx steal(int thief, int threads) {
 
 static void *work(void *own) {
   struct share *share = own;
+#ifdef __linux__
+  pthread_setname_np(pthread_self(), "weft");
+#endif
   for (;;) {
     struct wait wait = {0};
     while (is_empty(peek(&share->range))) {
@@ -139,9 +147,21 @@ static void *work(void *own) {
   return 0;
 }
 
+/* Asks for huge pages for the whole ones in a range. Pages that were in use stay small unless they are dropped. */
+EXPORT void weft_advise(f64 at, f64 bytes, int drops_contents) {
+#ifdef MADV_HUGEPAGE
+  idx start = ((idx)at + HUGE_PAGE - 1) & -HUGE_PAGE, end = (idx)(at + bytes) & -HUGE_PAGE;
+  if (end <= start || madvise((void *)start, end - start, MADV_HUGEPAGE) != 0) return;
+  if (drops_contents) madvise((void *)start, end - start, MADV_DONTNEED);
+#endif
+}
+
 static char *new_scratch(idx bytes) {
+  idx alignment = bytes >= ${LARGE_WORKSPACE} ? HUGE_PAGE : 128, size = (bytes + alignment) & -alignment;
   void *memory;
-  return posix_memalign(&memory, 128, bytes + 128) == 0 ? memory : 0;
+  if (posix_memalign(&memory, alignment, size) != 0) return 0;
+  weft_advise((idx)memory, size, 1);
+  return memory;
 }
 
 /* Starts workers and grows their scratch memory as needed. It gives the number of threads that can work. */

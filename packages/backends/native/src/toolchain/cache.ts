@@ -42,7 +42,7 @@ export class DiskCache {
   constructor(logger: Logger) {
     this.#logger = logger;
     try {
-      this.folder = privateFolder();
+      this.folder = madePrivate(chosenFolder());
     } catch (cause) {
       this.#warn(cause);
     }
@@ -70,7 +70,7 @@ export class DiskCache {
     if (folder === undefined) return;
     let workspace: string | undefined;
     try {
-      workspace = mkdtempSync(join(folder, WORKSPACE));
+      workspace = workspaceIn(folder);
       for (const [name, data] of [
         [`${key}.bin`, content],
         [`${key}.sum`, keyOf(key, content)],
@@ -92,7 +92,7 @@ export class DiskCache {
   /** A new private folder to build in, which the caller removes. */
   workspace(): string {
     try {
-      if (this.folder !== undefined) return mkdtempSync(join(this.folder, WORKSPACE));
+      if (this.folder !== undefined) return workspaceIn(this.folder);
     } catch (cause) {
       this.#warn(cause);
     }
@@ -146,11 +146,19 @@ function isMine(owner: number): boolean {
   return owner === process.geteuid?.();
 }
 
-function privateFolder(): string {
+function chosenFolder(): string {
   const base = process.env.XDG_CACHE_HOME;
   const root =
     setting("WEFT_CACHE_DIR") ?? join(base && isAbsolute(base) ? base : join(homedir(), ".cache"), "weft");
-  const folder = resolve(root, "native");
+  return resolve(root, "native");
+}
+
+/** The cache's folder may have been deleted since it was last seen. */
+function workspaceIn(folder: string): string {
+  return mkdtempSync(join(madePrivate(folder), WORKSPACE));
+}
+
+function madePrivate(folder: string): string {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const { uid, mode } = statSync(folder);
   // Whoever can write here can run code in this process.
