@@ -6,13 +6,14 @@ import tseslint from "typescript-eslint";
 /** The packages that each package may import, by Nx tag. docs/architecture.md draws the same arrows. */
 const MAY_IMPORT = {
   core: [],
+  registry: ["core"],
   autograph: ["core"],
   graph: ["core"],
   kernel: ["core", "graph"],
   "backend-native": ["core", "kernel"],
   "backend-kit": ["core", "graph"],
   tensor: ["core", "graph"],
-  nn: ["core", "tensor"],
+  nn: ["core", "registry", "tensor"],
   sdk: ["*"],
   cli: ["*"],
   app: ["*"],

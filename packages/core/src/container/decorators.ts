@@ -71,7 +71,7 @@ export function overload<Name extends OverloadName>(
   { replace, container = shared, ...unknown }: RegistrationOptions = {},
 ): OverloadDecorator<OverloadSignatures[Name]> {
   refuseUnknown("@overload", unknown, "replace and container");
-  const register = (implementation: unknown): void => {
+  return decorator(`@overload("${name}")`, (implementation) => {
     if (typeof implementation !== "function") {
       throw new RegistryError(`The overload of "${name}" is not a function.`, {
         fix: `Write overload("${name}", MyClass)((value) => ...).`,
@@ -81,39 +81,43 @@ export function overload<Name extends OverloadName>(
       .resolve(Overloads)
       .of(name)
       .register(type, implementation as OverloadSignatures[Name], { replace });
-  };
-  const registerMethod = (owner: unknown, method: unknown): void => {
-    if (typeof owner !== "function" || typeof method !== "function") {
-      throw new RegistryError(`@overload("${name}") is on something that is not a static method.`, {
-        fix: "Make it one, with the value as its first parameter.",
-      });
-    }
-    register(method.bind(owner));
-  };
-  return ((
-    target: unknown,
-    context?: ClassMemberDecoratorContext | PropertyKey,
-    member?: PropertyDescriptor,
-  ) => {
-    if (context === undefined) {
-      register(target);
-      return target;
-    }
-    if (typeof context !== "object") registerMethod(target, member?.value);
-    else if (!context.static || context.kind !== "method") registerMethod(undefined, target);
-    else {
-      // The class does not exist yet when a standard decorator runs.
-      context.addInitializer(function (this: unknown) {
-        registerMethod(this, target);
-      });
-    }
-    return undefined;
   }) as OverloadDecorator<OverloadSignatures[Name]>;
 }
 
-function refuseUnknown(decorator: string, unknown: object, known: string): void {
+/** A decorator that hands `accept` what it is put on: a function, a class, or a static method bound to its class. */
+export function decorator(label: string, accept: (target: unknown) => void): unknown {
+  const acceptMethod = (owner: unknown, method: unknown): void => {
+    if (typeof owner !== "function" || typeof method !== "function") {
+      throw new RegistryError(`${label} is on something that is not a static method.`, {
+        fix: "Make it one, and pass what it needs as parameters.",
+      });
+    }
+    accept(method.bind(owner));
+  };
+  return (
+    target: unknown,
+    context?: DecoratorContext | PropertyKey,
+    member?: PropertyDescriptor,
+  ): unknown => {
+    if (context === undefined || (typeof context === "object" && context.kind === "class")) {
+      accept(target);
+      return target;
+    }
+    if (typeof context !== "object") acceptMethod(target, member?.value);
+    else if (!context.static || context.kind !== "method") acceptMethod(undefined, target);
+    else {
+      // The class does not exist yet when a standard decorator runs.
+      context.addInitializer(function (this: unknown) {
+        acceptMethod(this, target);
+      });
+    }
+    return undefined;
+  };
+}
+
+function refuseUnknown(label: string, unknown: object, known: string): void {
   const name = Object.keys(unknown).at(0);
   if (name !== undefined) {
-    throw new RegistryError(`${decorator} has no option "${name}".`, { fix: `Its options are ${known}.` });
+    throw new RegistryError(`${label} has no option "${name}".`, { fix: `Its options are ${known}.` });
   }
 }
