@@ -1,1 +1,2 @@
-export {};
+export * from "./builtins/index.ts";
+export { assert, doNotConvert, type LoopOptions, loopOptions } from "./directives.ts";

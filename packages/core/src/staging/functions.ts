@@ -5,6 +5,8 @@ export interface FunctionFacts {
   readonly kind: "converted" | "native" | "foreign";
   /** Whether its source has a condition of any kind. */
   readonly hasBranch: boolean;
+  /** Whether it may have a pattern among its parameters. */
+  readonly destructures: boolean;
 }
 
 const STRINGS_AND_COMMENTS =
@@ -20,7 +22,14 @@ export function factsOf(fn: object): FunctionFacts {
     const source = Function.prototype.toString.call(fn);
     const isNative = /\{\s*\[native code\]\s*\}$/.test(source);
     const kind = isNative ? "native" : /\.weft(?:Staging|Frame)\b/.test(source) ? "converted" : "foreign";
-    known = { kind, hasBranch: kind === "foreign" && BRANCH.test(source.replace(STRINGS_AND_COMMENTS, "")) };
+    const destructures = /^class\b/.test(source)
+      ? /\bconstructor\s*\([^)]*[{[]/.test(source)
+      : /^[^(=]*\([^)]*[{[]/.test(source);
+    known = {
+      kind,
+      destructures,
+      hasBranch: kind === "foreign" && BRANCH.test(source.replace(STRINGS_AND_COMMENTS, "")),
+    };
     facts.set(fn, known);
   }
   return known;

@@ -64,6 +64,11 @@ export class Journal {
     });
   }
 
+  /** What the trace has written to older state so far. */
+  writes(): Write[] {
+    return this.#outside?.writes() ?? [];
+  }
+
   /** Runs `body` as if there were no trace: what it writes stays, and what it makes is outside state. */
   suspend<Result>(body: () => Result): Result {
     return this.#within(undefined, () => withStaging(false, body));
@@ -75,9 +80,9 @@ export class Journal {
     return object;
   }
 
-  /** Notes that an object is known to be old, so that a later `created` leaves it so. */
-  existed(object: object): void {
-    if (!this.#births.has(object)) this.#births.set(object, 0);
+  /** Whether an object's age is known, and not just assumed. */
+  hasSeen(object: object): boolean {
+    return this.#births.has(object);
   }
 
   birthOf(object: object): number {
@@ -90,7 +95,14 @@ export class Journal {
   }
 
   read(slot: Slot): unknown {
-    return this.#outside && this.#isOutside(slot) ? this.#outside.read(slot) : slot.get();
+    if (!this.#outside || !this.#isOutside(slot)) return slot.get();
+    const value = this.#outside.read(slot);
+    const isOld = typeof value === "object" && value !== null && !this.#outside.entries.get(slot)?.isWritten;
+    // A constructor that returns this object must not make it count as new.
+    if (isOld && !this.#births.has(value) && typeof (slot.owner ?? Object) === "function") {
+      this.#births.set(value, 0);
+    }
+    return value;
   }
 
   write(slot: Slot, value: unknown): void {

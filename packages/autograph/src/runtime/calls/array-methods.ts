@@ -1,0 +1,299 @@
+// Array methods in staged code. While nothing is symbolic they are the native ones. Those that test what a
+// callback gives, and all of them on a run-time list, are written here again as staged loops.
+import { journal, listOf, settle, Unsettled } from "@weft/core";
+import { branch, logical, plainTruth, truth } from "../control/conditions.ts";
+import { forEach } from "../control/for-each.ts";
+import { Positions } from "../control/iteration.ts";
+import { isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
+import { binary, typeOf, unary } from "../operators.ts";
+import { refusal } from "../refusals.ts";
+import { changeArray, itemAt, itemsOf, lengthOf, push, remove, unshift } from "../state/arrays.ts";
+import { Box } from "../state/changes.ts";
+import { concatenate } from "../text.ts";
+import { call } from "./calls.ts";
+import type { StagedVersion } from "./natives.ts";
+
+type Method = StagedVersion<unknown[]>;
+
+/** The longest array that is sorted by symbolic comparisons. It takes a branch for each pair of items. */
+const MAX_SORTED = 64;
+
+/** What `push` gives. Only if it is used does a compiled function depend on an outside array's length. */
+class NewLength extends Unsettled {
+  readonly #array: unknown[];
+  readonly #before: number;
+  readonly #tailLength: unknown;
+
+  constructor(array: unknown[], tail: unknown[]) {
+    super();
+    this.#array = array;
+    this.#tailLength = lengthOf(tail);
+    this.#before = array.length;
+  }
+
+  settle(): unknown {
+    lengthOf(this.#array);
+    return binary("+", this.#before, this.#tailLength);
+  }
+}
+
+/** Visits the items that an array has now, as its methods do, until `stop` gives something true. */
+function search(
+  array: unknown[],
+  stop: (item: unknown, position: unknown) => unknown,
+  options: {
+    backwards?: boolean;
+    skipsHoles?: boolean;
+    found?: (position: unknown) => unknown;
+    otherwise?: unknown;
+  },
+): unknown {
+  const list = listOf(array);
+  const length = lengthOf(array);
+  const positionOf = (count: unknown): unknown =>
+    options.backwards ? binary("-", binary("-", length, 1), count) : count;
+  const counts = list
+    ? new Positions(length, list.subject)
+    : Array.from({ length: length as number }, (_, at) => at);
+  const visit = (count: unknown): unknown => {
+    const position = positionOf(count);
+    const isHole = options.skipsHoles && !list && !((position as number) in array);
+    return !isHole && stop(itemAt(array, position), position);
+  };
+  const { found, otherwise } = options;
+  return forEach(counts, visit, { found: (count) => found?.(positionOf(count)), otherwise });
+}
+
+/** A method with a callback. Outside a trace it is the native one, which is given the callback's truth. */
+function withCallback(
+  isTest: boolean,
+  staged: (array: unknown[], visit: (item: unknown, position: unknown) => unknown) => unknown,
+): Method {
+  return (array, [callback, self], native) => {
+    if (typeof callback !== "function") return native();
+    const visit = (item: unknown, position: unknown): unknown =>
+      call(callback, self, [item, position, array]);
+    if (listOf(array) || (isTest && journal.isRecording && array.constructor === Array))
+      return staged(array, visit);
+    return native([
+      isTest ? (item: unknown, at: number) => plainTruth(visit(item, at), "this method") : visit,
+    ]);
+  };
+}
+
+function finding(backwards: boolean, gives: "item" | "position"): Method {
+  return withCallback(true, (array, test) => {
+    const found = (position: unknown): unknown => (gives === "item" ? itemAt(array, position) : position);
+    return search(array, test, { backwards, found, otherwise: gives === "item" ? undefined : -1 });
+  });
+}
+
+function collecting(
+  isTest: boolean,
+  collect: (into: unknown[], item: unknown, result: unknown) => unknown,
+): Method {
+  return withCallback(isTest, (array, visit) => {
+    const into = journal.created([]);
+    search(array, (item, position) => void collect(into, item, visit(item, position)), { skipsHoles: true });
+    return into;
+  });
+}
+
+function reducing(backwards: boolean): Method {
+  return (array, args, native) => {
+    const [callback] = args;
+    if (typeof callback !== "function") return native();
+    const combine = (total: unknown, item: unknown, at: unknown): unknown =>
+      call(callback, undefined, [total, item, at, array]);
+    if (!listOf(array)) return native([combine, ...args.slice(1)]);
+    const first = backwards ? binary("-", lengthOf(array), 1) : 0;
+    const total = new Box("the total", args.length > 1 ? args[1] : itemAt(array, first));
+    const add = (item: unknown, at: unknown): void => journal.write(total, combine(total.get(), item, at));
+    const visit = (item: unknown, at: unknown): void =>
+      void branch(
+        args.length > 1 || binary("!==", at, first),
+        () => add(item, at),
+        () => undefined,
+      );
+    search(array, visit, { backwards });
+    return total.get();
+  };
+}
+
+/** `includes` and `indexOf` compare as `===` does, which for tensors is by value. */
+function looking(backwards: boolean, gives: "truth" | "position"): Method {
+  return (array, args, native) => {
+    const [wanted] = args;
+    // A tensor that is in the array itself is being looked for by identity.
+    const isByValue =
+      listOf(array) ||
+      (isSymbolic(wanted) ? !isAmong(array, wanted) : !isObject(wanted) && array.some(isSymbolic));
+    if (!isByValue) return native();
+    if (args.length > 1)
+      throw refusal("A search for a symbolic value cannot start part-way.", "Slice the array first.");
+    const isNaN = (value: unknown): unknown => binary("!==", value, value);
+    const bothNaN = (item: unknown): unknown =>
+      gives === "truth" && logical("&&", isNaN(wanted), () => isNaN(item));
+    const matches = (item: unknown): unknown =>
+      logical("||", binary("===", item, wanted), () => bothNaN(item));
+    const found = (position: unknown): unknown => gives === "truth" || position;
+    return search(array, matches, { backwards, found, otherwise: gives === "truth" ? false : -1 });
+  };
+}
+
+function isAmong(array: unknown[], wanted: unknown): boolean {
+  return typeOf(wanted) === "object" && array.includes(wanted);
+}
+
+const NOT_PLAIN = new Error("A comparison is symbolic.");
+
+function sort(array: unknown[], compare: unknown): unknown[] {
+  changeArray(array, "sort");
+  if (compare === undefined && array.some(isSymbolic)) {
+    throw refusal(
+      "Without a comparison, sort() compares strings.",
+      "Pass (a, b) => a - b, or sort a tensor.",
+    );
+  }
+  if (typeof compare !== "function") return array.sort(compare as undefined);
+  const order = (a: unknown, b: unknown): unknown => settle(call(compare, undefined, [a, b]));
+  try {
+    return array.sort((a, b) => {
+      const result = order(a, b);
+      if (isSymbolic(result)) throw NOT_PLAIN;
+      return result as number;
+    });
+  } catch (error) {
+    if (error !== NOT_PLAIN) throw error;
+  }
+  if (array.length > MAX_SORTED) {
+    throw refusal(
+      `At most ${MAX_SORTED} items can be sorted by a symbolic comparison.`,
+      "Stack them, and sort the tensor.",
+    );
+  }
+  // Insertion by neighbours is stable, and makes the same comparisons whatever they give.
+  for (let end = 1; end < array.length; end++) {
+    for (let at = end; at > 0; at--) {
+      const [a, b] = [array[at - 1], array[at]];
+      const swaps = truth(binary(">", order(a, b), 0));
+      array[at - 1] = branch(
+        swaps,
+        () => b,
+        () => a,
+      );
+      array[at] = branch(
+        swaps,
+        () => a,
+        () => b,
+      );
+    }
+  }
+  return array;
+}
+
+function changing(name: keyof unknown[] & string): Method {
+  return (array, args) => {
+    changeArray(array, name);
+    const result: unknown = Reflect.apply(Array.prototype[name] as () => unknown, array, args.map(settle));
+    return result === array ? array : journal.created(result as object);
+  };
+}
+
+/** A method that only reads. On a list whose length is plain, it runs on a copy of the items. */
+function reading(name: keyof unknown[] & string): Method {
+  return (array, args, native) =>
+    listOf(array) ? call(Array.prototype[name], journal.created(itemsOf(array)), args) : native();
+}
+
+function copyOf(array: unknown[]): unknown[] {
+  const copy = journal.created([]);
+  search(array, (item) => push(copy, [item]), {});
+  return copy;
+}
+
+export const ARRAY_METHODS: Record<string, Method> = {
+  push(array, items, _, { isStatement }) {
+    push(array, items);
+    if (isStatement) return undefined;
+    const tail = journal.tailOf(array);
+    return tail === array ? lengthOf(array) : new NewLength(array, tail);
+  },
+  unshift(array, items) {
+    unshift(array, items);
+    return lengthOf(array);
+  },
+  pop: (array) => remove(array, "last"),
+  shift: (array) => remove(array, "first"),
+  at(array, [given]) {
+    const known = plainIfKnown(settle(given));
+    const position = isSymbolic(known)
+      ? binary("-", known, binary("%", known, 1))
+      : Math.trunc(+(known as number)) || 0;
+    const length = lengthOf(array);
+    const from = branch(
+      binary("<", position, 0),
+      () => binary("+", position, length),
+      () => position,
+    );
+    const isInside = logical("&&", binary(">=", from, 0), () => binary("<", from, length));
+    return branch(
+      isInside,
+      () => itemAt(array, from),
+      () => undefined,
+    );
+  },
+  forEach: withCallback(false, (array, visit) => search(array, (item, at) => void visit(item, at), {})),
+  map: collecting(false, (into, _, result) => push(into, [result])),
+  filter: collecting(true, (into, item, keeps) =>
+    branch(
+      keeps,
+      () => push(into, [item]),
+      () => undefined,
+    ),
+  ),
+  some: withCallback(true, (array, test) =>
+    search(array, test, { skipsHoles: true, found: () => true, otherwise: false }),
+  ),
+  every: withCallback(true, (array, test) => {
+    const fails = (item: unknown, at: unknown): unknown => unary("!", truth(test(item, at)));
+    return search(array, fails, { skipsHoles: true, found: () => false, otherwise: true });
+  }),
+  find: finding(false, "item"),
+  findIndex: finding(false, "position"),
+  findLast: finding(true, "item"),
+  findLastIndex: finding(true, "position"),
+  reduce: reducing(false),
+  reduceRight: reducing(true),
+  includes: looking(false, "truth"),
+  indexOf: looking(false, "position"),
+  lastIndexOf: looking(true, "position"),
+  sort: (array, [compare]) => sort(array, compare),
+  toSorted: (array, [compare]) => sort(journal.created(Array.from(itemsOf(array))), compare),
+  join(array, [separator = ","], native) {
+    const items = itemsOf(array);
+    if (!items.some((item) => isSymbolic(item) || Unsettled.is(item))) return native();
+    return concatenate(items.flatMap((item, at) => [at === 0 ? "" : separator, item ?? ""]));
+  },
+  slice: (array, args, ...rest) =>
+    listOf(array) && args.length === 0 ? copyOf(array) : reading("slice")(array, args, ...rest),
+  ...Object.fromEntries(
+    (["copyWithin", "fill", "reverse", "splice"] as const).map((name) => [name, changing(name)]),
+  ),
+  ...Object.fromEntries(
+    (
+      [
+        "concat",
+        "entries",
+        "flat",
+        "flatMap",
+        "keys",
+        "toReversed",
+        "toSpliced",
+        "toString",
+        "values",
+        "with",
+      ] as const
+    ).map((name) => [name, reading(name)]),
+  ),
+};

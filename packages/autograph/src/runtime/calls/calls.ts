@@ -1,0 +1,87 @@
+// Calls from staged code. A converted callee needs nothing, since its own prologue stages it. A native one may
+// have a staged version. Any other is foreign, and the runtime does around it what it cannot do inside it.
+import { factsOf, journal, listOf, settle, Text, Unsettled } from "@weft/core";
+import { overloadedGlobal } from "../../builtins/globals.ts";
+import { isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
+import { refusal } from "../refusals.ts";
+import { expose } from "../state/exposure.ts";
+import { constructorArgument, makeError } from "../text.ts";
+import { callForeign } from "./foreign.ts";
+import { type Callee, stagedVersionOf } from "./natives.ts";
+
+export interface CallSite {
+  /** The callee as the source spells it. */
+  readonly label?: string;
+  /** Whether the result is not used. */
+  readonly isStatement?: boolean;
+}
+
+export function call(given: unknown, receiver: unknown, args: unknown[], site: CallSite = {}): unknown {
+  const callee = settle(given) as Callee;
+  if (typeof callee !== "function") throw new TypeError(`${site.label ?? "The value"} is not a function`);
+  const self = settle(receiver);
+  const { kind, destructures } = factsOf(callee);
+  if (kind === "converted") {
+    // Its parameters are taken apart before its prologue runs.
+    if (destructures && journal.isRecording) args.forEach((arg) => expose(arg, { settles: false }));
+    const result: unknown = Reflect.apply(callee, self, args);
+    return isGenerator(result) ? journal.created(result) : result;
+  }
+  const staged = stagedVersionOf(callee);
+  if (staged) return staged(self, args, site);
+  const overloaded = overloadedGlobal(callee) as Callee | undefined;
+  if (overloaded) return Reflect.apply(overloaded, self, args.map(builtinArgument));
+  if (isErrorClass(callee))
+    return makeError(() => Reflect.apply(callee, self, args.map(constructorArgument)));
+  return callForeign(callee, self, args, (ready) => Reflect.apply(callee, self, ready), site.label);
+}
+
+const GENERATOR = (Object.getPrototypeOf(function* () {}) as { prototype: object }).prototype;
+
+function isGenerator(value: unknown): value is object {
+  return journal.isRecording && isObject(value) && Object.prototype.isPrototypeOf.call(GENERATOR, value);
+}
+
+function builtinArgument(value: unknown): unknown {
+  if (Unsettled.is(value)) return value instanceof Text ? value : value.settle();
+  if (journal.isRecording) expose(value, { settles: true });
+  return listOf(value) ?? value;
+}
+
+function isErrorClass(callee: Callee): boolean {
+  return journal.isRecording && (callee === Error || Object.prototype.isPrototypeOf.call(Error, callee));
+}
+
+export function construct(given: unknown, args: unknown[], label: string): unknown {
+  const callee = settle(given) as Callee;
+  if (typeof callee !== "function") throw new TypeError(`${label} is not a constructor`);
+  const { kind, destructures } = factsOf(callee);
+  const make = (ready: unknown[]): unknown => Reflect.construct(callee, ready);
+  let made: unknown;
+  if (isErrorClass(callee)) {
+    const isDirect =
+      kind !== "converted" || !/\bconstructor\s*\(/.test(Function.prototype.toString.call(callee));
+    made = makeError(() => make(isDirect ? args.map(constructorArgument) : args));
+  } else if (kind === "converted") {
+    if (destructures && journal.isRecording) args.forEach((arg) => expose(arg, { settles: false }));
+    made = make(args);
+  } else
+    made = callForeign(callee, undefined, takesLength(callee) ? args.map(plainLength) : args, make, label);
+  return journal.created(made as object);
+}
+
+const TypedArray = Object.getPrototypeOf(Int8Array) as object;
+
+function takesLength(callee: unknown): boolean {
+  return callee === Array || Object.getPrototypeOf(callee) === TypedArray;
+}
+
+/** These constructors do not coerce an object to a length: they would take it for an item, or for no items. */
+export function plainLength(value: unknown): unknown {
+  const length = plainIfKnown(settle(value));
+  if (!isSymbolic(length)) return length;
+  throw refusal(
+    "An array cannot be made from a length that is known only at run time.",
+    "Start with [] and push to it, or use a tensor.",
+  );
+}

@@ -1,0 +1,166 @@
+// A call of a function that the converter never saw: a native one, a dependency's, or Weft's own.
+import {
+  ABSENT,
+  allow,
+  branchesUnseen,
+  container,
+  contentsSlot,
+  cursor,
+  factsOf,
+  formatSite,
+  isAllowed,
+  journal,
+  listOf,
+  Logger,
+  propertySlot,
+  Text,
+  Unsettled,
+} from "@weft/core";
+import { overloadedGlobal } from "../../builtins/globals.ts";
+import { beforeAdvancing, isNativeIterator, itemsOfSequence } from "../control/iteration.ts";
+import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
+import { beforeChanging } from "../state/aliases.ts";
+import { expose, exposeShallowly, isPlainData } from "../state/exposure.ts";
+import { call } from "./calls.ts";
+import type { Callee } from "./natives.ts";
+
+/** Give the imports of converted files from allowed modules. They may not be initialised when those load. */
+export const allowedImports: (() => unknown)[] = [];
+
+function isVouchedFor(callee: Callee, self: unknown): boolean {
+  for (const imported of allowedImports.splice(0)) {
+    try {
+      const value = imported();
+      if (typeof value === "function" || isObject(value)) allow(value);
+    } catch {
+      allowedImports.push(imported);
+    }
+  }
+  return isAllowed(callee) || isOverloaded(self) || (typeof self === "function" && isAllowed(self));
+}
+
+export function callForeign(
+  callee: Callee,
+  self: unknown,
+  args: unknown[],
+  invoke: (args: unknown[]) => unknown,
+  label = callee.name,
+): unknown {
+  const isNative = factsOf(callee).kind === "native";
+  // A bound function shows no source, and its target may well be converted.
+  const isBound =
+    isNative && journal.isRecording && !Object.hasOwn(callee, "prototype") && isBoundName(callee);
+  if (isBound) {
+    args.forEach((arg) => expose(arg, { settles: false }));
+    return invoke(args);
+  }
+  if (!journal.isRecording) return invoke(args.some(needsPreparing) ? args.map(prepare(isNative)) : args);
+  const ready = args.map(prepare(isNative));
+  const isTrusted = isNative || isVouchedFor(callee, self);
+  let hasSymbolic = false;
+  for (const arg of ready) {
+    // Weft's own classes report what they read of their instances.
+    const isData = !isObject(arg) || isOverloaded(arg) || isPlainData(arg) || isCollection(arg);
+    if (isData || isNative || !isTrusted) hasSymbolic = expose(arg, { settles: !isNative }) || hasSymbolic;
+    if (isNativeIterator(arg)) beforeAdvancing(arg);
+  }
+  if (isNative && isObject(self) && isCollection(self)) exposeShallowly(self);
+  if (hasSymbolic && !isTrusted && branchesUnseen(callee)) warnOfBranch(callee.name || label);
+  const result = isTrusted
+    ? invoke(ready)
+    : journalingChanges(ready.filter(isPlainData), () => invoke(ready));
+  if (isObject(result) && result !== self && !ready.includes(result)) noteResult(result, isNative);
+  return result;
+}
+
+function isBoundName(callee: Callee): boolean {
+  return typeof callee.name === "string" && callee.name.startsWith("bound ");
+}
+
+function isCollection(value: object): boolean {
+  return Array.isArray(value) || ArrayBuffer.isView(value) || value instanceof Map || value instanceof Set;
+}
+
+function needsPreparing(value: unknown): boolean {
+  return Unsettled.is(value) || listOf(value) !== undefined;
+}
+
+function prepare(isNative: boolean): (value: unknown) => unknown {
+  return (value) => {
+    if (Unsettled.is(value))
+      return value instanceof Text && !isNative ? value : prepare(isNative)(value.settle());
+    if (typeof value === "function" && isNative && overloadedGlobal(value)) {
+      return (...args: unknown[]) => call(value, undefined, args);
+    }
+    const list = listOf(value);
+    return !list ? value : isNative ? itemsOfSequence(list) : list;
+  };
+}
+
+function warnOfBranch(name: string): void {
+  const where = cursor.site ? `\n  at ${formatSite(cursor.site)}` : "";
+  container
+    .resolve(Logger)
+    .warnOnce(
+      `unconverted ${name}`,
+      `${name} is not converted, has a branch in it, and is given a symbolic value. If it tests that value, ` +
+        `it takes the same side at every call.${where}\nIf it does not, wrap it in doNotConvert(), or add its ` +
+        "module to the converter's allowlist.",
+    );
+}
+
+/** Runs code that may change these objects in place, and then makes the same changes through the journal. */
+export function journalingChanges<Result>(objects: readonly object[], run: () => Result): Result {
+  const before = objects.map((object) => [object, dataOf(object)] as const);
+  const result = run();
+  for (const [object, old] of before) {
+    const now = dataOf(object);
+    const changed = [...new Set([...old.keys(), ...now.keys()])].filter(
+      (key) => old.has(key) !== now.has(key) || !Object.is(old.get(key), now.get(key)),
+    );
+    if (changed.length === 0) continue;
+    beforeChanging(object);
+    const write = (values: typeof now, how: "set" | "write"): void => {
+      for (const key of changed) {
+        const slot = propertySlot(object, key);
+        const value = values.has(key) ? values.get(key) : ABSENT;
+        if (how === "set") slot.set(value);
+        else journal.write(slot, value);
+      }
+    };
+    const items = Array.isArray(object) ? contentsSlot(object).get() : undefined;
+    write(old, "set");
+    if (Array.isArray(object)) {
+      journal.edit(object);
+      contentsSlot(object).set(items);
+    } else write(now, "write");
+  }
+  return result;
+}
+
+function dataOf(object: object): Map<PropertyKey, unknown> {
+  const data = new Map<PropertyKey, unknown>();
+  for (const key of Reflect.ownKeys(object)) {
+    const property = Object.getOwnPropertyDescriptor(object, key);
+    if (property?.writable) data.set(key, property.value);
+  }
+  return data;
+}
+
+/**
+ * Marks what a foreign call has just made. Natives that return an existing object have staged versions. For
+ * other functions, only a symbolic value inside proves it, and what is not proved stays outside state.
+ */
+function noteResult(result: object, isNative: boolean, depth = 0): boolean {
+  if (isOverloaded(result)) return isSymbolic(result);
+  if (journal.hasSeen(result) || depth > 32) return false;
+  const isMade = isNative && (isCollection(result) || isNativeIterator(result));
+  let holdsSymbolic = false;
+  if (!isNative && (isPlainData(result) || result instanceof Map)) {
+    for (const value of result instanceof Map ? result.values() : dataOf(result).values()) {
+      if (isObject(value)) holdsSymbolic = noteResult(value, false, depth + 8) || holdsSymbolic;
+    }
+  }
+  if (isMade || holdsSymbolic || isNativeIterator(result)) journal.created(result);
+  return holdsSymbolic;
+}

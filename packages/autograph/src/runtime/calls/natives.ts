@@ -1,0 +1,213 @@
+// Staged versions of native functions that would change state, or test a value, where the journal cannot see.
+import { ABSENT, journal, Unsettled } from "@weft/core";
+import { assert } from "../../directives.ts";
+import { beforeAdvancing, iterableOf } from "../control/iteration.ts";
+import { plainTruth } from "../control/conditions.ts";
+import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
+import { binary } from "../operators.ts";
+import { changeIrreversibly, refusal } from "../refusals.ts";
+import { guardEntries, type Kind, MAP, readEntry, writeEntry } from "../state/collections.ts";
+import { isPlainData } from "../state/exposure.ts";
+import { deleteProperty, getProperty, hasProperty, setProperty } from "../state/properties.ts";
+import { concatenate } from "../text.ts";
+import { ARRAY_METHODS } from "./array-methods.ts";
+import { call, type CallSite, plainLength } from "./calls.ts";
+import { callForeign, journalingChanges } from "./foreign.ts";
+
+export type Callee = (...args: never[]) => unknown;
+
+/** `native` makes the call as it is, with other arguments if given. */
+export type StagedVersion<Self = unknown> = (
+  self: Self,
+  args: unknown[],
+  native: (args?: unknown[]) => unknown,
+  site: CallSite,
+) => unknown;
+
+let versions: Map<unknown, StagedVersion> | undefined;
+
+export function stagedVersionOf(
+  callee: Callee,
+): ((self: unknown, args: unknown[], site: CallSite) => unknown) | undefined {
+  const version = (versions ??= collectVersions()).get(callee);
+  if (!version) return undefined;
+  return (self, args, site) => {
+    const invoke = (ready: unknown[]): unknown => Reflect.apply(callee, self, ready);
+    return version(
+      self,
+      args,
+      (others = args) => callForeign(callee, self, others, invoke, site.label),
+      site,
+    );
+  };
+}
+
+function collectVersions(): Map<unknown, StagedVersion> {
+  const all = new Map<unknown, StagedVersion>();
+  const add = <Self>(owner: object, names: string, version: StagedVersion<Self>): void => {
+    for (const name of names.split(" ")) all.set(Reflect.get(owner, name), version as StagedVersion);
+  };
+  /** With nothing to record, the native function is right as it is. */
+  const addIfRecording: typeof add = (owner, names, version) =>
+    add(owner, names, (self: never, args, native, site) =>
+      journal.isRecording ? version(self, args, native, site) : native(),
+    );
+  for (const [name, version] of Object.entries(ARRAY_METHODS)) {
+    add(Array.prototype, name, (self, args, native, site) =>
+      Array.isArray(self) ? version(self, args, native, site) : native(),
+    );
+  }
+  addIndirectCalls(add);
+  addObjectFunctions(addIfRecording);
+  addCollections(addIfRecording);
+  addIrreversible(addIfRecording);
+  addAssertions(add);
+  add(globalThis, "String", (_, args, native) =>
+    args.length > 0 && (isSymbolic(args[0]) || Unsettled.is(args[0])) ? concatenate([args[0]]) : native(),
+  );
+  add(globalThis, "Array", (_, args, native) => native(args.length === 1 ? [plainLength(args[0])] : args));
+  add(Array, "isArray", (_, args, native) => Array.isArray(args[0]) || native());
+  all.delete(undefined);
+  return all;
+}
+
+type Add = <Self>(owner: object, names: string, version: StagedVersion<Self>) => void;
+
+function addIndirectCalls(add: Add): void {
+  const listed = (args: unknown): unknown[] => Array.from(iterableOf(args));
+  add(Function.prototype, "call", (self, args, native) =>
+    typeof self === "function" ? call(self, args[0], args.slice(1)) : native(),
+  );
+  add(Function.prototype, "apply", (self, args, native) =>
+    typeof self === "function" && journal.isRecording && Array.isArray(args[1])
+      ? call(self, args[0], listed(args[1]))
+      : native(),
+  );
+  add(Reflect, "apply", (_, args, native) =>
+    journal.isRecording && Array.isArray(args[2]) ? call(args[0], args[1], listed(args[2])) : native(),
+  );
+}
+
+function addObjectFunctions(add: Add): void {
+  const changing: StagedVersion = (_, [target], native) =>
+    isObject(target) && !isOverloaded(target) ? journalingChanges([target], native) : native();
+  add(Object, "assign defineProperty defineProperties", changing);
+  add(Reflect, "defineProperty", changing);
+  add(Reflect, "get", (_, args, native) => (args.length === 2 ? getProperty(args[0], args[1]) : native()));
+  add(Reflect, "has", (_, [target, key]) => hasProperty(key, target));
+  add(Reflect, "deleteProperty", (_, [target, key]) => deleteProperty(target, key));
+  add(Reflect, "set", (_, args, native) => {
+    if (args.length !== 3 || !isObject(args[0]) || Object.isFrozen(args[0])) return native();
+    setProperty(args[0], args[1], args[2]);
+    return true;
+  });
+  add(Object, "create fromEntries", (_, __, native) => journal.created(native() as object));
+  add(Object, "entries", (_, __, native) =>
+    journal.created((native() as object[]).map((entry) => journal.created(entry))),
+  );
+  add(Object, "is", (_, args, native) => {
+    if (args[0] === args[1] || !args.some(isSymbolic)) return native();
+    throw refusal("Object.is cannot compare a value that is known only at run time.", "Use ===.");
+  });
+  const copying: StagedVersion = (_, __, native) => createdDeeply(native());
+  add(JSON, "parse", copying);
+  add(globalThis, "structuredClone", copying);
+}
+
+function createdDeeply(value: unknown): unknown {
+  if (!isObject(value) || journal.hasSeen(value)) return value;
+  journal.created(value);
+  if (isPlainData(value)) Object.values(value).forEach(createdDeeply);
+  return value;
+}
+
+function addCollections(add: Add): void {
+  const kinds: Kind[] = [
+    MAP,
+    { name: "Set", natives: Set.prototype },
+    { name: "WeakMap", natives: WeakMap.prototype as never },
+    { name: "WeakSet", natives: WeakSet.prototype as never },
+  ];
+  for (const kind of kinds) {
+    const { natives } = kind;
+    add(natives, "has", (self: object, [key]) => readEntry(kind, self, key) !== ABSENT);
+    add(natives, "get", (self: object, [key]) => {
+      const value = readEntry(kind, self, key);
+      return value === ABSENT ? undefined : value;
+    });
+    add(natives, "set add", (self: object, [key, value]) => {
+      writeEntry(kind, self, key, "get" in natives ? value : true);
+      return self;
+    });
+    add(natives, "delete", (self: object, [key]) => {
+      const had = readEntry(kind, self, key) !== ABSENT;
+      if (had) writeEntry(kind, self, key, ABSENT);
+      return had;
+    });
+    add(natives, "clear", (self: Set<unknown>) => {
+      for (const key of [...guardEntries(self).keys()]) writeEntry(kind, self, key, ABSENT);
+    });
+  }
+}
+
+function addIrreversible(add: Add): void {
+  const iterators = [
+    [].values(),
+    new Map().keys(),
+    new Set().keys(),
+    ""[Symbol.iterator](),
+    "".matchAll(/./g),
+  ];
+  const generator = (Object.getPrototypeOf(function* () {}) as { prototype: object }).prototype;
+  for (const prototype of [generator, ...iterators.map((one) => Object.getPrototypeOf(one) as object)]) {
+    add(prototype, "next return throw", (self: object, _, native) => {
+      beforeAdvancing(self);
+      return createdShallowly(native());
+    });
+  }
+  const changing =
+    (what: string): StagedVersion<object> =>
+    (self, _, native) => {
+      changeIrreversibly(
+        what,
+        self,
+        "Use a plain array or a variable, or do it outside the compiled function.",
+      );
+      return native();
+    };
+  const typed = Object.getPrototypeOf(Int8Array.prototype) as object;
+  add(typed, "copyWithin fill reverse set sort", changing("Changing a typed array with a method"));
+  add(typed, "every filter find findIndex findLast findLastIndex some", (_, [test, self], native) =>
+    typeof test === "function"
+      ? native([(...args: unknown[]) => plainTruth(call(test, self, args), "a typed array's method")])
+      : native(),
+  );
+  const setters = (prototype: object): string =>
+    Object.getOwnPropertyNames(prototype)
+      .filter((name) => name.startsWith("set"))
+      .join(" ");
+  add(DataView.prototype, setters(DataView.prototype), changing("Changing a DataView"));
+  add(Date.prototype, setters(Date.prototype), changing("Changing a Date"));
+}
+
+function createdShallowly(value: unknown): unknown {
+  return isObject(value) ? journal.created(value) : value;
+}
+
+/** Node's own assertions, where there is Node. */
+function addAssertions(add: Add): void {
+  const node = (globalThis as { process?: NodeJS.Process }).process?.getBuiltinModule?.("node:assert");
+  if (!node) return;
+  const check = (condition: unknown, message: unknown, native: () => unknown): unknown =>
+    isObject(condition) ? assert(condition, message as string | undefined) : native();
+  const ok: StagedVersion = (_, [condition, message], native) => check(condition, message, native);
+  add({ node, strict: node.strict, ok: node.ok }, "node strict ok", ok);
+  const operators = { equal: "==", notEqual: "!=", strictEqual: "===", notStrictEqual: "!==" } as const;
+  for (const [name, operator] of Object.entries(operators)) {
+    add(node, name, (_, [a, b, message], native) =>
+      isOverloaded(a) || isOverloaded(b)
+        ? assert(binary(operator, a, b), message as string | undefined)
+        : native(),
+    );
+  }
+}

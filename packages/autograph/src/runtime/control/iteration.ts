@@ -1,0 +1,139 @@
+// How staged code walks over a value: by position, as a `Sequence`, or else with its own iterator.
+import { journal, List, listOf, type Sequence, settle, Unsettled } from "@weft/core";
+import { isObject, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
+import { changeIrreversibly, refusal } from "../refusals.ts";
+import { itemAt, itemsOf, lengthOf } from "../state/arrays.ts";
+import { guardEntries } from "../state/collections.ts";
+import { exposeShallowly } from "../state/exposure.ts";
+import { plainTruth } from "./conditions.ts";
+import type { Flow } from "./flow.ts";
+
+const ITERATOR = Object.getPrototypeOf(Object.getPrototypeOf([].values())) as object;
+const FIX = "Put its items in an array first, and index that.";
+
+/** Iterators that ran on past a symbolic exit, so that their position means nothing. */
+const overrun = new WeakSet<object>();
+
+export function isNativeIterator(value: unknown): value is object {
+  return isObject(value) && Object.prototype.isPrototypeOf.call(ITERATOR, value);
+}
+
+export function beforeAdvancing(iterator: object): void {
+  if (overrun.has(iterator))
+    throw refusal("How far this iterator has come depends on a symbolic condition.", FIX);
+  changeIrreversibly("Advancing an iterator or a generator", iterator, FIX);
+}
+
+/** The numbers from 0 up to a length. */
+export class Positions implements Sequence {
+  readonly length: unknown;
+  readonly subject: unknown;
+
+  constructor(length: unknown, subject: unknown) {
+    this.length = length;
+    this.subject = subject;
+  }
+
+  item(position: unknown): unknown {
+    return position;
+  }
+}
+
+export function sequenceOf(given: unknown): Sequence | undefined {
+  const value = settle(given);
+  if (journal.isRecording && (value instanceof Positions || value instanceof List)) return value;
+  const list = listOf(value);
+  if (!list) return overloadFor("iterate", value)?.(value);
+  const array = value as unknown[];
+  return {
+    get length() {
+      return lengthOf(array);
+    },
+    item: (position) => itemAt(array, position),
+    subject: list.subject,
+  };
+}
+
+/** The value, made ready for JavaScript's own iteration: by `for…of` in `flow`, a spread or a pattern. */
+export function iterableOf(given: unknown, flow?: Flow): Iterable<unknown> {
+  const value = (Unsettled.is(given) ? given.settle() : given) as Iterable<unknown>;
+  if (!isObject(value)) return value;
+  if (listOf(value)) return itemsOf(value as unknown[]);
+  if (!journal.isRecording) return value;
+  const sequence = overloadFor("iterate", value)?.(value);
+  if (sequence) return itemsOfSequence(sequence);
+  if (Array.isArray(value)) {
+    exposeShallowly(value);
+    return flow && value[Symbol.iterator] === Array.prototype.values ? whileFixed(value) : value;
+  }
+  if (ArrayBuffer.isView(value)) exposeShallowly(value);
+  else if (value instanceof Map || value instanceof Set) return guardEntries(value);
+  else if (!isNativeIterator(value)) return checked(value);
+  else {
+    beforeAdvancing(value);
+    if (flow) return watched(value, flow);
+  }
+  return value;
+}
+
+export function itemsOfSequence(sequence: Sequence): unknown[] {
+  const length = plainIfKnown(sequence.length);
+  if (typeof length === "number") return Array.from({ length }, (_, at) => sequence.item(at));
+  throw refusal(
+    "This needs to know how many items there are, and that is known only at run time.",
+    "Loop over them with for…of, index them, or stack them into a tensor.",
+  );
+}
+
+/** An array's items, for a loop whose body may change it. */
+function* whileFixed(array: unknown[]): Generator<unknown, void, void> {
+  for (let at = 0; ; at++) {
+    const length = lengthOf(array);
+    if (isSymbolic(length)) {
+      throw refusal(
+        "The array that this loop runs over changes its length under a symbolic condition.",
+        "Write `for (let i = 0; i < array.length; i++)`, or `while (array.length > 0)`.",
+      );
+    }
+    if (at >= (length as number)) return;
+    yield itemAt(array, at);
+  }
+}
+
+function* watched(iterator: Iterable<unknown> & object, flow: Flow): Generator<unknown, void, void> {
+  const depth = flow.depth;
+  const isGenerator = "return" in iterator;
+  for (const item of iterator) {
+    yield item;
+    if (flow.depth > depth && !isGenerator) overrun.add(iterator);
+  }
+}
+
+/** An iterable of the user's own, whose `done` JavaScript would take for true if it were symbolic. */
+function checked(iterable: Iterable<unknown>): Iterable<unknown> {
+  return {
+    [Symbol.iterator]() {
+      const iterator = iterable[Symbol.iterator]();
+      if (!isObject(iterator) || isNativeIterator(iterator as unknown)) return iterator;
+      const { next } = iterator;
+      return {
+        next() {
+          const result = Reflect.apply(next, iterator, []) as IteratorResult<unknown>;
+          if (!isObject(result)) return result;
+          return {
+            done: plainTruth(result.done, "an iterator's `done`"),
+            get value(): unknown {
+              return result.value as unknown;
+            },
+          } as IteratorResult<unknown>;
+        },
+        get return() {
+          const close = iterator.return;
+          return typeof close === "function"
+            ? () => Reflect.apply(close, iterator, []) as IteratorResult<unknown>
+            : close;
+        },
+      };
+    },
+  };
+}

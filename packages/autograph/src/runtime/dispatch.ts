@@ -1,0 +1,71 @@
+// Finds the overload for a value. This is all that the runtime knows of tensors, symbols and pipeline values.
+import {
+  container,
+  type OverloadName,
+  Overloads,
+  type OverloadSignatures,
+  StagingError,
+  type TypeDispatch,
+} from "@weft/core";
+
+/** A signature with its `never` parameters opened up: the lookup has shown that the value fits. */
+type Callable<Name extends OverloadName> = OverloadSignatures[Name] extends (
+  ...args: infer Args
+) => infer Result
+  ? (...args: { [At in keyof Args]: [Args[At]] extends [never] ? unknown : Args[At] }) => Result
+  : never;
+
+const tables: Partial<Record<OverloadName, TypeDispatch<unknown>>> = Object.create(null) as object;
+
+export function isObject(value: unknown): value is object {
+  return typeof value === "object" && value !== null;
+}
+
+export function overloadFor<Name extends OverloadName>(
+  name: Name,
+  value: unknown,
+): Callable<Name> | undefined {
+  if (!isObject(value)) return undefined;
+  let prototype: unknown;
+  try {
+    prototype = Object.getPrototypeOf(value);
+  } catch {
+    return undefined; // A revoked proxy.
+  }
+  if (prototype === Object.prototype || prototype === Array.prototype) return undefined;
+  const table = (tables[name] ??= container.resolve(Overloads).of(name));
+  return table.find(value) as Callable<Name> | undefined;
+}
+
+export function requiredOverload<Name extends OverloadName>(name: Name, value: unknown): Callable<Name> {
+  const overload = overloadFor(name, value);
+  if (overload) return overload;
+  throw new StagingError(`"${name}" has no meaning for ${describe(value)}.`, {
+    fix: `Use plain values here, or register an overload of "${name}" for its class.`,
+  });
+}
+
+/** Whether a value is of a class that has its own operators. */
+export function isOverloaded(value: unknown): boolean {
+  return overloadFor("binary", value) !== undefined;
+}
+
+/** Whether a value stands for one that is known only at run time. */
+export function isSymbolic(value: unknown): boolean {
+  return overloadFor("symbolic", value)?.(value) ?? false;
+}
+
+/** The plain value of an overloaded one, where it has one. Anything else stays as it is. */
+export function plainIfKnown(value: unknown): unknown {
+  return overloadFor("plain", value)?.(value) ?? value;
+}
+
+/** A few words for any value, for a message. */
+export function describe(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 30 ? `${value.slice(0, 30)}…` : value);
+  if (typeof value === "function") return value.name ? `the function ${value.name}` : "a function";
+  if (!isObject(value)) return String(value);
+  if (Array.isArray(value)) return "an array";
+  const name: unknown = (Object.getPrototypeOf(value) as object | null)?.constructor?.name;
+  return name === "Object" || !name ? "an object" : `an instance of ${String(name)}`;
+}

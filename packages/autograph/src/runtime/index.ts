@@ -1,0 +1,9 @@
+// What converted code imports. It loads no compiler, and evaluates no strings.
+import { type FileInfo, Operations } from "./operations.ts";
+
+export { staging } from "@weft/core";
+
+/** The operations for one converted file. */
+export function bind(info: FileInfo): Operations {
+  return new Operations(info);
+}

@@ -1,0 +1,272 @@
+// What converted code calls. Each file binds its own copy, which knows the file's name: so a place in the code
+// is just "line:column". Host code passes no place, and its errors find their line on the stack.
+import { type BinaryOperator, cursor, journal, type Site, type Slot, type UnaryOperator } from "@weft/core";
+import { overloadedGlobal } from "../builtins/globals.ts";
+import type { Feature } from "../features.ts";
+import { call, construct } from "./calls/calls.ts";
+import { allowedImports } from "./calls/foreign.ts";
+import {
+  branch,
+  logical,
+  type LogicalOperator,
+  plainTruth,
+  truth,
+  unlessNullish,
+} from "./control/conditions.ts";
+import { Frame, type Locate } from "./control/frame.ts";
+import { iterableOf } from "./control/iteration.ts";
+import { isObject, isSymbolic, plainIfKnown } from "./dispatch.ts";
+import { binary, hasType, increment, isInstance, typeOf, unary } from "./operators.ts";
+import { changeIrreversibly, switchedOff } from "./refusals.ts";
+import { type Pattern, viewFor } from "./state/patterns.ts";
+import { deleteProperty, getProperty, hasProperty, setProperty } from "./state/properties.ts";
+import { privateAccess, propertyAccess, Reference, variableAccess } from "./state/references.ts";
+import {
+  Captured,
+  Declaration,
+  Local,
+  readVariable,
+  type Variable,
+  writeVariable,
+} from "./state/variables.ts";
+import { concatenate, constructorArgument, templatePart } from "./text.ts";
+
+export interface FileInfo {
+  readonly file: string;
+  /** The features that are switched off. */
+  readonly off?: readonly Feature[];
+  /** Its imports from allowed modules. */
+  readonly allowed?: readonly (() => unknown)[];
+}
+
+type Thunk = () => unknown;
+type Setter = (value: unknown) => void;
+
+export class Operations {
+  readonly #info: FileInfo;
+  readonly #sites = new Map<string, Site>();
+  readonly #declarations = new Map<string, Declaration>();
+  /** The operand of the latest `isPlainlyTrue`. */
+  tested: unknown;
+
+  constructor(info: FileInfo) {
+    this.#info = info;
+    info.allowed?.forEach((imported) => allowedImports.push(imported));
+  }
+
+  readonly #locate: Locate = (place) => {
+    if (place === undefined) return;
+    let site = this.#sites.get(place);
+    if (!site) {
+      const numbers = place.split(":");
+      site = { file: this.#info.file, line: Number(numbers[0]), column: Number(numbers[1]) };
+      this.#sites.set(place, site);
+      if (this.#info.off) switchedOff.set(site, this.#info.off);
+    }
+    cursor.site = site;
+  };
+
+  /** Starts a staged body. Its odd name is how core's `factsOf` knows one. */
+  weftFrame(name?: string): Frame {
+    return new Frame(this.#locate, name);
+  }
+
+  at<Value>(value: Value, place: string): Value {
+    this.#locate(place);
+    return value;
+  }
+
+  binary(operator: BinaryOperator, left: unknown, right: unknown, place?: string): unknown {
+    this.#locate(place);
+    return binary(operator, left, right);
+  }
+
+  unary(operator: UnaryOperator, operand: unknown, place?: string): unknown {
+    this.#locate(place);
+    return unary(operator, operand);
+  }
+
+  /** For `++` and `--` in host code. */
+  increment(operator: "++" | "--", operand: unknown): { before: unknown; after: unknown } {
+    return increment(operator, operand);
+  }
+
+  typeOf(value: unknown, place: string): unknown {
+    return typeOf(this.at(value, place));
+  }
+
+  hasType(value: unknown, type: string, place: string): unknown {
+    return hasType(this.at(value, place), type);
+  }
+
+  instanceof(value: unknown, type: unknown, place: string): unknown {
+    return isInstance(this.at(value, place), type);
+  }
+
+  in(key: unknown, target: unknown, place: string): unknown {
+    return hasProperty(this.at(key, place), target);
+  }
+
+  truth(value: unknown, place: string): unknown {
+    return truth(this.at(value, place));
+  }
+
+  /** A condition in host code. */
+  test(value: unknown): boolean {
+    return plainTruth(value);
+  }
+
+  /** A condition whose branches suspend the function, and so cannot be closures. */
+  isPlainlyTrue(value: unknown, place: string): boolean {
+    const holds = plainTruth(this.at(value, place), "an expression with `yield` or `await` in its branches");
+    this.tested = value;
+    return holds;
+  }
+
+  conditional(test: unknown, consequent: Thunk, alternate: Thunk, place: string): unknown {
+    return branch(this.at(test, place), consequent, alternate);
+  }
+
+  logical(operator: LogicalOperator, left: unknown, right: Thunk, place: string): unknown {
+    return logical(operator, this.at(left, place), right);
+  }
+
+  /** `value?.…`, which gives `missing` if there is no value. */
+  optional(value: unknown, rest: (value: unknown) => unknown, place: string, missing?: unknown): unknown {
+    return unlessNullish(this.at(value, place), rest, () => missing);
+  }
+
+  part(value: unknown, place: string): unknown {
+    return templatePart(this.at(value, place));
+  }
+
+  template(parts: unknown[], place: string): unknown {
+    return concatenate(this.at(parts, place));
+  }
+
+  local(name: string, get: Thunk, set: Setter): Local {
+    return new Local(name, get, set);
+  }
+
+  /** `id` tells the declaration from others of that name in the file. */
+  captured(name: string, id: string, get: Thunk, set?: Setter): Captured {
+    const key = `${name}@${id}`;
+    let declaration = this.#declarations.get(key);
+    if (!declaration) this.#declarations.set(key, (declaration = new Declaration()));
+    return new Captured(declaration, name, get, set);
+  }
+
+  read(variable: Variable | Slot, place: string): unknown {
+    return readVariable(this.at(variable, place));
+  }
+
+  /** The value comes first, because JavaScript evaluates it before it finds a variable uninitialised. */
+  write<Value>(value: Value, variable: Variable | Slot): Value {
+    return writeVariable(variable, value);
+  }
+
+  get(target: unknown, key: unknown, place: string): unknown {
+    return getProperty(this.at(target, place), key);
+  }
+
+  set(target: unknown, key: unknown, value: unknown, place: string): unknown {
+    return setProperty(this.at(target, place), key, value);
+  }
+
+  delete(target: unknown, key: unknown, place: string): boolean {
+    return deleteProperty(this.at(target, place), key);
+  }
+
+  variable(variable: Variable | Slot, place: string): Reference {
+    return new Reference(variableAccess(variable), undefined, this.#locate, place);
+  }
+
+  property(target: unknown, key: unknown, place: string): Reference {
+    return new Reference(propertyAccess(target, key), target, this.#locate, place);
+  }
+
+  private(
+    owner: unknown,
+    id: string,
+    get: (owner: unknown) => unknown,
+    set: (owner: unknown, value: unknown) => void,
+    place: string,
+  ): Reference {
+    const access = privateAccess(owner, `${id}:${this.#info.file}`, get, set);
+    return new Reference(access, owner, this.#locate, place);
+  }
+
+  /** What only JavaScript can reach, and runs converted code or none: `super.x`, or a private method. */
+  native(
+    receiver: unknown,
+    key: unknown,
+    get: (receiver: unknown, key: unknown) => unknown,
+    set: (receiver: unknown, key: unknown, value: unknown) => void,
+    place: string,
+  ): Reference {
+    const access = { get: () => get(receiver, key), set: (value: unknown) => set(receiver, key, value) };
+    return new Reference(access, receiver, this.#locate, place);
+  }
+
+  call(callee: unknown, args: unknown[], label: string, place: string): unknown {
+    return call(this.at(callee, place), undefined, args, { label });
+  }
+
+  new(callee: unknown, args: unknown[], label: string, place: string): unknown {
+    return construct(this.at(callee, place), args, label);
+  }
+
+  /** A function of `Math`, for host code that is about to pass it an object. */
+  math(callee: (...args: unknown[]) => unknown, args: unknown[]): unknown {
+    return (overloadedGlobal(callee) ?? callee)(...args);
+  }
+
+  /** `Number(x)` and its like in host code, where a scalar is expected to give a plain result. */
+  convert(callee: (...args: unknown[]) => unknown, args: unknown[]): unknown {
+    return this.math(callee, args.map(plainIfKnown));
+  }
+
+  /** What a `switch` in host code compares. */
+  plain(value: unknown): unknown {
+    const plain = plainIfKnown(value);
+    if (isSymbolic(plain)) plainTruth(binary("===", plain, 0));
+    return plain;
+  }
+
+  superArgument(value: unknown): unknown {
+    return constructorArgument(value);
+  }
+
+  /** Comes before a direct `eval`, whose code the journal cannot follow. */
+  beforeEval(code: unknown, place: string): unknown {
+    this.#locate(place);
+    changeIrreversibly(
+      "A direct `eval`",
+      undefined,
+      "Write the code out, or move the `eval` out of the branch or loop.",
+    );
+    return code;
+  }
+
+  created<Made>(made: Made): Made {
+    return isObject(made) || typeof made === "function" ? journal.created(made as Made & object) : made;
+  }
+
+  spread(value: unknown, place: string): Iterable<unknown> {
+    return iterableOf(this.at(value, place));
+  }
+
+  spreadProperties(value: unknown, place: string): unknown {
+    return viewFor(this.at(value, place), { keys: {}, hasRest: true });
+  }
+
+  view(value: unknown, pattern: Pattern, place: string): unknown {
+    return viewFor(this.at(value, place), pattern);
+  }
+
+  /** `target = value` for a pattern, which evaluates to the value and not to its view. */
+  destructure(value: unknown, assign: (value: unknown) => void): unknown {
+    assign(value);
+    return value;
+  }
+}

@@ -1,0 +1,104 @@
+// Operators: JavaScript's own on plain values, and an overload's on the rest.
+import { type BinaryOperator, OneSided, settle, Text, type UnaryOperator, Unsettled } from "@weft/core";
+import { onEachSide } from "./control/conditions.ts";
+import { isObject, isSymbolic, overloadFor } from "./dispatch.ts";
+import { requireDistinguishable } from "./state/aliases.ts";
+import { concatenate } from "./text.ts";
+
+// The operands may be of any type. Calling them numbers only satisfies the compiler.
+const BINARY: Record<BinaryOperator, (a: number, b: number) => unknown> = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+  "%": (a, b) => a % b,
+  "**": (a, b) => a ** b,
+  "&": (a, b) => a & b,
+  "|": (a, b) => a | b,
+  "^": (a, b) => a ^ b,
+  "<<": (a, b) => a << b,
+  ">>": (a, b) => a >> b,
+  ">>>": (a, b) => a >>> b,
+  "<": (a, b) => a < b,
+  "<=": (a, b) => a <= b,
+  ">": (a, b) => a > b,
+  ">=": (a, b) => a >= b,
+  "==": (a, b) => a == b,
+  "!=": (a, b) => a != b,
+  "===": (a, b) => a === b,
+  "!==": (a, b) => a !== b,
+};
+
+const UNARY: Record<UnaryOperator, (a: number) => unknown> = {
+  "-": (a) => -a,
+  "+": (a) => +a,
+  "~": (a) => ~a,
+  "!": (a) => !a,
+};
+
+export function binary(operator: BinaryOperator, left: unknown, right: unknown): unknown {
+  if (!isObject(left) && !isObject(right)) return BINARY[operator](left as number, right as number);
+  if (Unsettled.is(left) || Unsettled.is(right)) return binaryOnUnsettled(operator, left, right);
+  const overload = overloadFor("binary", left) ?? overloadFor("binary", right);
+  if (!overload) {
+    if (isEquality(operator)) requireDistinguishable(left, right);
+  } else if (operator === "+" && (typeof left === "string" || typeof right === "string")) {
+    if (isSymbolic(left) || isSymbolic(right)) return concatenate([left, right]);
+  } else if (!isEquality(operator) || (left != null && right != null)) {
+    return overload(operator, left, right);
+  }
+  return BINARY[operator](left as number, right as number);
+}
+
+function isEquality(operator: BinaryOperator): boolean {
+  return operator[0] === "=" || operator[0] === "!";
+}
+
+function binaryOnUnsettled(operator: BinaryOperator, left: unknown, right: unknown): unknown {
+  if (operator === "+" && (left instanceof Text || right instanceof Text)) return concatenate([left, right]);
+  // Arithmetic on a missing number is NaN. A missing tensor has no shape to give that, so it is an error.
+  const isExact = (value: unknown): value is OneSided =>
+    value instanceof OneSided && (isEquality(operator) || typeOf(value.value) !== "object");
+  if (isExact(left)) return onEachSide(left, (value) => binary(operator, value, right));
+  if (isExact(right)) return onEachSide(right, (value) => binary(operator, left, value));
+  return binary(operator, settle(left), settle(right));
+}
+
+export function unary(operator: UnaryOperator, operand: unknown): unknown {
+  if (Unsettled.is(operand)) {
+    if (operator === "!" && operand instanceof OneSided)
+      return onEachSide(operand, (value) => unary("!", value));
+    return unary(operator, operand.settle());
+  }
+  const overload = overloadFor("unary", operand);
+  return overload ? overload(operator, operand) : UNARY[operator](operand as number);
+}
+
+/** What `x++` evaluates to, and what it stores. */
+export function increment(operator: "++" | "--", operand: unknown): { before: unknown; after: unknown } {
+  if (Unsettled.is(operand) || overloadFor("binary", operand)) {
+    const before = typeOf(operand) === "boolean" ? unary("+", operand) : operand;
+    return { before, after: binary(operator === "++" ? "+" : "-", operand, 1) };
+  }
+  let after = operand as number;
+  const before = operator === "++" ? after++ : after--;
+  return { before, after };
+}
+
+export function typeOf(value: unknown): unknown {
+  if (!Unsettled.is(value)) return overloadFor("typeof", value)?.(value) ?? typeof value;
+  if (value instanceof OneSided) return onEachSide(value, typeOf);
+  return value instanceof Text ? "string" : value.settle();
+}
+
+/** `typeof value === type`, which has an answer even where the type itself depends on the path. */
+export function hasType(value: unknown, type: string): unknown {
+  if (Unsettled.is(value) && value instanceof OneSided)
+    return onEachSide(value, (side) => hasType(side, type));
+  return typeOf(value) === type;
+}
+
+export function isInstance(value: unknown, type: unknown): unknown {
+  if (!Unsettled.is(value)) return value instanceof (settle(type) as typeof Object);
+  return value instanceof OneSided ? onEachSide(value, (side) => isInstance(side, type)) : value.settle();
+}

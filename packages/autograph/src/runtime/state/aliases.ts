@@ -1,0 +1,89 @@
+// Where a variable holds one object or another, depending on the path, the runtime goes on with a merged copy.
+// That is exact until one of them is changed, or they are compared: then nobody knows which are the same.
+import { cursor, formatSite, journal, type Site } from "@weft/core";
+import { refusal } from "../refusals.ts";
+
+/** For a merged copy, the real objects that it may be. */
+const origins = new WeakMap<object, ReadonlySet<object>>();
+const copies = new WeakMap<object, WeakRef<object>[]>();
+/** Objects that may or may not have been changed, with the line that did it. */
+const stale = new WeakMap<object, Site | undefined>();
+const readOnly = new WeakSet<object>();
+/** What became stale in the speculative loops that are being traced. */
+const attempts: object[][] = [];
+
+const FIX = "Build a new object in place of changing this one, or keep its parts in separate variables.";
+
+function originsOf(object: object): ReadonlySet<object> {
+  return origins.get(object) ?? new Set([object]);
+}
+
+export function noteCopy(copy: object, sources: Iterable<object>): void {
+  const all = new Set([...sources].flatMap((source) => [...originsOf(source)]));
+  origins.set(copy, all);
+  for (const origin of all) {
+    if (readOnly.has(origin)) readOnly.add(copy);
+    const known = copies.get(origin) ?? [];
+    known.push(new WeakRef(copy));
+    copies.set(origin, known);
+  }
+}
+
+/** For an object whose parts were copied into a run-time list, or out of one. */
+export function noteListItem(object: object): void {
+  readOnly.add(object);
+}
+
+export function isStale(object: object): boolean {
+  return stale.has(object);
+}
+
+export function beforeReading(object: object): void {
+  if (!stale.has(object)) return;
+  const site = stale.get(object);
+  throw refusal(
+    `Whether this is the object that was changed${site ? ` at ${formatSite(site)}` : ""} depends on a symbolic condition.`,
+    FIX,
+  );
+}
+
+export function beforeChanging(object: object): void {
+  beforeReading(object);
+  if (readOnly.has(object)) throw refusal("An object in a run-time list cannot be changed in place.", FIX);
+  if (!origins.has(object) && !copies.has(object)) return;
+  for (const origin of originsOf(object)) {
+    if (origin !== object && journal.isOutside(origin)) {
+      throw refusal("Which object this changes depends on a symbolic condition.", FIX);
+    }
+    for (const other of [origin, ...(copies.get(origin) ?? []).map((copy) => copy.deref())]) {
+      if (!other || other === object || stale.has(other)) continue;
+      stale.set(other, cursor.site);
+      attempts.at(-1)?.push(other);
+    }
+  }
+}
+
+export function requireDistinguishable(a: unknown, b: unknown): void {
+  if (a === b || (!origins.has(a as object) && !origins.has(b as object))) return;
+  const others = originsOf(b as object);
+  if ([...originsOf(a as object)].some((origin) => others.has(origin))) {
+    throw refusal(
+      "Whether these are the same object depends on a symbolic condition.",
+      "Keep a number or a flag that says which one it is, and compare that.",
+    );
+  }
+}
+
+/** Follows what becomes stale from now on. Its result ends that, and on failure takes it all back. */
+export function watchStaleness(): { count(): number; end(succeeded: boolean): void } {
+  const made: object[] = [];
+  attempts.push(made);
+  return {
+    count: () => made.length,
+    end(succeeded) {
+      attempts.length = attempts.indexOf(made);
+      if (succeeded) attempts.at(-1)?.push(...made);
+      else for (const object of made) stale.delete(object);
+    },
+  };
+}

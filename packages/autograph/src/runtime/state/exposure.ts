@@ -1,0 +1,126 @@
+// Code that is not converted reads objects behind the journal's back. So before it gets one, the journal reads
+// all of it: that gives `jit` its guards, and puts in place the inputs that stand for what is there.
+import {
+  ABSENT,
+  contentsSlot,
+  journal,
+  listOf,
+  OneSided,
+  propertySlot,
+  type Slot,
+  slotOf,
+  Unsettled,
+} from "@weft/core";
+import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
+import { refusal } from "../refusals.ts";
+import { beforeReading } from "./aliases.ts";
+import { guardEntries } from "./collections.ts";
+import { setProperty } from "./properties.ts";
+
+/** Longer arrays of primitives get one guard for all their items. */
+const MAX_SEPARATE_GUARDS = 64;
+
+/** Guards a list of things about an object. Its slot holds the same copy for as long as they stay the same. */
+export function guardAll(owner: object, name: string, list: () => ArrayLike<unknown>): void {
+  if (!journal.isOutside(owner)) return;
+  const make = (): Slot => {
+    let copy: ArrayLike<unknown> = [];
+    const get = (): unknown => {
+      const now = list();
+      if (!hasSameItems(now, copy)) copy = ArrayBuffer.isView(now) ? sliceOf(now) : Array.from(now);
+      return copy;
+    };
+    return { name, owner, exact: true, get, set() {} };
+  };
+  journal.read(slotOf(owner, `all of ${name}`, make));
+}
+
+function sliceOf(view: ArrayLike<unknown>): ArrayLike<unknown> {
+  return Uint8Array.prototype.slice.call(view) as ArrayLike<unknown>;
+}
+
+function hasSameItems(a: ArrayLike<unknown>, b: ArrayLike<unknown>): boolean {
+  if (a.length !== b.length) return false;
+  for (let at = 0; at < a.length; at++) if (!Object.is(a[at], b[at])) return false;
+  return true;
+}
+
+export function guardKeys(object: object, { isListing = false } = {}): void {
+  beforeReading(object);
+  if (Array.isArray(object)) {
+    if (listOf(object)) throw unknownKeys();
+    if (journal.watchesElements(object)) journal.read(propertySlot(object, "length"));
+    return;
+  }
+  guardAll(object, "the keys of an object", () => Reflect.ownKeys(object));
+  if (!isListing) return;
+  for (const { value } of Object.values(Object.getOwnPropertyDescriptors(object))) {
+    if (value instanceof OneSided && value.otherwise === ABSENT) throw unknownKeys();
+  }
+}
+
+function unknownKeys(): Error {
+  return refusal(
+    "Which keys this object has depends on a symbolic condition.",
+    "Give it the same keys on every path.",
+  );
+}
+
+export function isPlainData(value: unknown): value is object {
+  if (!isObject(value)) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return Array.isArray(value) || prototype === Object.prototype || prototype === null;
+}
+
+/** Makes an object's own data fit to be read directly, and gives the values in it. */
+export function exposeShallowly(object: object): unknown[] {
+  if (isOverloaded(object) || Unsettled.is(object) || listOf(object)) return [];
+  if (ArrayBuffer.isView(object)) {
+    // Whole words compare four times as fast as bytes.
+    const { buffer, byteOffset, byteLength } = object;
+    const inWords = byteOffset % 4 === 0 && byteLength % 4 === 0;
+    const view = inWords
+      ? new Int32Array(buffer, byteOffset, byteLength / 4)
+      : new Uint8Array(buffer, byteOffset, byteLength);
+    guardAll(object, "a typed array", () => view);
+    return [];
+  }
+  if (object instanceof Map || object instanceof Set) return [...guardEntries(object)];
+  guardKeys(object, { isListing: true });
+  let keys: PropertyKey[];
+  if (Array.isArray(object)) {
+    contentsSlot(object).check();
+    if (!journal.watchesElements(object)) return object;
+    if (object.length > MAX_SEPARATE_GUARDS && !object.some(isOverloaded)) {
+      guardAll(object, "the items of an array", () => object);
+      return object;
+    }
+    keys = [...object.keys()];
+  } else keys = Reflect.ownKeys(object);
+  return keys.map((key) => {
+    const property = Object.getOwnPropertyDescriptor(object, key);
+    if (!property?.writable || !journal.isOutside(object)) return property?.value as unknown;
+    const slot = propertySlot(object, key);
+    const value = journal.read(slot);
+    if (!Object.is(value, property.value)) slot.set(value);
+    return value;
+  });
+}
+
+/** As `exposeShallowly`, and on into arrays, maps and plain objects. It says whether it met a symbolic value. */
+export function expose(value: unknown, { settles }: { settles: boolean }, seen = new Set<object>()): boolean {
+  if (!isObject(value) || seen.has(value)) return false;
+  if (isOverloaded(value)) return isSymbolic(value);
+  if (Unsettled.is(value) || listOf(value)) return true;
+  const isCollection = ArrayBuffer.isView(value) || value instanceof Map || value instanceof Set;
+  if (seen.size > 0 && !isCollection && !isPlainData(value)) return false;
+  seen.add(value);
+  let hasSymbolic = false;
+  const values = exposeShallowly(value);
+  for (let at = 0; at < values.length; at++) {
+    const inner = values[at];
+    if (settles && inner instanceof OneSided && Array.isArray(value)) setProperty(value, at, inner.settle());
+    hasSymbolic = expose(inner, { settles }, seen) || hasSymbolic;
+  }
+  return hasSymbolic;
+}

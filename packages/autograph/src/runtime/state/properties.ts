@@ -1,0 +1,174 @@
+// Reads and writes of properties. On the way they go to an overload, to the array rules, or through the journal.
+import {
+  ABSENT,
+  factsOf,
+  isAllowed,
+  journal,
+  OneSided,
+  propertySlot,
+  settle,
+  type Slot,
+  slotOf,
+  Text,
+  Unsettled,
+} from "@weft/core";
+import { onEachSide } from "../control/conditions.ts";
+import { isObject, isOverloaded, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
+import { changeIrreversibly, refusal } from "../refusals.ts";
+import { beforeChanging, beforeReading } from "./aliases.ts";
+import { changeArray, getFromArray, setInArray } from "./arrays.ts";
+import { guardKeys } from "./exposure.ts";
+
+type Indexable = Record<PropertyKey, unknown>;
+
+function isReference(value: unknown): value is object {
+  return typeof value === "function" || isObject(value);
+}
+
+/** A key as JavaScript uses it. An object becomes a string once, and a symbolic key is refused. */
+export function plainKey(given: unknown): PropertyKey {
+  if (!isReference(given))
+    return typeof given === "number" || typeof given === "symbol" ? given : String(given);
+  const key = plainIfKnown(settle(given));
+  if (isSymbolic(key)) {
+    throw refusal(
+      "A key that is known only at run time can index only a tensor or an array.",
+      "Keep the values in a tensor or an array, or choose among them with `if`.",
+    );
+  }
+  return isReference(key) ? Reflect.ownKeys({ [key as never]: true })[0] : plainKey(key);
+}
+
+export function getProperty(target: unknown, key: unknown): unknown {
+  if (target === undefined || target === null) return (target as never)[key as never];
+  if (!isReference(target)) return (target as Indexable)[plainKey(key)];
+  if (Unsettled.is(target)) return getProperty(target.settle(), key);
+  if (Array.isArray(target)) return getFromArray(target, key);
+  const overload = overloadFor("get", target);
+  if (overload || isOverloaded(target)) {
+    const value = overload ? overload(target, settle(key)) : (target as Indexable)[plainKey(key)];
+    // A shape, say: it is as fixed as the value that it describes, so it needs no guards.
+    return Array.isArray(value) ? journal.created(value) : value;
+  }
+  beforeReading(target);
+  return readProperty(target, plainKey(key));
+}
+
+export function readProperty(target: object, key: PropertyKey): unknown {
+  if (!journal.tracer) return (target as Indexable)[key];
+  if (key === "message" && Text.messageOf(target)) return Text.messageOf(target);
+  const found = lookUp(target, key);
+  if (!found) {
+    const value = (target as Indexable)[key];
+    if (!journal.isOutside(target)) return value;
+    // Only a proxy has a value and no property.
+    const seen = journal.read(value === undefined ? propertySlot(target, key) : getterSlot(target, key));
+    return seen === ABSENT ? undefined : seen;
+  }
+  const { holder, property } = found;
+  if (!("value" in property)) {
+    // A converted getter reports its own reads, and so do Weft's.
+    const { get } = property;
+    const reports = !get || factsOf(get).kind === "converted" || isAllowed(holder);
+    const value = (target as Indexable)[key];
+    if (reports || !journal.isOutside(target) || (isReference(value) && !isOverloaded(value))) return value;
+    return journal.read(getterSlot(target, key));
+  }
+  const value: unknown = property.value;
+  const isMethod = typeof value === "function" && (holder !== target || factsOf(value).kind === "native");
+  const isConstant = !property.writable && !property.configurable;
+  if (isMethod || isConstant || !journal.isOutside(holder)) return (target as Indexable)[key];
+  if (holder !== target && journal.isOutside(target)) journal.read(propertySlot(target, key));
+  return journal.read(propertySlot(holder, key));
+}
+
+function lookUp(
+  target: object,
+  key: PropertyKey,
+): { holder: object; property: PropertyDescriptor } | undefined {
+  for (let holder: object | null = target; holder; holder = Object.getPrototypeOf(holder) as object | null) {
+    const property = Object.getOwnPropertyDescriptor(holder, key);
+    if (property) return { holder, property };
+  }
+  return undefined;
+}
+
+function getterSlot(owner: object, key: PropertyKey): Slot {
+  return slotOf(owner, `get ${String(key)}`, () => ({
+    name: `.${String(key)}`,
+    owner,
+    exact: key === "length" || key === "size",
+    get: () => (owner as Indexable)[key],
+    set() {},
+  }));
+}
+
+export function setProperty<Value>(target: unknown, key: unknown, value: Value): Value {
+  if (!isReference(target)) (target as Indexable)[key as PropertyKey] = value;
+  else if (Unsettled.is(target)) setProperty(target.settle(), key, value);
+  else if (Array.isArray(target)) setInArray(target, key, value);
+  else {
+    const overload = overloadFor("set", target);
+    if (overload) overload(target, settle(key), settle(value));
+    else writeProperty(target, plainKey(key), value);
+  }
+  return value;
+}
+
+export function writeProperty(target: object, key: PropertyKey, value: unknown): void {
+  beforeChanging(target);
+  const found = journal.isRecording ? lookUp(target, key) : undefined;
+  if (journal.isRecording && (!found || found.property.writable)) {
+    journal.write(propertySlot(target, key), value);
+    return;
+  }
+  const setter = found?.property.set;
+  if (setter && factsOf(setter).kind !== "converted" && !isAllowed(found.holder)) {
+    changeIrreversibly(
+      `Setting .${String(key)}, whose setter is not converted,`,
+      target,
+      "Return the value, and set it outside the compiled function.",
+    );
+  }
+  (target as Indexable)[key] = value;
+}
+
+export function deleteProperty(given: unknown, rawKey: unknown): boolean {
+  const target = settle(given);
+  const key = target === undefined || target === null ? (rawKey as PropertyKey) : plainKey(rawKey);
+  if (isReference(target) && journal.isRecording) {
+    if (Array.isArray(target)) changeArray(target, "delete");
+    else if (Object.getOwnPropertyDescriptor(target, key)?.configurable) {
+      beforeChanging(target);
+      journal.write(propertySlot(target, key), ABSENT);
+      return true;
+    }
+  }
+  // eslint-disable-next-line @typescript-eslint/no-dynamic-delete -- This is the user's own `delete`.
+  return delete (target as Indexable)[key];
+}
+
+/** `key in target` */
+export function hasProperty(rawKey: unknown, given: unknown): unknown {
+  const target = settle(given);
+  if (!isReference(target)) return (rawKey as PropertyKey) in (target as object);
+  const key = plainKey(rawKey);
+  if (!journal.isRecording) return key in target;
+  guardKeys(target);
+  const own: unknown = Object.getOwnPropertyDescriptor(target, key)?.value;
+  return own instanceof OneSided && own.otherwise === ABSENT
+    ? onEachSide(own, (side) => side !== undefined)
+    : key in target;
+}
+
+/** What `for…in` visits. */
+export function* keysOf(given: unknown): Generator<string, void, void> {
+  const object = settle(given);
+  if (isObject(object) && journal.isRecording) {
+    if (isOverloaded(object)) {
+      throw refusal("`for…in` cannot run over a tensor.", "Use for…of, or count up to its length.");
+    }
+    guardKeys(object, { isListing: true });
+  }
+  for (const key in object as object) yield key;
+}

@@ -1,0 +1,131 @@
+// Finds the variables that never hold an object, such as a loop's counter. Operators on those need no guards.
+import * as t from "@babel/types";
+import type { Unit } from "../context.ts";
+import {
+  boundIdentifiers,
+  contains,
+  forEachChild,
+  isDirectEval,
+  originOf,
+  type VariableInfo,
+} from "../tree.ts";
+
+export function findPrimitives({ file, isGuarded }: Unit): void {
+  if (!isGuarded || contains(file, (node) => isDirectEval(node) || t.isWithStatement(node))) return;
+  /** For each variable, all that is stored in it. `undefined` stands for what cannot be told. */
+  const stored = new Map<VariableInfo, (t.Expression | undefined)[]>();
+  const declared = new Set<VariableInfo>();
+  const note = (target: t.Node, value: t.Expression | undefined): void => {
+    for (const id of t.isMemberExpression(target) ? [] : boundIdentifiers(target)) {
+      const variable = originOf(id)?.variable;
+      if (variable)
+        stored.set(variable, [...(stored.get(variable) ?? []), id === target ? value : undefined]);
+    }
+  };
+  const visit = (node: t.Node): void => {
+    if (t.isVariableDeclarator(node)) {
+      const variable = originOf(node.id)?.variable;
+      if (variable) declared.add(variable);
+      if (node.init) note(node.id, node.init);
+    } else if (t.isAssignmentExpression(node)) note(node.left, node.right);
+    else if (t.isForOfStatement(node)) note(node.left, undefined);
+    else if (t.isCatchClause(node) && node.param) note(node.param, undefined);
+    else if (t.isFunction(node)) {
+      node.params.forEach((param) => note(param, undefined));
+      if (t.isFunctionDeclaration(node) && node.id) note(node.id, undefined);
+    }
+    forEachChild(node, visit);
+  };
+  visit(file);
+  // A function that opts out can store anything in the variables around it.
+  if (contains(file, (node) => t.isDirectiveLiteral(node, { value: "use no graph" }))) return;
+
+  for (const variable of declared) {
+    const values = stored.get(variable) ?? [];
+    variable.holds = variable.kind === "constant" && isTypedArray(values[0]) ? "typed array" : "primitive";
+  }
+  for (let hasChanged = true; hasChanged;) {
+    hasChanged = false;
+    for (const variable of declared) {
+      if (
+        variable.holds !== "primitive" ||
+        stored.get(variable)?.every((value) => value && isPrimitive(value)) !== false
+      )
+        continue;
+      variable.holds = undefined;
+      hasChanged = true;
+    }
+  }
+}
+
+export function isGlobal(node: t.Node, name: RegExp): boolean {
+  const variable = originOf(node)?.variable;
+  return (
+    variable !== undefined && variable.isGlobal && variable.kind !== "mutable" && name.test(variable.name)
+  );
+}
+
+function isTypedArray(value: t.Node | undefined): boolean {
+  return t.isNewExpression(value) && isGlobal(value.callee, /^(?:Float|Int|Uint)\d+(?:Clamped)?Array$/);
+}
+
+export function isMathCall(node: t.Node): boolean {
+  return (
+    t.isCallExpression(node) &&
+    t.isMemberExpression(node.callee) &&
+    !node.callee.computed &&
+    isGlobal(node.callee.object, /^Math$/)
+  );
+}
+
+function isNullish(node: t.Node): boolean {
+  return (
+    t.isNullLiteral(node) || isGlobal(node, /^undefined$/) || t.isUnaryExpression(node, { operator: "void" })
+  );
+}
+
+function isString(node: t.Node): boolean {
+  if (t.isBinaryExpression(node, { operator: "+" })) return isString(node.right) || isString(node.left);
+  return (
+    t.isStringLiteral(node) || t.isTemplateLiteral(node) || t.isUnaryExpression(node, { operator: "typeof" })
+  );
+}
+
+/** Whether an operator means the same whatever its operands are. */
+export function isAlwaysPlain({ operator, left, right }: t.BinaryExpression): boolean {
+  if (operator === "in" || operator === "instanceof") return true;
+  if (operator === "+") return isString(right) || isString(left);
+  return (
+    /^[!=]=/.test(operator) &&
+    [left, right].some((side) => isNullish(side) || (operator.length === 3 && isString(side)))
+  );
+}
+
+/** Whether an expression cannot give an object with operators of its own. */
+export function isPrimitive(node: t.Node): boolean {
+  switch (node.type) {
+    case "Identifier":
+      return (
+        originOf(node)?.variable?.holds === "primitive" || isGlobal(node, /^(?:undefined|NaN|Infinity)$/)
+      );
+    case "UnaryExpression":
+      return node.operator.length > 1 || isPrimitive(node.argument);
+    case "UpdateExpression":
+      return isPrimitive(node.argument);
+    case "BinaryExpression":
+      return (isPrimitive(node.right) && isPrimitive(node.left)) || isAlwaysPlain(node);
+    case "LogicalExpression":
+      return isPrimitive(node.right) && isPrimitive(node.left);
+    case "ConditionalExpression":
+      return isPrimitive(node.consequent) && isPrimitive(node.alternate);
+    case "AssignmentExpression":
+      return isPrimitive(node.right) && (node.operator === "=" || isPrimitive(node.left));
+    case "MemberExpression":
+      if (isGlobal(node.object, /^(?:Math|Number)$/)) return true;
+      return originOf(node.object)?.variable?.holds === "typed array";
+    case "CallExpression":
+      return isMathCall(node) && node.arguments.every(isPrimitive);
+    default:
+      return t.isLiteral(node);
+  }
+}

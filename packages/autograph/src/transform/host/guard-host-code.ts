@@ -1,0 +1,347 @@
+// In a file that uses Weft, makes ordinary code right on eager tensors. Each operator and condition first tests
+// whether it has an object, and only then asks the runtime:
+//
+//   a * b   becomes   (typeof a === "object" || typeof b === "object") && hasRuntime ? $w.binary("*", a, b) : a * b
+//
+// An optimising compiler drops the side that never runs, so numeric code keeps its speed.
+import * as t from "@babel/types";
+import type { Unit } from "../context.ts";
+import { arrow, assign, type Emitter, isOfType, member } from "../emit.ts";
+import { isField } from "../staged/isolate-initializers.ts";
+import { blockOf, clone, isAnonymousFunction, mapChildren, originOf } from "../tree.ts";
+import { isAlwaysPlain, isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
+
+export function guardHostCode({ file, emit, isGuarded }: Unit): void {
+  if (isGuarded) new Guards(emit).block(file.program);
+}
+
+/** An operand that has been evaluated, and can be named again without any effect. */
+interface Operand {
+  readonly name: t.Expression;
+  readonly mayBeObject: boolean;
+}
+
+/** Guards the code of one function, whose temporary variables it keeps. */
+class Guards {
+  readonly #emit: Emitter;
+  #held = 0;
+  #most = 0;
+
+  constructor(emit: Emitter) {
+    this.#emit = emit;
+  }
+
+  block(block: t.Program | t.BlockStatement | t.StaticBlock): void {
+    mapChildren(block, (child) => this.#visit(child));
+    block.body.push(...this.#declaration());
+  }
+
+  /** For a default parameter or a field, which has no body to declare anything in. */
+  initializer(node: t.Node): t.Node {
+    if (
+      t.isAssignmentPattern(node) ||
+      t.isObjectProperty(node) ||
+      t.isPattern(node) ||
+      t.isRestElement(node)
+    ) {
+      return mapChildren(node, (child) => new Guards(this.#emit).initializer(child));
+    }
+    const guarded = this.#visit(node);
+    if (this.#most === 0) return guarded;
+    return t.callExpression(
+      arrow([], t.blockStatement([...this.#declaration(), t.returnStatement(guarded as t.Expression)])),
+      [],
+    );
+  }
+
+  #declaration(): t.Statement[] {
+    const names = Array.from({ length: this.#most }, (_, at) =>
+      t.variableDeclarator(this.#emit.name(`t${at}`)),
+    );
+    return names.length === 0 ? [] : [t.variableDeclaration("var", names)];
+  }
+
+  #visit(node: t.Node): t.Node {
+    const held = this.#held;
+    const guarded = this.#guard(node);
+    this.#held = held;
+    return guarded;
+  }
+
+  #expression(node: t.Node): t.Expression {
+    return this.#visit(node) as t.Expression;
+  }
+
+  #guard(node: t.Node): t.Node {
+    const own = (): Guards => new Guards(this.#emit);
+    if (t.isFunction(node) || isField(node)) {
+      if (!originOf(node)) return node;
+      if ("key" in node && "computed" in node && node.computed) node.key = this.#expression(node.key);
+      if (isField(node)) node.value &&= own().initializer(node.value) as t.Expression;
+      else {
+        node.params = node.params.map((param) => own().initializer(param)) as typeof node.params;
+        own().block(blockOf(node));
+      }
+      return node;
+    }
+    if (t.isStaticBlock(node)) {
+      own().block(node);
+      return node;
+    }
+    return (originOf(node) && this.#rule(node)) ?? mapChildren(node, (child) => this.#visit(child));
+  }
+
+  #rule(node: t.Node): t.Node | undefined {
+    switch (node.type) {
+      case "IfStatement":
+      case "WhileStatement":
+      case "DoWhileStatement":
+      case "ForStatement":
+      case "ConditionalExpression":
+        return mapChildren(node, (child) =>
+          child === node.test ? this.#condition(node.test) : this.#visit(child),
+        );
+      case "SwitchStatement":
+      case "SwitchCase": {
+        const compared = t.isSwitchCase(node) ? node.test : node.discriminant;
+        return mapChildren(node, (child) =>
+          child === compared ? this.#through("plain", compared) : this.#visit(child),
+        );
+      }
+      case "LogicalExpression":
+        if (node.operator === "??" || isPrimitive(node.left)) return undefined;
+        return this.#logical(node.operator, node.left, () => this.#expression(node.right));
+      case "BinaryExpression":
+      case "UnaryExpression":
+        return isOperation(node) && !isPrimitive(node) ? this.#operation(node) : undefined;
+      case "AssignmentExpression":
+        return this.#assignment(node);
+      case "UpdateExpression":
+        return isPrimitive(node) ? undefined : this.#update(node);
+      case "CallExpression":
+        return this.#call(node);
+      default:
+        return undefined;
+    }
+  }
+
+  #temporary(): t.Identifier {
+    this.#most = Math.max(this.#most, this.#held + 1);
+    return this.#emit.name(`t${this.#held++}`);
+  }
+
+  /** Evaluates expressions in order, into `steps`, and gives a name for each value. */
+  #operands(
+    nodes: readonly t.Expression[],
+    steps: t.Expression[],
+    later: readonly t.Expression[] = [],
+  ): Operand[] {
+    return nodes.map((node, at) => {
+      const mayBeObject = !isPrimitive(node);
+      const isSteady = t.isLiteral(node) || originOf(node)?.variable?.kind === "constant";
+      const isKept = isName(node) && (isSteady || [...nodes.slice(at + 1), ...later].every(isPure));
+      if (isKept) return { name: node, mayBeObject };
+      const value = this.#expression(node);
+      const name = this.#temporary();
+      steps.push(
+        assign(
+          clone(name),
+          isAnonymousFunction(value) ? t.sequenceExpression([t.numericLiteral(0), value]) : value,
+        ),
+      );
+      return { name, mayBeObject };
+    });
+  }
+
+  #choose(
+    steps: t.Expression[],
+    operands: readonly Operand[],
+    slow: t.Expression,
+    fast: t.Expression,
+  ): t.Expression {
+    const names = new Map(
+      operands
+        .filter((one) => one.mayBeObject)
+        .map(({ name }) => [t.isIdentifier(name) ? name.name : name, name]),
+    );
+    const tests = [...names.values()].map((name) => isOfType(clone(name), "object"));
+    if (tests.length === 0) return sequence([...steps, fast]);
+    const hasObject = tests.reduce((all, test) => t.logicalExpression("||", all, test));
+    return sequence([
+      ...steps,
+      t.conditionalExpression(t.logicalExpression("&&", hasObject, this.#emit.hasRuntime()), slow, fast),
+    ]);
+  }
+
+  /** The value, or what the runtime's `test` or `plain` makes of it if it is an object. */
+  #through(operation: "test" | "plain", node: t.Expression): t.Expression {
+    if (isPrimitive(node)) return this.#expression(node);
+    const held = this.#held;
+    const steps: t.Expression[] = [];
+    const [operand] = this.#operands([node], steps);
+    this.#held = held;
+    const slow = located(this.#emit.runtime(operation, [clone(operand.name)]), node);
+    return this.#choose(steps, [operand], slow, clone(operand.name));
+  }
+
+  #condition(node: t.Expression): t.Expression {
+    if (t.isUnaryExpression(node, { operator: "!" }))
+      return Object.assign(node, { argument: this.#condition(node.argument) });
+    if (t.isLogicalExpression(node) && node.operator !== "??") {
+      return Object.assign(node, { left: this.#condition(node.left), right: this.#condition(node.right) });
+    }
+    if (!isOperation(node) || isPrimitive(node)) return this.#through("test", node);
+    const held = this.#held;
+    const guarded = this.#operation(node, (slow) => located(this.#emit.runtime("test", [slow]), node));
+    this.#held = held;
+    return guarded;
+  }
+
+  #logical(operator: string, left: t.Expression, right: () => t.Expression): t.Expression {
+    const steps: t.Expression[] = [];
+    const [operand] = this.#operands([left], steps);
+    const test = this.#choose(
+      steps,
+      [operand],
+      this.#emit.runtime("test", [clone(operand.name)]),
+      clone(operand.name),
+    );
+    const sides = [right(), clone(operand.name)];
+    return t.conditionalExpression(test, sides[operator === "&&" ? 0 : 1], sides[operator === "&&" ? 1 : 0]);
+  }
+
+  /** One guard serves a whole tree of operators whose leaves are variables and literals. */
+  #operation(node: Operation, finish = (slow: t.Expression): t.Expression => slow): t.Expression {
+    const steps: t.Expression[] = [];
+    const operands: Operand[] = [];
+    if (isPure(node)) collectLeaves(node, operands);
+    else {
+      operands.push(...this.#operands(partsOf(node), steps));
+      Object.assign(
+        node,
+        t.isUnaryExpression(node)
+          ? { argument: operands[0].name }
+          : { left: operands[0].name, right: operands[1].name },
+      );
+    }
+    return this.#choose(steps, operands, finish(this.#slow(node)), node);
+  }
+
+  #slow(node: t.Expression): t.Expression {
+    if (!isOperation(node)) return clone(node);
+    const operation = t.isUnaryExpression(node) ? "unary" : "binary";
+    return located(
+      this.#emit.runtime(operation, [node.operator, ...partsOf(node).map((part) => this.#slow(part))]),
+      node,
+    );
+  }
+
+  /** The same target, with its object and its key evaluated into `steps`. */
+  #pinned(target: t.Node, steps: t.Expression[], later: t.Expression[]): t.Identifier | t.MemberExpression {
+    if (!t.isMemberExpression(target)) return target as t.Identifier;
+    const parts = [
+      ...(t.isSuper(target.object) ? [] : [target.object]),
+      ...(target.computed ? [target.property as t.Expression] : []),
+    ];
+    const names = this.#operands(parts, steps, later);
+    const object = t.isSuper(target.object) ? target.object : (names.shift() as Operand).name;
+    return Object.assign(target, { object, property: target.computed ? names[0].name : target.property });
+  }
+
+  #assignment(node: t.AssignmentExpression): t.Node | undefined {
+    const operator = node.operator.slice(0, -1);
+    const isLogical = operator === "&&" || operator === "||";
+    if (operator === "" || operator === "??" || (isLogical ? isPrimitive(node.left) : isPrimitive(node)))
+      return undefined;
+    const steps: t.Expression[] = [];
+    const target = this.#pinned(node.left, steps, [node.right]);
+    if (isLogical) {
+      return sequence([
+        ...steps,
+        this.#logical(operator, clone(target), () => assign(target, this.#expression(node.right))),
+      ]);
+    }
+    const operation = located(t.binaryExpression(operator as "+", clone(target), node.right), node);
+    return sequence([
+      ...steps,
+      assign(target, isOperation(operation) ? this.#operation(operation) : this.#expression(operation)),
+    ]);
+  }
+
+  #update(node: t.UpdateExpression): t.Expression {
+    const steps: t.Expression[] = [];
+    const target = this.#pinned(node.argument, steps, []);
+    const [operand] = this.#operands([clone(target)], steps);
+    const result = this.#temporary();
+    const slow = [
+      assign(clone(result), this.#emit.runtime("increment", [node.operator, clone(operand.name)])),
+      assign(clone(target), member(clone(result), "after")),
+      member(clone(result), node.prefix ? "after" : "before"),
+    ];
+    const update = t.updateExpression(node.operator, clone(operand.name), node.prefix);
+    const fast = isName(target)
+      ? [update]
+      : [assign(clone(result), update), assign(target, clone(operand.name)), result];
+    return this.#choose(steps, [operand], sequence(slow), sequence(fast));
+  }
+
+  #call(node: t.CallExpression): t.Expression | undefined {
+    const { callee } = node;
+    const isTest =
+      t.isMemberExpression(callee) &&
+      isGlobal(callee.object, /^Number$/) &&
+      t.isIdentifier(callee.property) &&
+      /^is/.test(callee.property.name);
+    const operation = isMathCall(node)
+      ? "math"
+      : isTest || isGlobal(callee, /^(?:Number|Boolean|isNaN|isFinite)$/)
+        ? "convert"
+        : undefined;
+    const args = node.arguments.filter((one) => t.isExpression(one));
+    if (!operation || args.length < node.arguments.length || args.every(isPrimitive)) return undefined;
+    const steps: t.Expression[] = [];
+    const operands = this.#operands(args, steps);
+    node.arguments = operands.map(({ name }) => name);
+    const slow = this.#emit.runtime(operation, [
+      clone(callee as t.Expression),
+      t.arrayExpression(operands.map(({ name }) => clone(name))),
+    ]);
+    return this.#choose(steps, operands, located(slow, node), node);
+  }
+}
+
+type Operation = t.BinaryExpression | t.UnaryExpression;
+
+function isOperation(node: t.Node): node is Operation {
+  return t.isBinaryExpression(node)
+    ? !isAlwaysPlain(node)
+    : t.isUnaryExpression(node) && node.operator.length === 1;
+}
+
+function partsOf(node: Operation): t.Expression[] {
+  return t.isUnaryExpression(node) ? [node.argument] : [node.left as t.Expression, node.right];
+}
+
+/** Whether reading it twice is the same as reading it once. A global may be a getter. */
+function isName(node: t.Node): boolean {
+  if (t.isIdentifier(node)) return originOf(node)?.variable?.isGlobal === false || isPrimitive(node);
+  return t.isLiteral(node) && !t.isTemplateLiteral(node) && !t.isRegExpLiteral(node);
+}
+
+function isPure(node: t.Node): boolean {
+  return isName(node) || (isOperation(node) && partsOf(node).every(isPure));
+}
+
+function collectLeaves(node: t.Expression, leaves: Operand[]): void {
+  if (isOperation(node)) partsOf(node).forEach((part) => collectLeaves(part, leaves));
+  else leaves.push({ name: node, mayBeObject: !isPrimitive(node) });
+}
+
+function sequence(parts: t.Expression[]): t.Expression {
+  return parts.length === 1 ? parts[0] : t.sequenceExpression(parts);
+}
+
+function located<Made extends t.Node>(node: Made, at: t.Node): Made {
+  node.loc = at.loc;
+  return node;
+}

@@ -1,0 +1,61 @@
+// Gives each variable that is assigned to a handle, through which the journal can read and write it. A variable
+// of the staged body gets one where it is declared, and one from outside gets one at the top.
+import * as t from "@babel/types";
+import type { Staged } from "../context.ts";
+import { arrow, assign, declare, type Emitter } from "../emit.ts";
+import { blockOf, boundIdentifiers, forEachChild, originOf, type VariableInfo } from "../tree.ts";
+
+export function declareHandles({ root, depth, emit }: Staged): void {
+  const captured = new Set<VariableInfo>();
+  const mutablesIn = (pattern: t.Node): VariableInfo[] =>
+    boundIdentifiers(pattern).flatMap((id) => {
+      const variable = originOf(id)?.variable;
+      return variable?.kind === "mutable" ? [variable] : [];
+    });
+  const local = (variable: VariableInfo): t.VariableDeclarator =>
+    t.variableDeclarator(
+      emit.handle(variable),
+      emit.runtime("local", [variable.name, ...accessors(variable, emit)]),
+    );
+  const constant = (variables: VariableInfo[]): t.Statement[] =>
+    variables.length === 0 ? [] : [t.variableDeclaration("const", variables.map(local))];
+
+  const visit = (node: t.Node): void => {
+    forEachChild(node, visit);
+    const variable = originOf(node)?.variable;
+    if (variable && variable.kind !== "constant" && variable.depth < depth) captured.add(variable);
+    if (t.isVariableDeclaration(node)) {
+      node.declarations = node.declarations.flatMap((one) => [
+        one,
+        ...(originOf(one) ? mutablesIn(one.id).map(local) : []),
+      ]);
+    } else if (t.isBlockStatement(node)) {
+      const functions = node.body.flatMap((one) =>
+        t.isFunctionDeclaration(one) && one.id ? mutablesIn(one.id) : [],
+      );
+      prepend(node, constant([...new Set(functions)]));
+    } else if (t.isFunction(node) && originOf(node)) {
+      prepend(blockOf(node), constant(node.params.flatMap(mutablesIn)));
+    }
+  };
+  visit(root);
+
+  const outer = [...captured].map((variable) => {
+    const closures = accessors(variable, emit).slice(0, variable.kind === "mutable" ? 2 : 1);
+    return declare(
+      "const",
+      emit.handle(variable),
+      emit.runtime("captured", [variable.name, variable.id, ...closures]),
+    );
+  });
+  prepend(blockOf(root), outer);
+}
+
+/** The hoisted `var`s stay first, since they must stand outside the block that the rest goes in. */
+function prepend({ body }: t.BlockStatement, statements: t.Statement[]): void {
+  body.splice(t.isVariableDeclaration(body[0], { kind: "var" }) ? 1 : 0, 0, ...statements);
+}
+
+function accessors({ name }: VariableInfo, emit: Emitter): t.Expression[] {
+  return [arrow([], t.identifier(name)), arrow([emit.name("v")], assign(t.identifier(name), emit.name("v")))];
+}
