@@ -5,3 +5,4 @@ export { op } from "./ops/op.ts";
 export { check as checkValues } from "./ops/check.ts";
 export { toIndices } from "./ops/indices.ts";
 export { readPadding, readPair } from "./ops/windows.ts";
+export { binaryOperator, MATH, NUMBER_TESTS, unaryOperator } from "./ops/javascript.ts";

@@ -1,6 +1,6 @@
 // What JavaScript's operators and `Math` mean on tensors. On float64 scalars each gives what it gives on numbers.
 import { ArgumentError, type BinaryOperator, isFloat, type UnaryOperator } from "@weft/core";
-import { describe, isTensor, type Tensor, weaken } from "../runtime/index.ts";
+import { describe, isTensor, snapshot, type Tensor, weaken } from "../runtime/index.ts";
 import { drawNumber } from "../random/distributions.ts";
 import * as arithmetic from "./arithmetic.ts";
 import * as bitwise from "./bitwise.ts";
@@ -31,7 +31,8 @@ function numeric(value: unknown, role: string): Term {
 /** A mask counts as float32 where it has to become a number by itself. */
 export function toNumber(value: unknown): Term {
   const term = numeric(value, "Number");
-  return isTensor(term) && term.dtype === "bool" ? p.cast(term, "float32") : term;
+  if (!isTensor(term)) return term;
+  return term.dtype === "bool" ? p.cast(term, "float32") : snapshot(term);
 }
 
 /** The value as a condition, element by element: 0 and NaN are false. */
@@ -91,7 +92,7 @@ export function binaryOperator(operator: BinaryOperator, a: unknown, b: unknown)
 export function unaryOperator(operator: UnaryOperator, x: Tensor): Tensor {
   switch (operator) {
     case "-":
-      return arithmetic.negative(toNumber(x));
+      return arithmetic.negative(isBoolean(x) ? toNumber(x) : x);
     case "+":
       return toNumber(x) as Tensor;
     case "~":

@@ -1,7 +1,7 @@
 // What makes a function an op: whatever goes wrong inside it, however deep, is reported under the name that
 // the user called.
 import { allow, type ErrorDetails, formatShape, type Shape, ShapeError, WeftError } from "@weft/core";
-import { isTensor, isVariable, snapshot, type Tensor } from "../runtime/index.ts";
+import { isTensor, snapshot } from "../runtime/index.ts";
 import { TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
 
 export type ErrorClass = new (problem: string, details?: ErrorDetails) => WeftError;
@@ -19,7 +19,9 @@ export function op<Body extends (...args: never[]) => unknown>(name: string, bod
     outermost = name;
     try {
       const result = body(...args);
-      return isTensor(result) && (args as unknown[]).includes(result) ? alias(result) : result;
+      if (!Array.isArray(result) || !isTensor(result[0])) return apartFrom(args, result);
+      const inputs = args.flat();
+      return result.map((part) => apartFrom(inputs, part));
     } catch (error) {
       if (error instanceof WeftError) rename(error, name);
       throw error;
@@ -31,8 +33,9 @@ export function op<Body extends (...args: never[]) => unknown>(name: string, bod
 }
 
 /** An op with nothing to do still gives a tensor of its own, which neither `assign` nor `using` ties to its input. */
-function alias(tensor: Tensor): Tensor {
-  const source = unwrap(isVariable(tensor) ? snapshot(tensor) : tensor);
+function apartFrom(inputs: readonly unknown[], result: unknown): unknown {
+  if (!isTensor(result) || !inputs.includes(result)) return result;
+  const source = unwrap(snapshot(result));
   if (source.block) return wrap(source);
   source.shared = true;
   return wrap(Object.assign(new TensorObject(source), source));

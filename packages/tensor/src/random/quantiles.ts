@@ -4,8 +4,10 @@
 // 24 bits pick one of 2^24 equally likely slices of the distribution, and the result is that slice's middle
 // quantile. The quantile function is a table of quadratics in fixed point: 32 for each power of two of the
 // distance to the nearer end, so the pieces get shorter where the function gets steep.
+import { allocate } from "@weft/core";
 import * as p from "../ops/primitives.ts";
 import { constant, outsideTrace, type Tensor } from "../runtime/index.ts";
+import { runsOnHost } from "./threefry.ts";
 
 export const SLICES = 2 ** 24;
 
@@ -25,7 +27,12 @@ export interface Distribution {
 }
 
 /** For each piece, `[a, b, c]` in `a + t * (b + t * c)`, where t goes from 0 to 1. */
-function tabulate({ quantile, unit }: Distribution): Tensor[] {
+interface Table {
+  readonly columns: readonly Int32Array[];
+  readonly tensors: readonly Tensor[];
+}
+
+function tabulate({ quantile, unit }: Distribution): Table {
   const columns = [0, 1, 2].map(() => new Int32Array(2 * PIECES));
   for (let piece = 0; piece < 2 * PIECES; piece++) {
     const [octave, step] = [(piece % PIECES) >> PIECE_BITS, piece % 2 ** PIECE_BITS];
@@ -37,26 +44,50 @@ function tabulate({ quantile, unit }: Distribution): Tensor[] {
     columns[2][piece] = Math.round(2 * (start + end) - 4 * middle);
     columns[1][piece] = Math.round(end - start) - columns[2][piece];
   }
-  return columns.map((data) => constant({ dtype: "int32", shape: [data.length], data }));
+  const tensors = columns.map((data) =>
+    constant({ dtype: "int32", shape: [data.length], data: data.slice() }),
+  );
+  return { columns, tensors };
 }
 
-const tables = new Map<Distribution, Tensor[]>();
+const tables = new Map<Distribution, Table>();
+
+const LOW_BITS = MANTISSA_BITS - PIECE_BITS;
+const HALF = 2 ** (POSITION_BITS - 1);
+
+/** `quantilesOf` in one loop, for eager draws. */
+function quantilesOnHost(slices: Tensor, [a, b, c]: readonly Int32Array[], unit: number): Tensor {
+  const given = slices.dataSync();
+  const data = allocate({ dtype: "float32", shape: slices.shape });
+  for (let at = 0; at < data.length; at++) {
+    const middle = 2 * given[at] + 1;
+    const upper = middle >> OCTAVES;
+    const distance = middle + upper * 2 * (SLICES - middle);
+    const octave = 31 - Math.clz32(distance);
+    const mantissa = (distance << (MANTISSA_BITS - octave)) - (1 << MANTISSA_BITS);
+    const piece = upper * PIECES + (octave << PIECE_BITS) + (mantissa >> LOW_BITS);
+    const t = (mantissa >> (LOW_BITS - POSITION_BITS)) & (2 * HALF - 1);
+    const slope = b[piece] + ((Math.imul(c[piece], t) + HALF) >> POSITION_BITS);
+    data[at] = (a[piece] + ((Math.imul(slope, t) + HALF) >> POSITION_BITS)) * unit;
+  }
+  return constant({ dtype: "float32", shape: slices.shape, data });
+}
 
 /** The float32 quantiles of slices, which are numbered from 0 to `SLICES - 1` in a uint32 tensor. */
 export function quantilesOf(slices: Tensor, distribution: Distribution): Tensor {
   const table = tables.get(distribution) ?? outsideTrace(() => tabulate(distribution));
   tables.set(distribution, table);
+  if (runsOnHost()) return quantilesOnHost(slices, table.columns, distribution.unit);
   const middle = p.add(p.shl(p.cast(slices, "int32"), 1), 1);
   const isUpper = p.lt(SLICES, middle);
   const distance = p.select(isUpper, p.sub(2 * SLICES, middle), middle);
   // The distance has at most 24 bits, so as a float it is exact, and its exponent is its octave.
   const bits = p.bitcast(p.cast(distance, "float32"), "int32");
-  const lowerPiece = p.sub(p.shr(bits, MANTISSA_BITS - PIECE_BITS), EXPONENT_BIAS << PIECE_BITS);
+  const lowerPiece = p.sub(p.shr(bits, LOW_BITS), EXPONENT_BIAS << PIECE_BITS);
   const piece = p.select(isUpper, p.add(lowerPiece, PIECES), lowerPiece);
-  const t = p.and(p.shr(bits, MANTISSA_BITS - PIECE_BITS - POSITION_BITS), 2 ** POSITION_BITS - 1);
-  const [a, b, c] = table.map((column) => p.gather(column, piece, 0));
-  const times = (factor: Tensor): Tensor =>
-    p.shr(p.add(p.mul(factor, t), 2 ** (POSITION_BITS - 1)), POSITION_BITS);
+  const t = p.and(p.shr(bits, LOW_BITS - POSITION_BITS), 2 * HALF - 1);
+  const [a, b, c] = table.tensors.map((column) => p.gather(column, piece, 0));
+  const times = (factor: Tensor): Tensor => p.shr(p.add(p.mul(factor, t), HALF), POSITION_BITS);
   return p.mul(p.cast(p.add(a, times(p.add(b, times(c)))), "float32"), distribution.unit);
 }
 
