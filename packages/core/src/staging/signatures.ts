@@ -118,6 +118,14 @@ export abstract class List implements Sequence {
   abstract dropLast(): List;
 }
 
+/** A list of objects or arrays that are all alike, kept as one list for each of their leaves. */
+export abstract class ColumnList extends List {
+  abstract readonly columns: readonly List[];
+  abstract withColumns(columns: readonly List[]): List;
+  /** The item that has these leaves, one from each column. It stays usable after the trace. */
+  abstract assemble(leaves: unknown[]): unknown;
+}
+
 /** What each overload takes and returns, by name. A package adds its own by declaration merging. */
 export interface OverloadSignatures extends BuiltinSignatures {
   /** Whether the value stands for one that is known only later. An eager tensor does not. */

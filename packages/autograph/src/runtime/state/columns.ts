@@ -1,9 +1,9 @@
-import { List } from "@weft/core";
+import { ColumnList, type List } from "@weft/core";
 import { noteListItem } from "./aliases.ts";
 import { CURRENT, flattenItem, type Layout, rebuild } from "./layout.ts";
 
 /** A run-time list of objects or arrays that are all alike, kept as one list for each of their leaves. */
-export class Columns extends List {
+export class Columns extends ColumnList {
   readonly layout: Layout;
   readonly columns: readonly List[];
 
@@ -24,6 +24,14 @@ export class Columns extends List {
   item(position: unknown): unknown {
     const leaves = this.columns.map((column) => column.item(position));
     return rebuild("an item", this.layout, leaves, noteListItem);
+  }
+
+  withColumns(columns: readonly List[]): List {
+    return new Columns(this.layout, columns);
+  }
+
+  assemble(leaves: unknown[]): unknown {
+    return rebuild("an item", this.layout, leaves);
   }
 
   with(position: unknown, item: unknown): List {
