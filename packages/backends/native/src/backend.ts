@@ -44,11 +44,7 @@ export class NativeBackend implements Backend<NativeBuffer> {
 
   compile(graph: Graph, options: CompileOptions = {}): Executable<NativeBuffer> {
     const { runtime } = this.#started;
-    return new NativeExecutable(
-      runtime,
-      lower(graph, runtime.target, options),
-      options,
-    );
+    return new NativeExecutable(runtime, lower(graph, runtime.target, options), options);
   }
 
   apply(operation: PureOperation, inputs: readonly NativeBuffer[], type: TensorType): NativeBuffer {

@@ -166,6 +166,14 @@ test("large tensors are aligned, and disposed ones are used again once", (contex
   expect(() => memory.allocate({ dtype: "uint8", shape: [2 ** 31] })).toThrow(OutOfMemoryError);
 });
 
+test("a huge array is used where it lies", (context) => {
+  const runtime = start(context);
+  const data = new Int32Array(new SharedArrayBuffer(2 ** 27), 12).fill(41, 0, 1);
+  const input = runtime.memory.adopt({ ...ints(data.length), data });
+  expect(input.memory === data.buffer).toBe(true);
+  expect(new NativeExecutable(runtime, adding(1)).run([input])[0].view()[0]).toBe(42);
+});
+
 test("a background compile leaves the event loop free", async (context) => {
   const runtime = start(context);
   const executable = new NativeExecutable(runtime, adding(Date.now() % 1e9), { background: true });

@@ -50,7 +50,7 @@ export interface Block {
 }
 
 export interface System {
-  addressOf(memory: ArrayBufferLike): number;
+  addressOf(view: ArrayBufferView): number;
   adviseHugePages(address: number, bytes: number, dropsContents: 0 | 1): void;
 }
 
@@ -61,6 +61,7 @@ const SLOTS_PER_SLAB = 16;
 const SMALLEST_SLAB = 1024;
 /** How much disposed memory waits to be used again, while it is still in the processor's cache. */
 const SPARE_BYTES = 64 * 2 ** 20;
+const LARGEST_COPY = 64 * 2 ** 20;
 /** Below this no tensor has too many elements. */
 const LARGEST_UNCLEARED = 2 ** 31;
 const NOTHING = new ArrayBuffer(0);
@@ -95,11 +96,11 @@ export class Memory {
   /** Aligned memory that has not been cleared. It throws a RangeError if there is no room. */
   block(bytes: number, alignment = ALIGNMENT): Block {
     const size = bytes + alignment;
-    const memory = size < LARGEST_UNCLEARED ? Buffer.allocUnsafeSlow(size).buffer : new ArrayBuffer(size);
-    const start = this.#system.addressOf(memory);
+    const view = size < LARGEST_UNCLEARED ? Buffer.allocUnsafeSlow(size) : new Float64Array(size / 8 + 1);
+    const start = this.#system.addressOf(view);
     const address = Math.ceil(start / alignment) * alignment;
     if (bytes >= 2 * HUGE_PAGE) this.#system.adviseHugePages(address, bytes, 0);
-    return { memory, offset: address - start, address };
+    return { memory: view.buffer, offset: address - start, address };
   }
 
   /** A block that runs use over and over, which is worth whole huge pages. */
@@ -111,19 +112,11 @@ export class Memory {
     return block;
   }
 
-  /** Takes an array over. A small one is copied, which is quicker than asking for its address. */
+  /** Takes an array over. All but a huge one is copied, once, so that its every use is aligned. */
   adopt(array: HostArray): NativeBuffer {
-    const { data } = array;
-    if (data.byteLength > LARGEST_SLOT) {
-      return new NativeBuffer(
-        array,
-        data.buffer,
-        data.byteOffset,
-        this.#system.addressOf(data.buffer) + data.byteOffset,
-      );
-    }
-    const buffer = this.allocate(array, data.byteLength);
-    buffer.view().set(data);
+    if (array.data.byteLength > LARGEST_COPY) return this.#wrap(array);
+    const buffer = this.allocate(array, array.data.byteLength);
+    buffer.view().set(array.data);
     return buffer;
   }
 
@@ -150,7 +143,12 @@ export class Memory {
     else if (bytes < LARGEST_UNCLEARED) block = this.#tryBlock(bytes);
     if (block) return new NativeBuffer(type, block.memory, block.offset, block.address);
     // Core words the error if there is no room. Fresh pages are clear anyway.
-    return this.adopt({ dtype: type.dtype, shape: type.shape, data: allocate(type) });
+    return this.#wrap({ dtype: type.dtype, shape: type.shape, data: allocate(type) });
+  }
+
+  #wrap(array: HostArray): NativeBuffer {
+    const { data } = array;
+    return new NativeBuffer(array, data.buffer, data.byteOffset, this.#system.addressOf(data));
   }
 
   #tryBlock(bytes: number): Block | undefined {

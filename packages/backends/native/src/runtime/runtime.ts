@@ -64,7 +64,7 @@ export class Runtime {
     this.#call = library.func("void weft_run(double)");
     this.copy = library.func("void weft_copy(double, double, double)");
     this.memory = new Memory({
-      addressOf: (memory) => Number(koffi.address(memory)),
+      addressOf: (view) => Number(koffi.address(view)),
       adviseHugePages: library.func("void weft_advise(double, double, int)"),
     });
     this.#callback = callback;

@@ -31,6 +31,7 @@ export class Libraries {
   readonly #cache: DiskCache;
   readonly #processes: number;
   readonly #open: (path: string) => LibraryHandle;
+  #lastInBackground = Promise.resolve();
 
   constructor(compiler: Compiler, cache: DiskCache, cores: number, open: (path: string) => LibraryHandle) {
     this.#compiler = compiler;
@@ -52,7 +53,18 @@ export class Libraries {
     }
   }
 
-  async loadInBackground(name: string, source: Source): Promise<LibraryHandle> {
+  /** These take turns, so that asking for a hundred at once does not start a hundred compilers. */
+  loadInBackground(name: string, source: Source): Promise<LibraryHandle> {
+    const load = (): Promise<LibraryHandle> => this.#loadLater(name, source);
+    const loading = this.#lastInBackground.then(load);
+    this.#lastInBackground = loading.then(
+      () => undefined,
+      () => undefined,
+    );
+    return loading;
+  }
+
+  async #loadLater(name: string, source: Source): Promise<LibraryHandle> {
     const key = keyOf(this.#compiler.identity, wholeFile(source));
     const cached = this.#cached(key);
     if (cached) return cached;
