@@ -1,0 +1,28 @@
+// A progress bar on standard error. A terminal gets one line that redraws, and a log gets a line for each tenth.
+
+const WIDTH = 30;
+const REDRAW_MS = 100;
+
+export class ProgressBar {
+  readonly #started = performance.now();
+  #drawnAt = -Infinity;
+  #tenths = 0;
+
+  /** `done` rises to 1. */
+  update(done: number, note: string): void {
+    const now = performance.now();
+    const { isTTY, columns } = process.stderr;
+    const tenths = Math.floor(done * 10);
+    if (tenths === this.#tenths && !(isTTY && now - this.#drawnAt >= REDRAW_MS)) return;
+    this.#drawnAt = now;
+    this.#tenths = tenths;
+
+    const seconds = (now - this.#started) / 1000;
+    const time = done < 1 ? `${Math.ceil(seconds / done - seconds)} s left` : `${seconds.toFixed(1)} s`;
+    const bar = "#".repeat(Math.floor(done * WIDTH)).padEnd(WIDTH, "-");
+    const line = `[${bar}] ${String(Math.floor(done * 100)).padStart(3)}%  ${note}  ${time}`;
+    // A line that wrapped could not be drawn over.
+    if (isTTY) process.stderr.write(`\r${line.slice(0, (columns || 80) - 1)}\x1b[K${done < 1 ? "" : "\n"}`);
+    else process.stderr.write(`${line}\n`);
+  }
+}

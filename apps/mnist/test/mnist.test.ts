@@ -1,0 +1,26 @@
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+
+const MAIN = fileURLToPath(new URL("../src/main.ts", import.meta.url));
+
+const start = (...args: string[]) =>
+  spawnSync(process.execPath, ["--import", "@weft/autograph/register", MAIN, ...args], { encoding: "utf8" });
+
+test("a tenth of the digits, seen once, teaches it over 90% of the test digits", () => {
+  const { status, stdout, stderr } = start("--examples", "6000", "--epochs", "1", "--json");
+  expect(status, stderr).toBe(0);
+  const result = JSON.parse(stdout);
+  expect(result).toEqual({ backend: "native", accuracy: expect.any(Number), seconds: expect.any(Number) });
+  expect(result.accuracy).toBeGreaterThan(0.9);
+  // A log gets a heading and ten plain lines of progress.
+  expect(stderr).toMatch(/^Training.*\n(?:\[[#-]+\] +\d+% {2}loss [ -~]+\n){10}$/);
+});
+
+test.each([
+  [["--epochs", "1.5"], "whole number from 1"],
+  [["--lr", "fast"], "number above 0"],
+  [["--examples", "10"], "--batch-size is more than --examples"],
+])("%j is refused", (args, message) => {
+  expect(start(...args)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
+});
