@@ -105,7 +105,6 @@ describe("the builder", () => {
     const builder = new Builder();
     const x = builder.param(f());
     const trial = builder.within(builder.block(), () => builder.emit({ op: "neg" }, [x]));
-    expect([builder.isVisible(x), builder.isVisible(trial)]).toEqual([true, false]);
     expect(builder.finish("f", [x]).nodes).toEqual([]);
     expect(() => verify(builder.finish("f", [trial]))).toThrow("used where it is not defined");
   });

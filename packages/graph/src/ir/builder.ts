@@ -39,7 +39,6 @@ export class Builder {
   /** The block of the graph itself. */
   readonly root = new Block();
   readonly #open = [this.root];
-  readonly #homes = new Map<Value, Block>();
   #origin: Origin = cursor;
   #size = 0;
 
@@ -55,7 +54,7 @@ export class Builder {
 
   /** Adds a param to a block, at any time before it is finished. */
   param(type: TensorType, block = this.root): Value {
-    const value = this.#define({ dtype: type.dtype, shape: type.shape }, block);
+    const value = { type: { dtype: type.dtype, shape: type.shape } };
     block.params.push(value);
     return value;
   }
@@ -67,10 +66,9 @@ export class Builder {
 
   /** Adds any operation, stamped with the current site and scope. A node may stand for its operation. */
   emitAll(operation: Operation, inputs: readonly Value[]): readonly Value[] {
-    const block = this.current;
-    const outputs = inferTypes(operation, typesOf(inputs)).map((type) => this.#define(type, block));
+    const outputs = inferTypes(operation, typesOf(inputs)).map((type) => ({ type }));
     const { site, scope } = this.#origin;
-    block.nodes.push({ ...operation, inputs, outputs, site, scope });
+    this.current.nodes.push({ ...operation, inputs, outputs, site, scope });
     this.#size++;
     return outputs;
   }
@@ -117,17 +115,6 @@ export class Builder {
     }
   }
 
-  /** The block that defines a value, if this builder made it. */
-  homeOf(value: Value): Block | undefined {
-    return this.#homes.get(value);
-  }
-
-  /** Whether a value is defined in an open block, and so may be used here. */
-  isVisible(value: Value): boolean {
-    const home = this.#homes.get(value);
-    return home !== undefined && this.#open.includes(home);
-  }
-
   /** Copies a region's nodes here, with `args` for its params, and gives its results. */
   inline(region: Region, args: readonly Value[], renaming: Renaming = new Map()): Value[] {
     region.params.forEach((param, at) => renaming.set(param, args[at]));
@@ -148,12 +135,6 @@ export class Builder {
 
   finish(name: string, results: readonly Value[]): Graph {
     return { name, ...this.root.finish(results) };
-  }
-
-  #define(type: TensorType, block: Block): Value {
-    const value = { type };
-    this.#homes.set(value, block);
-    return value;
   }
 }
 
