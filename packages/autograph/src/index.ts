@@ -1,2 +1,3 @@
 export * from "./builtins/index.ts";
 export { assert, doNotConvert, type LoopOptions, loopOptions } from "./directives.ts";
+export { convert, type ConvertOptions, toCode } from "./convert/index.ts";

@@ -12,4 +12,22 @@ export type { Range } from "./range.ts";
 export { abs, all, any, enumerate, filter, float, int, len, map, max, min, next, print, range, sorted, zip };
 
 // They are not converted, and test a symbolic value only by way of the runtime.
-allow({ abs, all, any, enumerate, filter, float, int, len, map, max, min, next, print, range, sorted, zip, Stream });
+allow({
+  abs,
+  all,
+  any,
+  enumerate,
+  filter,
+  float,
+  int,
+  len,
+  map,
+  max,
+  min,
+  next,
+  print,
+  range,
+  sorted,
+  zip,
+  Stream,
+});

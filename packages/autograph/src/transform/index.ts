@@ -10,6 +10,7 @@ import { guardHostCode } from "./host/guard-host-code.ts";
 import { importRuntime } from "./host/import-runtime.ts";
 import { settingsFrom, type TransformOptions } from "./options.ts";
 import { importsWeft, parseFile, stripTypes } from "./parse.ts";
+import { remapPlaces } from "./remap-places.ts";
 import { resolveNames } from "./resolve-names.ts";
 import { declareHandles } from "./staged/declare-handles.ts";
 import { isolateInitializers } from "./staged/isolate-initializers.ts";
@@ -59,6 +60,7 @@ export function transform(source: string, options: TransformOptions = {}): Trans
   }
   const settings = settingsFrom(options);
   const parsed: t.File = parseFile(source, settings);
+  if (settings.inputMap !== undefined) remapPlaces(parsed, settings.inputMap);
   const unit: Unit = {
     isGuarded: settings.guards ?? (importsWeft(parsed) || hasDirective(parsed.program, "use graph")),
     file: stripTypes(parsed, source, settings),

@@ -16,6 +16,8 @@ export interface TransformOptions {
   readonly allow?: readonly string[];
   /** 1 logs each converted function, and 2 the converted code too. The default is `WEFT_VERBOSITY`, or 0. */
   readonly verbosity?: number;
+  /** The source map, as JSON, of a source that another compiler made. Errors then name the original's lines. */
+  readonly inputMap?: string;
 }
 
 export interface Settings {
@@ -25,6 +27,7 @@ export interface Settings {
   readonly guards: boolean | undefined;
   readonly off: readonly Feature[];
   readonly verbosity: number;
+  readonly inputMap: string | undefined;
   isAllowed(specifier: string): boolean;
 }
 
@@ -38,7 +41,7 @@ export function settingsFrom(options: TransformOptions): Settings {
     allow = [],
     ...rest
   } = options;
-  const { verbosity = Number(setting("WEFT_VERBOSITY") ?? 0), ...unknown } = rest;
+  const { verbosity = Number(setting("WEFT_VERBOSITY") ?? 0), inputMap, ...unknown } = rest;
   requireAmong("option", Object.keys(unknown), [
     "filename",
     "format",
@@ -47,6 +50,7 @@ export function settingsFrom(options: TransformOptions): Settings {
     "features",
     "allow",
     "verbosity",
+    "inputMap",
   ]);
   requireAmong("feature", Object.keys(features), FEATURES);
   requireAmong("format", [format], ["module", "commonjs", "script"]);
@@ -61,6 +65,7 @@ export function settingsFrom(options: TransformOptions): Settings {
     guards,
     off: FEATURES.filter((feature) => features[feature] === false),
     verbosity,
+    inputMap,
     isAllowed: (specifier) => patterns.some((pattern) => pattern.test(specifier)),
   };
 }

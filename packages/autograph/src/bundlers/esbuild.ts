@@ -1,0 +1,6 @@
+import { createEsbuildPlugin } from "unplugin";
+import { plugin } from "./plugin.ts";
+
+export type { PluginOptions } from "./plugin.ts";
+
+export default createEsbuildPlugin(plugin);

@@ -1,0 +1,6 @@
+import { createRollupPlugin } from "unplugin";
+import { plugin } from "./plugin.ts";
+
+export type { PluginOptions } from "./plugin.ts";
+
+export default createRollupPlugin(plugin);

@@ -1,0 +1,88 @@
+// Gives a file's compiled text, from the disk cache where it can.
+import { Logger, setting } from "@weft/core/environment";
+import { readdirSync, readFileSync, writeSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { converterOptionsFor, packageOf } from "../compile/project-options.ts";
+import { emitOptionsFor, isConvertible, languageOf } from "../compile/source-file.ts";
+import type { CompiledModule, compileModule, ModuleRequest } from "./compile-module.ts";
+import { defaultCacheFolder, digest, DiskCache } from "./disk-cache.ts";
+
+const require = createRequire(import.meta.url);
+
+/** A thread's console writes later than the main thread's, and not at all after `process.exit`. */
+class DirectLogger extends Logger {
+  override write(text: string): void {
+    const bytes = Buffer.from(`${text}\n`);
+    for (let written = 0; written < bytes.length;) {
+      try {
+        written += writeSync(2, bytes, written);
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "EAGAIN") return;
+      }
+    }
+  }
+}
+
+let cache: DiskCache | undefined;
+let compilerDigest: string | undefined;
+
+/** Whether the loader has anything to do for a file. A dependency's TypeScript is stripped, not converted. */
+export function needsCompiling(file: string): boolean {
+  return isConvertible(file) || languageOf(file) !== "js";
+}
+
+export function loadModule(file: string, loadedBy: ModuleRequest["loadedBy"]): CompiledModule {
+  const request: ModuleRequest = {
+    file,
+    source: readFileSync(file, "utf8").replace(/^\uFEFF/, ""),
+    convert: isConvertible(file),
+    options: converterOptionsFor(file),
+    loadedBy,
+    declaredModule:
+      /\.m[jt]s$/.test(file) || (!/\.c[jt]s$/.test(file) && packageOf(file)?.manifest.type === "module"),
+    emit: emitOptionsFor(file),
+  };
+  cache ??= new DiskCache(defaultCacheFolder());
+  const key = digest((compilerDigest ??= digestCompiler()), JSON.stringify(request));
+  // What the converter says of its work is not stored, so to be heard it has to run.
+  const stored = setting("WEFT_VERBOSITY") ? undefined : cache.read(key);
+  const compiled = stored === undefined ? compile(request) : (JSON.parse(stored) as CompiledModule);
+  if (stored === undefined) cache.write(key, JSON.stringify(compiled));
+  if (request.convert && compiled.code !== "") {
+    new DirectLogger().debug("source", file, () => compiled.code.replace(/\n\/\/# source\w+=data:.*\n$/, ""));
+  }
+  return compiled;
+}
+
+function compile(request: ModuleRequest): CompiledModule {
+  try {
+    return (require("./compile-module.ts") as { compileModule: typeof compileModule }).compileModule(request);
+  } catch (error) {
+    // The message has the user's line, and the compiler's frames would only bury it.
+    if (error instanceof SyntaxError && error.message.startsWith(request.file)) {
+      error.stack = `SyntaxError: ${error.message}`;
+      delete error.cause;
+    }
+    throw error;
+  }
+}
+
+/** Covers everything besides the request that decides the output: this package's code, its compilers and Node. */
+function digestCompiler(): string {
+  const root = fileURLToPath(new URL("..", import.meta.url));
+  const code = readdirSync(root, { recursive: true, encoding: "utf8" })
+    .filter((name) => name.endsWith(".js"))
+    .sort()
+    .map((name) => readFileSync(join(root, name)));
+  const compilers = [
+    "@babel/core",
+    "@babel/parser",
+    "@babel/plugin-transform-typescript",
+    "@babel/traverse",
+    "@babel/generator",
+    "esbuild",
+  ].map((name) => readFileSync(require.resolve(`${name}/package.json`)));
+  return digest(process.version, ...code, ...compilers);
+}

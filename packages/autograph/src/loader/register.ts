@@ -1,0 +1,7 @@
+// `node --import @weft/autograph/register app.ts`: from here on, the user's files are converted as they load.
+import { register } from "node:module";
+import { hookRequire } from "./require-hook.ts";
+
+process.setSourceMapsEnabled(true);
+register("./hooks.ts", import.meta.url);
+hookRequire();
