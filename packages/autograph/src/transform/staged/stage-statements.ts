@@ -35,7 +35,7 @@ export function stageStatements({ root, emit, unit }: Staged): void {
     const hoisted = t.isVariableDeclaration(block.body[0], { kind: "var" }) ? block.body.splice(0, 1) : [];
     const name = isNamed ? originOf(fn)?.name : undefined;
     const body = [...newObjects(fn, fn === root, emit), ...block.body];
-    block.body = [...hoisted, ...new FunctionStager(emit, fn.async, fn.generator ?? false).frame(body, name)];
+    block.body = [...hoisted, ...new FunctionStager(emit, fn.async ?? false, fn.generator ?? false).frame(body, name)];
   });
 }
 
@@ -173,8 +173,9 @@ class FunctionStager {
   /** A statement, and if a jump may leave it, the test that ends the part around it. */
   #enclosing(stage: () => t.Statement): t.Statement {
     const outer = this.#jumps;
-    const inner = (this.#jumps = new Set<number>());
+    this.#jumps = new Set();
     const staged = stage();
+    const inner = this.#jumps;
     this.#jumps = new Set([...outer, ...inner]);
     if (inner.size === 0) return staged;
     return t.blockStatement([
