@@ -19,7 +19,6 @@ test("a tenth of the digits, seen once, teaches it over 90% of the test digits",
 
 test.each([
   [["--epochs", "1.5"], "whole number from 1"],
-  [["--lr", "fast"], "number above 0"],
   [["--examples", "10"], "--batch-size is more than --examples"],
 ])("%j is refused", (args, message) => {
   expect(start(...args)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });

@@ -74,7 +74,7 @@ def training_call(
         loss = forward(model, *batch)
         loss.backward()
         optimizer.step()
-        return float(loss.detach())
+        return float(loss.item())
 
     return call
 

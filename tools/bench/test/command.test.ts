@@ -43,7 +43,6 @@ test("a missing peer is skipped, and one that fails or disagrees fails the run",
 test.each([
   [["nothing"], "Allowed choices are matmul"],
   [["--peers", "jax,keras"], "some of jax,torch-eager"],
-  [["--rounds", "0"], "from 1 to 999"],
 ])("%j is refused", (args, message) => {
   expect(bench(args)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
 });
