@@ -115,5 +115,7 @@ export function nothing(): t.Expression {
 export function namedAfter(target: t.Node, value: t.Expression): t.Expression {
   if (!t.isIdentifier(target) || target.extra?.parenthesized || !isAnonymousFunction(value)) return value;
   const key = t.stringLiteral(target.name);
-  return t.memberExpression(t.objectExpression([t.objectProperty(key, value, true)]), t.cloneNode(key), true);
+  // Under a computed key, V8 names a class even over its own `static name()`.
+  const property = t.objectProperty(key, value, target.name === "__proto__");
+  return t.memberExpression(t.objectExpression([property]), t.cloneNode(key), true);
 }

@@ -1,7 +1,7 @@
 // Staged versions of native functions that would change state, or test a value, where the journal cannot see.
-import { ABSENT, journal, Unsettled } from "@weft/core";
+import { ABSENT, allow, journal, Unsettled } from "@weft/core";
 import { assert } from "../../directives.ts";
-import { beforeAdvancing, iterableOf } from "../control/iteration.ts";
+import { arrayFrom, beforeAdvancing, iterableOf } from "../control/iteration.ts";
 import { plainTruth } from "../control/conditions.ts";
 import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
 import { binary } from "../operators.ts";
@@ -26,10 +26,15 @@ export type StagedVersion<Self = unknown> = (
 
 let versions: Map<unknown, StagedVersion> | undefined;
 
+/** Called before a converted file runs, since it may replace the natives, or the iterator of arrays. */
+export function rememberNatives(): Map<unknown, StagedVersion> {
+  return (versions ??= collectVersions());
+}
+
 export function stagedVersionOf(
   callee: Callee,
 ): ((self: unknown, args: unknown[], site: CallSite) => unknown) | undefined {
-  const version = (versions ??= collectVersions()).get(callee);
+  const version = rememberNatives().get(callee);
   if (!version) return undefined;
   return (self, args, site) => {
     const invoke = (ready: unknown[]): unknown => Reflect.apply(callee, self, ready);
@@ -66,6 +71,13 @@ function collectVersions(): Map<unknown, StagedVersion> {
     args.length > 0 && (isSymbolic(args[0]) || Unsettled.is(args[0])) ? concatenate([args[0]]) : native(),
   );
   add(globalThis, "Array", (_, args, native) => native(args.length === 1 ? [plainLength(args[0])] : args));
+  add(Array, "from", (self, [source, map, receiver], native) => {
+    const items = self === Array ? arrayFrom(source) : undefined;
+    if (!items) return native();
+    if (map === undefined) return items;
+    const visit = allow((item: unknown, at: unknown) => call(map, receiver, [item, at]));
+    return call(Array.prototype.map, items, [visit]);
+  });
   add(Array, "isArray", (_, args, native) => Array.isArray(args[0]) || native());
   all.delete(undefined);
   return all;
