@@ -176,5 +176,5 @@ function cause(program: Program, backend: StartedBackend, self: unknown, args: r
       mismatch(pattern, slot.get(), `the outside value ${slot.name}`, given),
     ),
   ];
-  return reasons.find((reason) => reason !== undefined) ?? "one object is now given twice";
+  return reasons.find((reason) => reason !== undefined) ?? "one object is now reached in two ways";
 }

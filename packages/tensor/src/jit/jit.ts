@@ -94,9 +94,13 @@ export function jit<Args extends unknown[], Result>(
   const settings = readSettings(fn, options);
   const compiler = new Compiler(fn, settings);
   const inline = (self: unknown, args: unknown[]): unknown => {
-    if (context.block) refuseUnconverted(fn, "jit");
+    const isTracing = context.block !== undefined;
+    if (isTracing) refuseUnconverted(fn, "jit");
     // Within a trace, the function becomes part of the graph around it.
-    return boxAll(Reflect.apply(fn, self, args), new Set());
+    return boxAll(
+      withStaging(isTracing, () => Reflect.apply(fn, self, args) as unknown),
+      new Set(),
+    );
   };
   // Staged callers know a converted function by its test of `weftStaging`, and prepare the arguments of any other.
   // The compiled function must be treated as `fn` would be.

@@ -54,8 +54,10 @@ export class Program {
   readonly guards: readonly Guard[];
   readonly isSingleUse: boolean;
   readonly #givenCount: number;
-  /** The containers that must all be different ones, because the function changes one of them. */
-  readonly #distinct: readonly number[];
+  /** Where the function worked on copies, which are exact only if nothing else that it changes is the same object. */
+  readonly #copied: readonly number[];
+  readonly #editsCopies: boolean;
+  readonly #touched: ReadonlySet<unknown>;
   readonly #feeds: readonly Feed[];
   readonly #variables: readonly VariableObject[];
   readonly #donors: VariableObject[] = [];
@@ -72,7 +74,10 @@ export class Program {
     this.guards = inputs.guards;
     this.isSingleUse = recorded.isSingleUse;
     this.#givenCount = inputs.given.length;
-    this.#distinct = changes.edited.size > 0 ? [...inputs.copies.values()].map(({ at }) => at) : [];
+    this.#editsCopies = changes.edited.size > 0;
+    this.#touched = recorded.touched;
+    const changesObjects = this.#editsCopies || this.#touched.size > 0;
+    this.#copied = changesObjects ? [...inputs.copies.values()].map(({ at }) => at) : [];
     this.#variables = changes.variables;
     this.#repeats = changes.repeats;
     this.#result = recorded.result;
@@ -110,10 +115,13 @@ export class Program {
     for (let at = 0; at < guards.length; at++) {
       if (!matches(guards[at].pattern, guards[at].slot.get(), given)) return undefined;
     }
-    const distinct = this.#distinct;
-    if (distinct.length > 1 && new Set(distinct.map((at) => given[at])).size < distinct.length)
-      return undefined;
-    return given;
+    return this.#copied.length > 0 && this.#isAliased(given) ? undefined : given;
+  }
+
+  #isAliased(given: readonly unknown[]): boolean {
+    const containers = this.#copied.map((at) => given[at]);
+    if (containers.some((one) => this.#touched.has(one))) return true;
+    return this.#editsCopies && new Set(containers).size < containers.length;
   }
 
   run(given: readonly unknown[]): unknown {

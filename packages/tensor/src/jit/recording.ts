@@ -29,6 +29,8 @@ export interface Recorded {
   readonly changes: Changes;
   readonly result: Template;
   readonly running: Running;
+  /** Outside objects that no later call may give in the place of one that was copied. */
+  readonly touched: ReadonlySet<unknown>;
   /** Whether it made variables that may live on where the journal cannot see, so that it serves one call only. */
   readonly isSingleUse: boolean;
 }
@@ -72,6 +74,9 @@ export class Recording implements Tracer {
   /** The traced numbers that may be why the trace failed, the likeliest ones only unless `all` is set. */
   suspects(all: boolean): Place[] {
     const { needed, steering } = this.#trace.session;
+    const error = this.failure?.error;
+    // What the function's own code throws is not down to a traced number.
+    if (!(error instanceof Error) || (!(error instanceof WeftError) && journal.hasSeen(error))) return [];
     const candidates = [needed, ...(all ? [] : [steering]), -1n];
     return (
       candidates.map((sources) => this.#inputs.numbersIn(sources)).find((places) => places.length > 0) ?? []
@@ -79,15 +84,11 @@ export class Recording implements Tracer {
   }
 
   /** Notes what would make this trace stale or wrong, and says whether there was any such thing. */
-  learn({ inputs, changes, isSingleUse }: Recorded): boolean {
+  learn({ inputs, touched, isSingleUse }: Recorded): boolean {
     const lessons = this.#lessons;
     const written = new Set(this.#writes.map(({ slot }) => slot));
     // A container that is also reached as outside state must not be a copy, if either side changes it.
-    const changed = new Set([...written].map(({ owner }) => owner));
-    const read = new Set(inputs.guards.map(({ slot }) => slot.owner));
-    const aliased = [...inputs.copies.values()].filter(
-      (copy) => changed.has(copy.original) || (changes.edited.has(copy) && read.has(copy.original)),
-    );
+    const aliased = [...inputs.copies.values()].filter(({ original }) => touched.has(original));
     for (const { place } of aliased) lessons.setPlain(place, true);
 
     const guarded = inputs.guards.flatMap(({ slot, pattern }) =>
@@ -141,6 +142,9 @@ export class Recording implements Tracer {
       changes,
       result,
       running: this.#running,
+      touched: new Set(
+        [...this.#writes, ...(changes.edited.size > 0 ? inputs.guards : [])].map(({ slot }) => slot.owner),
+      ),
       isSingleUse,
     };
   }

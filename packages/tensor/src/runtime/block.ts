@@ -139,6 +139,7 @@ export class Block {
   adopt(given: TensorObject): TensorObject {
     const tensor = given.current?.block ? given.current : given;
     const { block, host } = tensor;
+    if (given.block) checkNotStale(given);
     if (block?.isOpen) return block.trace === this.trace ? tensor : this.trace.capture(tensor);
     if (!block) return this.trace.capture(tensor);
     if (!host) throw leakError();
@@ -188,6 +189,20 @@ export function refuse(problem: string, fix: string, site?: Site): StagingError 
   const error = new StagingError(problem, { fix, site });
   if (context.block) context.block.trace.session.refusal ??= error;
   return error;
+}
+
+/** For a tensor that is a variable itself on some path: those variables, and the values that they had then. */
+export const mergedVariables = new WeakMap<
+  TensorObject,
+  readonly (readonly [VariableObject, TensorObject])[]
+>();
+
+function checkNotStale(tensor: TensorObject): void {
+  if (!mergedVariables.get(tensor)?.some(([variable, value]) => variable.current !== value)) return;
+  throw refuse(
+    "On some paths this value is a variable that has been assigned since, and a tensor decides which path it is.",
+    "Take the variable's value where it is chosen, as in `c ? tensor(a) : tensor(b)`, or choose after the assignment.",
+  );
 }
 
 export function leakError(): StagingError {

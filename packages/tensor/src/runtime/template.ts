@@ -1,10 +1,10 @@
 // A template is any JavaScript value with holes where its symbolic tensors were. It is made once, during a
 // trace, and filled at each call: results, writes to outside state, logged values and thrown errors all are one.
-import { ABSENT, journal, List, listOf, OneSided, settle, Text, Unsettled } from "@weft/core";
+import { ABSENT, ColumnList, journal, List, listOf, OneSided, settle, Text, Unsettled } from "@weft/core";
 import { openBlock, refuse } from "./block.ts";
 import { itemOf } from "./reading.ts";
 import { onHost, TensorObject, VariableObject, type Weakness, withWeakness } from "./tensor.ts";
-import { checkDepth, containerOf, entriesOf } from "./tree.ts";
+import { asArray, checkDepth, containerOf, entriesOf, flatten, unflatten } from "./tree.ts";
 
 /**
  * What becomes of scalars. A "result" boxes numbers, "state" gives traced numbers back as plain ones, "shown" does
@@ -61,7 +61,7 @@ export class TemplateBuilder {
   }
 
   of(value: unknown, purpose: Purpose, depth = 0): Template {
-    if (typeof value === "number" || typeof value === "boolean") {
+    if (isPrimitiveScalar(value)) {
       return purpose === "result" ? () => boxOnHost(value) : () => value;
     }
     if (typeof value !== "object" || value === null) return () => value;
@@ -70,13 +70,17 @@ export class TemplateBuilder {
     if (known) return known;
     if (value instanceof TensorObject) return this.#tensor(value, purpose);
     if (isTemplated(value)) return value.toTemplate(this, purpose);
+    if (value instanceof ColumnList) return this.#columns(value, purpose);
     if (Unsettled.is(value)) return this.#unsettled(value, purpose, depth);
     if (this.#met.has(value)) {
       this.#repeated.add(value);
       return ({ made }) => made?.get(value) ?? value;
     }
     const list = listOf(value);
-    if (list) return this.of(list, purpose, depth);
+    if (list) {
+      const items = this.of(list, purpose, depth);
+      return purpose === "traced" ? (filling) => asArray(items(filling) as List) : items;
+    }
     const isCopied = purpose === "shown" ? containerOf(value) !== undefined : false;
     const holdsSymbolic = this.#holdsSymbolic(value, new Set(), purpose);
     if (!isCopied && !holdsSymbolic && !this.#options.isFresh(value)) return () => value;
@@ -93,6 +97,20 @@ export class TemplateBuilder {
     }
     const at = this.hole(tensor);
     return ({ values }) => present(values[at], weakness, purpose);
+  }
+
+  #columns(list: ColumnList, purpose: Purpose): Template {
+    const templates = list.columns.map((column) => this.of(column, purpose === "result" ? "state" : purpose));
+    return (filling) => {
+      const columns = templates.map((template) => template(filling));
+      if (purpose === "traced") return list.withColumns(columns as List[]);
+      return (columns[0] as unknown[]).map((_, row) => {
+        const item = list.assemble(columns.map((column) => (column as unknown[])[row]));
+        if (purpose !== "result") return item;
+        const { leaves, structure } = flatten(item, isPrimitiveScalar);
+        return unflatten(structure, leaves.map(boxOnHost));
+      });
+    };
   }
 
   #unsettled(value: Unsettled, purpose: Purpose, depth: number): Template {
@@ -151,6 +169,10 @@ export class TemplateBuilder {
       return purpose === "traced" ? journal.created(made) : made;
     };
   }
+}
+
+function isPrimitiveScalar(value: unknown): value is number | boolean {
+  return typeof value === "number" || typeof value === "boolean";
 }
 
 function isTemplated(value: object): value is Templated {

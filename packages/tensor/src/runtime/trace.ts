@@ -37,7 +37,7 @@ export interface Traced {
   /** What the function returned, for the types and the weak marks. */
   readonly outputs: readonly Tensor[];
   /** Makes the changes to variables and other state that the function made, given the region's last results. */
-  commit(writes: readonly Tensor[]): void;
+  commit(writes: readonly Tensor[], skip?: (variable: Variable) => boolean): void;
 }
 
 export interface TraceOptions {
@@ -88,8 +88,9 @@ export function trace(
     variables: captured.map((outer) => (isVariable(outer) ? outer : undefined)),
     written: [...assigned.map(([target]) => wrap(target) as Variable), ...state.tensors.map(() => undefined)],
     outputs: outputs.map(wrap),
-    commit(writes) {
+    commit(writes, skip) {
       assigned.forEach(([target], at) => {
+        if (skip?.(wrap(target) as Variable)) return;
         if (context.block && session.created.get(target) === root) session.created.set(target, context.block);
         store(target, unwrap(writes[at]));
       });

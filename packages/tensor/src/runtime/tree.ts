@@ -39,7 +39,7 @@ export function stackedList(value: unknown): Tensor | undefined {
 }
 
 /** Staged code hands a function that is not converted the list itself, in place of its array. */
-function asArray(list: List): unknown[] {
+export function asArray(list: List): unknown[] {
   const array = journal.created([]);
   contentsSlot(array).set(list);
   return array;

@@ -1,7 +1,7 @@
 // Records a branch: two blocks, whose differences become the results of one `if` node.
 import { cursor, type Fork, type Join, type Site, userSite, type Value } from "@weft/core";
-import { Block, openBlock, sourcesOf } from "../runtime/block.ts";
-import { type TensorObject, VariableObject } from "../runtime/tensor.ts";
+import { Block, mergedVariables, openBlock, sourcesOf } from "../runtime/block.ts";
+import { TensorObject, VariableObject } from "../runtime/tensor.ts";
 import { store } from "../runtime/variable.ts";
 import { formOf, lower, raise, widen } from "./crossing.ts";
 
@@ -39,7 +39,17 @@ export class GraphFork implements Fork {
     try {
       const merged = this.#merge(all);
       variables.forEach((target, at) => store(target, merged[joins.length + at] as TensorObject));
-      return merged.slice(0, joins.length);
+      return joins.map(({ consequent, alternate }, at) => {
+        const chosen = [consequent, alternate].filter((leaf) => leaf instanceof VariableObject);
+        const value = merged[at];
+        if (chosen.length > 0 && value instanceof TensorObject) {
+          mergedVariables.set(
+            value,
+            chosen.map((variable) => [variable, variable.current]),
+          );
+        }
+        return value;
+      });
     } finally {
       cursor.site = site;
     }

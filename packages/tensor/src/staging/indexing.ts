@@ -69,7 +69,7 @@ export function assignRow(target: TensorObject, position: unknown, row: unknown)
 /** The position that a property key means, if it means one. */
 export function positionIn(key: unknown): unknown {
   if (typeof key === "number" || key instanceof TensorObject) return key;
-  return typeof key === "string" && /^-?\d+(?:\.\d+)?$/.test(key) ? Number(key) : undefined;
+  return typeof key === "string" && String(Number(key)) === key ? Number(key) : undefined;
 }
 
 Object.defineProperties(TensorObject.prototype, {

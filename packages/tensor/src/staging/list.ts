@@ -202,9 +202,10 @@ export class TensorList extends StackableList implements Templated {
 
 function admit(form: ItemForm | undefined, item: unknown): { form: ItemForm; terms: Term[] } | undefined {
   const { leaves, structure } = flatten(settle(item), isTerm);
-  if (leaves.length === 0 || leaves.some((leaf) => typeof leaf === "object" && isDynamic(leaf.shape)))
-    return undefined;
+  if (leaves.some((leaf) => typeof leaf === "object" && isDynamic(leaf.shape))) return undefined;
   const terms = leaves.map((leaf) => (typeof leaf === "object" ? unwrap(snapshot(wrap(leaf))) : leaf));
+  // Items that are all the same string have no leaves, and still need counting.
+  if (terms.length === 0) terms.push(false);
   const own = { structure, leaves: terms.map(formOfTerm) };
   const widened = form ? widenItems(form, own) : own;
   return widened && { form: widened, terms };

@@ -1,8 +1,8 @@
 // What JavaScript's statements and operators mean for a tensor. The converter finds these in the container.
-import { formatShape, isDynamic, journal, overload, ShapeError, Text } from "@weft/core";
+import { type BinaryOperator, formatShape, isDynamic, journal, overload, ShapeError, Text } from "@weft/core";
 import { binaryOperator, truthy, unaryOperator } from "../ops/javascript.ts";
-import { context, DATA } from "../runtime/block.ts";
-import { refuse, snapshot, type Tensor } from "../runtime/index.ts";
+import { context, DATA, mergedVariables } from "../runtime/block.ts";
+import { isTensor, refuse, snapshot, type Tensor } from "../runtime/index.ts";
 import { itemOf } from "../runtime/reading.ts";
 import { TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
 import { Formatted, stageThrow } from "./effects.ts";
@@ -33,6 +33,15 @@ export function truthOf(tensor: TensorObject): boolean | TensorObject {
   return isKnown(tensor) ? Boolean(itemOf(tensor)) : unwrap(truthy(snapshot(wrap(tensor))));
 }
 
+function binary(operator: BinaryOperator, left: unknown, right: unknown): unknown {
+  // A value that is missing on some path is traced on that path too, where a scalar must treat it as a number would.
+  const isLenient =
+    context.block && [left, right].every((side) => !isTensor(side) || side.shape.length === 0);
+  const numeric = (side: unknown): unknown =>
+    isLenient && (side === undefined || side === null) ? Number(side) : side;
+  return binaryOperator(operator, numeric(left), numeric(right));
+}
+
 const FORMATTERS = ["toFixed", "toPrecision", "toExponential", "toLocaleString", "toString"] as const;
 
 function member(tensor: TensorObject, key: unknown): unknown {
@@ -40,6 +49,12 @@ function member(tensor: TensorObject, key: unknown): unknown {
   if (position !== undefined) return rowOf(tensor, position);
   if (key === "shape" && isDynamic(tensor.shape))
     return journal.created([lengthOf(tensor), ...tensor.shape.slice(1)]);
+  if (key === "assign" && mergedVariables.has(tensor)) {
+    throw refuse(
+      "A tensor decides which variable this is, so it cannot be assigned.",
+      "Assign inside each branch.",
+    );
+  }
   const formatter = FORMATTERS.find((name) => name === key);
   if (formatter && !isKnown(tensor) && tensor.shape.length === 0) {
     const value = unwrap(snapshot(wrap(tensor)));
@@ -53,10 +68,7 @@ function member(tensor: TensorObject, key: unknown): unknown {
 }
 
 overload("symbolic", TensorObject)(isSymbolic);
-overload(
-  "binary",
-  TensorObject,
-)((operator, left: Tensor, right: Tensor) => binaryOperator(operator, left, right));
+overload("binary", TensorObject)(binary);
 overload("unary", TensorObject)((operator, value: Tensor) => unaryOperator(operator, value));
 overload("truth", TensorObject)(truthOf);
 overload("get", TensorObject)(member);
