@@ -16,6 +16,7 @@ import {
   randomKey,
   setRandomState,
   setSeed,
+  shape,
   shuffle,
   splitKey,
   type Tensor,
@@ -69,6 +70,19 @@ test("draws are the same bits eagerly and compiled, on every backend", async (co
   await useNative(context);
   expect(twoCalls(drawEverything)).toEqual(expected);
   expect(twoCalls(jit(drawEverything))).toEqual(expected);
+});
+
+test("a draw of a run-time length is the one of that fixed length", () => {
+  const key = randomKey(4);
+  const draw = (x: Tensor) => [
+    randn(shape(x), { key, mean: x }),
+    bernoulli(x.sigmoid(), { key }),
+    categorical(x, { key }),
+    categorical(x.flatten(), { key }),
+    shuffle(x, { key }),
+  ];
+  const [rows, mask] = [randn([5, 3]), tensor([true, true, false, true, true])];
+  expect(jit(() => draw(rows.compress(mask)))().map(list)).toEqual(draw(rows.compress(mask)).map(list));
 });
 
 describe("a stream", () => {
@@ -179,7 +193,7 @@ describe("distributions", () => {
 
   test("bad parameters are refused, and cost no draw", () => {
     const before = getRandomState();
-    expect(() => rand([1], { min: 2, max: 1 })).toThrow(/rand: min is 2/);
+    expect(() => rand([1], { min: 2, max: 1 })).toThrow(/rand: max - min is -1/);
     expect(() => randint([1], { min: 3, max: 3 })).toThrow(/no range of int32/);
     expect(() => randint([1], { max: tensor(0) })).toThrow(/no range of int32/);
     expect(() => bernoulli(tensor([0.5, 1.5]))).toThrow(/1.5 is not a probability/);

@@ -43,7 +43,7 @@ function decay(x: Tensor, isNegative: Tensor): Tensor {
 /** The exponential may overflow, which suits the value but not its derivative. That is taken from the result. */
 const logistic = customGradient(
   (x: Tensor): Tensor => p.div(1, p.add(p.exp(p.neg(x)), 1)),
-  (cotangent, _, y) => [p.mul(cotangent, p.mul(y, p.sub(1, y)))],
+  (cotangent, _, y) => [p.mul(cotangent, p.mul(y, p.sub(1, y)))] as const,
 );
 
 /** `1 / (1 + exp(-x))` */

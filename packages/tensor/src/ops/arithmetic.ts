@@ -4,6 +4,7 @@ import { isTensor, isWeak, type Tensor } from "../runtime/index.ts";
 import { readOptions } from "./arguments.ts";
 import { check } from "./check.ts";
 import { binary, unary } from "./families.ts";
+import { FLOAT32_MAX } from "./host-values.ts";
 import { op } from "./op.ts";
 import * as p from "./primitives.ts";
 import { markNumber, promote, type TensorLike, toTerm } from "./promotion.ts";
@@ -118,7 +119,7 @@ export const nanToNum = op("nanToNum", (x: TensorLike, options?: NanToNumOptions
   const given = readOptions(options, ["nan", "posInf", "negInf"]);
   const [own] = promote("any", [x]);
   if (!isFloat(own.dtype)) return markNumber(own, [x], "always");
-  const most = own.dtype === "float32" ? 3.4028234663852886e38 : Number.MAX_VALUE;
+  const most = own.dtype === "float32" ? FLOAT32_MAX : Number.MAX_VALUE;
   const operands = [x, given.nan ?? 0, given.posInf ?? most, given.negInf ?? -most];
   const [value, nan, high, low] = promote("float", operands);
   const bounded = p.select(p.eq(value, Infinity), high, p.select(p.eq(value, -Infinity), low, value));

@@ -1,5 +1,5 @@
 // Makes tensors: from data, from a pattern, or from another tensor in a new dtype.
-import { ArgumentError, type DType, DTypeError, DYNAMIC, isFloat, type Shape, sizeOf } from "@weft/core";
+import { ArgumentError, type DType, isFloat, type Shape, sizeOf } from "@weft/core";
 import { constant, isTensor, scalar, type Tensor } from "../runtime/index.ts";
 import {
   fixedSize,
@@ -13,13 +13,13 @@ import {
   readOptions,
   readShape,
 } from "./arguments.ts";
-import { check } from "./check.ts";
 import { hasTensor, readHostValues } from "./host-values.ts";
 import { toIndices } from "./indices.ts";
 import { op, opError } from "./op.ts";
 import * as p from "./primitives.ts";
-import { convert, isNumber, type TensorLike, toTensor, toTensors } from "./promotion.ts";
+import { castExactly, convert, isNumber, type TensorLike, toTensor, toTensors } from "./promotion.ts";
 import { flatten, resolveShape } from "./shapes.ts";
+import { readSizes, stretchTo } from "./sizes.ts";
 
 export interface DTypeOptions {
   readonly dtype?: DType;
@@ -70,10 +70,7 @@ export const bitcast = op("bitcast", (x: TensorLike, dtype: DType) =>
 
 /** A tensor filled with a value, or with copies of a tensor that broadcasts to the shape. */
 export const full = op("full", (shape: Shape, value: TensorLike, options?: DTypeOptions): Tensor => {
-  const fill = toTensor(value, dtypeIn(options));
-  const [length, ...row] = readList("the shape", shape);
-  if (!isRunTime(length)) return p.broadcast(fill, readShape(shape));
-  return p.broadcast(fill, [DYNAMIC, ...readShape(row)], toIndices(length));
+  return stretchTo(toTensor(value, dtypeIn(options)), readSizes(shape));
 });
 
 export const zeros = op("zeros", (shape: Shape, options?: DTypeOptions) => full(shape, 0, options));
@@ -125,17 +122,11 @@ function progression(positions: Tensor, start: number, step: number, dtype: DTyp
 function arangeAtRunTime(from: number, to: number, step: number, dtype: DType = "int32"): Tensor {
   const [start, stop] = [toTensor(from, "float64"), toTensor(to, "float64")];
   if (!isFloat(dtype)) {
-    const stride = scalar(step, "float64");
-    for (const bound of [start, stop, stride]) {
-      check(p.eq(p.floor(bound), bound), bound, {
-        kind: DTypeError,
-        problem: ["", ` does not fit ${dtype}.`],
-        fix: 'Ask for { dtype: "float32" }.',
-      });
-    }
+    for (const bound of [start, stop, scalar(step, "float64")]) castExactly(bound, "int32");
   }
   const count = p.max(p.cast(p.neg(p.floor(p.div(p.sub(start, stop), step))), "int32"), 0);
-  return progression(p.iota(count), start, step, dtype);
+  if (isFloat(dtype) || dtype === "int32") return progression(p.iota(count), start, step, dtype);
+  return castExactly(progression(p.iota(count), start, step, "float64"), dtype);
 }
 
 export interface LinspaceOptions extends DTypeOptions {

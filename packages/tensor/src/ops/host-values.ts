@@ -17,6 +17,8 @@ import { opError } from "./op.ts";
 
 const MAX_RANK = 32;
 
+export const FLOAT32_MAX = 3.4028234663852886e38;
+
 /** The dtype that each typed array becomes. */
 const DTYPE_OF_ARRAY: Readonly<Record<string, DType>> = {
   Float64Array: "float64",

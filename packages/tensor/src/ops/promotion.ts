@@ -78,20 +78,24 @@ export function commonType(terms: readonly Term[]): DType {
   return lifted;
 }
 
+/** JavaScript numbers, held as float64, in another dtype. Those that it cannot hold are an error at run time. */
+export function castExactly(numbers: Tensor, dtype: DType): Tensor {
+  const converted = p.cast(numbers, dtype);
+  if (isInteger(dtype) && numbers.dtype !== "bool") {
+    check(p.eq(p.cast(converted, "float64"), numbers), numbers, {
+      kind: DTypeError,
+      problem: ["the number ", ` does not fit ${dtype}.`],
+      fix: "Work in a dtype that holds it, such as float64.",
+    });
+  }
+  return converted;
+}
+
 /** A term in a dtype that is known to suit it. A traced number is checked when the graph runs. */
 export function convert(term: Term, dtype: DType): Tensor {
   if (!isTensor(term)) return scalar(term, dtype);
   if (!isWeak(term)) return p.cast(term, dtype);
-  if (term.dtype === dtype) return strengthen(term);
-  const converted = p.cast(term, dtype);
-  if (isInteger(dtype) && term.dtype !== "bool") {
-    check(p.eq(p.cast(converted, "float64"), term), term, {
-      kind: DTypeError,
-      problem: ["the number ", ` does not fit ${dtype}.`],
-      fix: "Cast the tensor that it meets to a wider dtype first.",
-    });
-  }
-  return converted;
+  return term.dtype === dtype ? strengthen(term) : castExactly(term, dtype);
 }
 
 /**

@@ -10,7 +10,7 @@ import {
   sizeOf,
 } from "@weft/core";
 import { broadcastShapes } from "@weft/graph";
-import { apply, isTensor, type Operand, type Tensor, weaken } from "../runtime/index.ts";
+import { isTensor, type Operand, type Tensor, weaken } from "../runtime/index.ts";
 import {
   type Axes,
   fixedSize,
@@ -26,6 +26,7 @@ import { toIndices } from "./indices.ts";
 import { mismatch, op, opError, opName } from "./op.ts";
 import * as p from "./primitives.ts";
 import { isNumber, type TensorLike, toTensor } from "./promotion.ts";
+import { readSizes, stretchTo } from "./sizes.ts";
 
 /** `Count` copies of a type, or an array of them if the count is not a literal. */
 export type Tuple<Item, Count extends number, Built extends Item[] = []> = number extends Count
@@ -110,8 +111,7 @@ export const reshape = op("reshape", (x: TensorLike, shape: Shape): Tensor => {
   const [first, ...row] = readList("the shape", shape);
   if (!isDynamic(value.shape) || !isRunTime(first)) return p.reshape(value, resolveShape(value.shape, shape));
   const result = p.reshape(value, resolveShape(value.shape, [DYNAMIC, ...row]));
-  // Broadcasting a dynamic tensor checks its length.
-  return apply({ op: "broadcast", shape: result.shape }, [result, toIndices(first)]);
+  return stretchTo(result, { shape: result.shape, length: toIndices(first) });
 });
 
 /** The shape with the axes `from` up to `to` as one. */
@@ -199,10 +199,10 @@ export const moveAxis = op("moveAxis", (x: TensorLike, from: number, to: number)
 /** Stretches axes of size 1, and adds leading ones, to reach a shape. */
 export const broadcastTo = op("broadcastTo", (x: TensorLike, shape: Shape): Tensor => {
   const value = toTensor(x);
-  const [first, ...row] = readList("the shape", shape);
-  if (isRunTime(first)) return p.broadcast(value, [DYNAMIC, ...readShape(row)], toIndices(first));
-  const keepsLength = isDynamic(value.shape) && isDynamic(shape);
-  return p.broadcast(value, keepsLength ? [DYNAMIC, ...readShape(row)] : readShape(shape));
+  const keepsLength = isDynamic(value.shape) && isDynamic(readList("the shape", shape));
+  return keepsLength
+    ? p.broadcast(value, [DYNAMIC, ...readShape(shape.slice(1))])
+    : stretchTo(value, readSizes(shape));
 });
 
 export function broadcastTogether(tensors: readonly Tensor[]): Tensor[] {

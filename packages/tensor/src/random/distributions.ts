@@ -1,21 +1,23 @@
 // Random draws. Each is the same, bit for bit, eagerly and compiled and on every backend: it takes only integer
 // arithmetic and float steps that round one way.
-import { ArgumentError, type DType, rangeOf, sameShape, type Shape } from "@weft/core";
+import { ArgumentError, type DType, rangeOf, type Shape } from "@weft/core";
 import {
   checkRank,
   fixedSize,
   readAxis,
   readChoice,
+  readList,
   readNumber,
   readOptions,
-  readShape,
 } from "../ops/arguments.ts";
+import { FLOAT32_MAX } from "../ops/host-values.ts";
 import { lowBits } from "../ops/bitwise.ts";
 import { check, type Complaint } from "../ops/check.ts";
 import { op, opError } from "../ops/op.ts";
 import * as p from "../ops/primitives.ts";
 import { type TensorLike, toFloat, toTensor } from "../ops/promotion.ts";
 import { argmax } from "../ops/reductions.ts";
+import { readSizes, type Sizes, sizesOf, stretchTo } from "../ops/sizes.ts";
 import { apply, isTensor, type Operand, type Tensor, weaken } from "../runtime/index.ts";
 import { drawWords, type RandomOptions } from "./generator.ts";
 import { GUMBEL, NORMAL, normalTail, quantilesOf, SLICES } from "./quantiles.ts";
@@ -27,17 +29,10 @@ function readFloatType(dtype: DType | undefined): "float32" | "float64" {
   return readChoice("the dtype", dtype ?? "float32", ["float32", "float64"]);
 }
 
-/** The shape of a tensor for which there is to be one draw an element. */
-function shapeToDraw(x: Tensor): Shape {
-  if (x.shape.length > 0) fixedSize(x, 0);
-  return x.shape;
-}
-
 /** A parameter of a distribution, which may differ from element to element but may not add any. */
-function parameter(value: TensorLike, dtype: DType, shape: Shape): Tensor {
+function parameter(value: TensorLike, dtype: DType, sizes: Sizes): Tensor {
   const given = toTensor(value, dtype);
-  if (given.shape.length > 0 && !sameShape(given.shape, shape)) return p.broadcast(given, shape);
-  return given;
+  return given.shape.length === 0 ? given : stretchTo(given, sizes);
 }
 
 /** Plain parameters are tested here and now, so that they cost a compiled function nothing. */
@@ -45,7 +40,7 @@ function demand(holds: boolean | (() => Tensor), shown: Operand, complaint: Comp
   if (holds === false) throw opError(complaint.kind, complaint.problem.join(String(shown)), complaint.fix);
   if (holds === true) return;
   const fine = holds();
-  check(fine, p.broadcast(shown as Tensor, fine.shape), complaint);
+  check(fine, p.broadcast(shown as Tensor, fine.shape, fine), complaint);
 }
 
 function oneWord([x, y]: Words<Tensor>): Tensor {
@@ -60,24 +55,22 @@ function unitInterval(words: Words<Tensor>, dtype: DType): Tensor {
   return p.mul(p.add(p.mul(high(words[0], 27), 2 ** 26), high(words[1], 26)), 2 ** -53);
 }
 
-/** `offset + x * scale`. The max changes nothing, but keeps a backend from fusing the two into one rounding. */
+/** `offset + x * scale`, rounded twice. */
 function rescale(x: Tensor, scale: Tensor | undefined, offset: Tensor | undefined): Tensor {
   const scaled = scale ? p.mul(x, scale) : x;
   if (!offset) return scaled;
-  return p.add(
-    scale ? p.max(scaled, -3.4028234663852886e38 * (x.dtype === "float32" ? 1 : Infinity)) : x,
-    offset,
-  );
+  // The max changes no finite value, but keeps a backend from fusing the steps, as it may in float32.
+  return p.add(scale && x.dtype === "float32" ? p.max(scaled, -FLOAT32_MAX) : scaled, offset);
 }
 
 /** What `Math.random()` is in staged code. */
 export const drawNumber = op("Math.random", (): Tensor =>
-  weaken(unitInterval(drawWords([], {}), "float64"), false),
+  weaken(unitInterval(drawWords({ shape: [] }, {}), "float64"), false),
 );
 
 /** uint32 values, all equally likely. */
 export const randomBits = op("randomBits", (shape: Shape, options?: RandomOptions): Tensor =>
-  oneWord(drawWords(readShape(shape), readOptions(options, SOURCE))),
+  oneWord(drawWords(readSizes(shape), readOptions(options, SOURCE))),
 );
 
 export interface UniformOptions extends RandomOptions {
@@ -90,17 +83,21 @@ export interface UniformOptions extends RandomOptions {
 /** Uniform from `min` up to but not including `max`. */
 export const rand = op("rand", (shape: Shape, options?: UniformOptions): Tensor => {
   const given = readOptions(options, ["min", "max", "dtype", ...SOURCE]);
-  const [sizes, dtype] = [readShape(shape), readFloatType(given.dtype)];
+  const [sizes, dtype] = [readSizes(shape), readFloatType(given.dtype)];
   if (given.min === undefined && given.max === undefined) return unitInterval(drawWords(sizes, given), dtype);
   const [least, most] = [given.min ?? 0, given.max ?? 1];
   const [low, high] = [parameter(least, dtype, sizes), parameter(most, dtype, sizes)];
   const arePlain = typeof least === "number" && typeof most === "number";
-  demand(arePlain ? least <= most : () => p.le(low, high), arePlain ? least : low, {
+  const span = p.sub(high, low);
+  const holds = arePlain
+    ? least <= most && most - least < Infinity
+    : () => p.and(p.le(0, span), p.lt(span, Infinity));
+  demand(holds, arePlain ? most - least : span, {
     kind: ArgumentError,
-    problem: ["min is ", ", which is not at or below max."],
-    fix: "Give the bounds in order.",
+    problem: ["max - min is ", "."],
+    fix: "Give finite bounds, in order.",
   });
-  const value = rescale(unitInterval(drawWords(sizes, given), dtype), p.sub(high, low), low);
+  const value = rescale(unitInterval(drawWords(sizes, given), dtype), span, low);
   // The sum can round up to the bound that it must not reach.
   return p.select(p.lt(value, high), value, low);
 });
@@ -119,7 +116,7 @@ function normal(
   slicesOf: (word: Tensor) => Tensor,
   limit: (z: Tensor) => Tensor = (z) => z,
 ): Tensor {
-  const [sizes, dtype] = [readShape(shape), readFloatType(given.dtype)];
+  const [sizes, dtype] = [readSizes(shape), readFloatType(given.dtype)];
   const [std, mean] = [given.std, given.mean].map((value) =>
     value === undefined ? undefined : parameter(value, dtype, sizes),
   );
@@ -183,7 +180,7 @@ export interface IntegerOptions extends RandomOptions {
 /** Integers from `min` up to but not including `max`, all equally likely. */
 export const randint = op("randint", (shape: Shape, options: IntegerOptions): Tensor => {
   const given = readOptions(options, ["min", "max", "dtype", ...SOURCE]);
-  const sizes = readShape(shape);
+  const sizes = readSizes(shape);
   const dtype = readChoice("the dtype", given.dtype ?? "int32", ["int32", "uint32", "uint8"]);
   const [least, most] = [given.min ?? 0, given.max as number].map((bound, at) =>
     isTensor(bound) ? bound : readNumber(at === 0 ? "min" : "max", bound),
@@ -222,7 +219,7 @@ export interface BernoulliOptions extends RandomOptions {
 export const bernoulli = op("bernoulli", (probability: TensorLike, options?: BernoulliOptions): Tensor => {
   const given = readOptions(options, ["shape", ...SOURCE]);
   const own = toFloat(probability);
-  const sizes = given.shape === undefined ? shapeToDraw(own) : readShape(given.shape);
+  const sizes = given.shape === undefined ? sizesOf(own) : readSizes(given.shape);
   const chance = parameter(own, own.dtype, sizes);
   const isPlain = typeof probability === "number";
   demand(
@@ -249,12 +246,12 @@ export const categorical = op("categorical", (logits: TensorLike, options?: Cate
   const given = readOptions(options, ["axis", "shape", ...SOURCE]);
   const scores = p.stopGradient(toFloat(logits));
   checkRank("the logits", scores, 1);
-  const last = shapeToDraw(scores).length - 1;
+  const last = scores.shape.length - 1;
   const rows = p.moveAxis(scores, readAxis(given.axis ?? -1, scores.shape), last);
-  const sizes = readShape([
-    ...(given.shape === undefined ? rows.shape.slice(0, -1) : readShape(given.shape)),
-    rows.shape[last],
-  ]);
+  const sizes =
+    given.shape === undefined
+      ? sizesOf(rows)
+      : readSizes([...readList("the shape", given.shape), fixedSize(rows, last)]);
   const peak = p.reduce(rows, "max", [last], true);
   check(p.lt(p.abs(peak), Infinity), peak, {
     kind: ArgumentError,
@@ -262,14 +259,14 @@ export const categorical = op("categorical", (logits: TensorLike, options?: Cate
     fix: "Give each row a finite logit, and none that is NaN or Infinity.",
   });
   // Far from 0, the noise would be lost to rounding.
-  const centred = p.broadcast(p.sub(rows, peak), sizes);
+  const centred = stretchTo(p.sub(rows, peak), sizes);
   const noise = quantilesOf(p.shr(oneWord(drawWords(sizes, given)), 8), GUMBEL);
   return argmax(p.add(centred, p.cast(noise, rows.dtype)), { axis: -1 });
 });
 
 /** The int32 numbers from 0 up to `count`, in a random order. */
 export const permutation = op("permutation", (count: number, options?: RandomOptions): Tensor => {
-  const [x, y] = drawWords(readShape([count]), readOptions(options, SOURCE));
+  const [x, y] = drawWords(readSizes([count]), readOptions(options, SOURCE));
   const sorting = (words: Tensor): Tensor => apply({ op: "argsort", descending: false }, [words]);
   // Two stable sorts order by all 64 bits. With 32, ties would keep long inputs partly in order.
   const byLow = sorting(y);
@@ -286,5 +283,5 @@ export const shuffle = op("shuffle", (x: TensorLike, options?: ShuffleOptions): 
   const { axis: given = 0, ...source } = readOptions(options, ["axis", ...SOURCE]);
   const value = toTensor(x);
   const axis = readAxis(given, value.shape);
-  return p.gather(value, permutation(fixedSize(value, axis), source), axis);
+  return p.gather(value, permutation(p.extent(value, axis), source), axis);
 });

@@ -1,10 +1,11 @@
 // Generators: a key and a count of draws, held in a variable. Like any variable it moves on at each call of a
 // compiled function, and only in the branch that is taken, so compiled and eager code draw the same numbers.
-import { ArgumentError, FormatError, type Shape } from "@weft/core";
+import { ArgumentError, FormatError } from "@weft/core";
 import { readInteger } from "../ops/arguments.ts";
 import { holds } from "../ops/host-values.ts";
 import { op, opError } from "../ops/op.ts";
 import * as p from "../ops/primitives.ts";
+import type { Sizes } from "../ops/sizes.ts";
 import {
   constant,
   describe,
@@ -80,7 +81,7 @@ export class RandomGenerator {
     const { version, words } = (state ?? {}) as Partial<RandomState>;
     const isWord = (word: unknown): boolean => typeof word === "number" && holds("uint32", word);
     if (version !== 1 || !Array.isArray(words) || words.length !== 3 || ![...words].every(isWord)) {
-      throw new FormatError(`The random state is not one of version 1 with three 32-bit words.`, {
+      throw new FormatError("The random state is not one of version 1 with three 32-bit words.", {
         fix: "Give what getRandomState() or getState() returned.",
       });
     }
@@ -116,11 +117,11 @@ export interface RandomOptions {
 }
 
 /** Two random words for each element. It counts as one draw, whatever the shape. */
-export function drawWords(shape: Shape, { key, generator }: RandomOptions): Words<Tensor> {
+export function drawWords(sizes: Sizes, { key, generator }: RandomOptions): Words<Tensor> {
   if (key !== undefined && generator !== undefined) {
     throw opError(ArgumentError, "there is both a key and a generator.", "Give one of them.");
   }
-  if (key !== undefined) return wordsFrom(readKey(key), shape);
+  if (key !== undefined) return wordsFrom(readKey(key), sizes);
   if (generator !== undefined && !(generator instanceof RandomGenerator)) {
     throw opError(
       ArgumentError,
@@ -129,7 +130,7 @@ export function drawWords(shape: Shape, { key, generator }: RandomOptions): Word
     );
   }
   const state = stateOf(generator ?? defaultGenerator);
-  const words = wordsFrom(state, shape);
+  const words = wordsFrom(state, sizes);
   state.assign(advanced(state));
   return words;
 }

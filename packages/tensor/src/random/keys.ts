@@ -1,12 +1,13 @@
 // Keys: randomness as a value. The same key always gives the same draw, so functions of keys stay pure.
 import { ArgumentError, type Shape } from "@weft/core";
-import { readInteger, readShape } from "../ops/arguments.ts";
+import { readInteger } from "../ops/arguments.ts";
 import { lowBits } from "../ops/bitwise.ts";
 import { check } from "../ops/check.ts";
 import { stack } from "../ops/joining.ts";
 import { op, opError } from "../ops/op.ts";
 import * as p from "../ops/primitives.ts";
 import { toTensor } from "../ops/promotion.ts";
+import { readSizes } from "../ops/sizes.ts";
 import { describe, isTensor, type Operand, type Tensor } from "../runtime/index.ts";
 import { threefry, wordOf, type Words, wordsFrom } from "./threefry.ts";
 
@@ -39,7 +40,7 @@ export const randomKey = op("randomKey", (seed: Operand): Tensor => stack(wordsO
 
 /** `count` new keys, as the rows of a matrix. Draw with these, and no more with `key`. */
 export const splitKey = op("splitKey", (key: Tensor, count: number = 2): Tensor =>
-  stack(wordsFrom(readKey(key), readShape([count])), { axis: 1 }),
+  stack(wordsFrom(readKey(key), readSizes([count])), { axis: 1 }),
 );
 
 /** A new key from a key and a whole number, such as a step or an example's position. */

@@ -1,7 +1,8 @@
 // Threefry-2x32 with 20 rounds (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3"): a keyed
 // scrambling of a 64-bit counter. It takes only uint32 adds, shifts and xors, so every backend agrees on it.
-import { allocate, type Shape, sizeOf } from "@weft/core";
+import { allocate } from "@weft/core";
 import * as p from "../ops/primitives.ts";
+import { positionsIn, type Sizes } from "../ops/sizes.ts";
 import { constant, currentBackend, isTracing, type Operand, type Tensor } from "../runtime/index.ts";
 
 export type Words<Word> = readonly [Word, Word];
@@ -74,7 +75,8 @@ export function wordOf(vector: Tensor, at: number): Tensor {
  * Two random words for each element of a shape. `source` is a uint32 vector: the key, then the counter's high
  * word, which is 0 if left out. The low word is the element's position.
  */
-export function wordsFrom(source: Tensor, shape: Shape): Words<Tensor> {
+export function wordsFrom(source: Tensor, sizes: Sizes): Words<Tensor> {
+  const { shape } = sizes;
   if (runsOnHost()) {
     const [first, second, high = 0] = source.dataSync();
     const type = { dtype: "uint32", shape } as const;
@@ -82,6 +84,6 @@ export function wordsFrom(source: Tensor, shape: Shape): Words<Tensor> {
     threefryOnHost([first, second], high, 0, out);
     return [constant({ ...type, data: out[0] }), constant({ ...type, data: out[1] })];
   }
-  const low = shape.length === 0 ? 0 : p.reshape(p.cast(p.iota(sizeOf(shape)), "uint32"), shape);
+  const low = shape.length === 0 ? 0 : p.cast(positionsIn(sizes), "uint32");
   return threefry([wordOf(source, 0), wordOf(source, 1)], [source.shape[0] > 2 ? wordOf(source, 2) : 0, low]);
 }
