@@ -3,6 +3,7 @@ import { DYNAMIC, type Shape, type Value } from "@weft/core";
 import type { Emitter } from "../ir/emitter.ts";
 import { multiply } from "../primitives/matmul.ts";
 import type { Contribution, Placement, Product } from "../primitives/rules.ts";
+import { type Condition, either } from "./conditions.ts";
 
 interface Piece {
   readonly part: Value;
@@ -11,11 +12,7 @@ interface Piece {
 
 export interface Cotangent {
   readonly value: Value;
-  /**
-   * For a value that only branches used: a bool scalar that says whether any of them was taken. If not, the
-   * cotangent is zero, and must stay so even where a derivative on its way is infinite.
-   */
-  readonly when?: Value;
+  readonly when: Condition;
 }
 
 /** Takes over a product that would be added to a value's cotangent, or declines with false. */
@@ -25,7 +22,7 @@ export class Cotangents {
   readonly #e: Emitter;
   readonly #defer: Deferral | undefined;
   readonly #sums = new Map<Value, Value>();
-  readonly #conditions = new Map<Value, Value | undefined>();
+  readonly #conditions = new Map<Value, Condition>();
   readonly #pieces = new Map<Value, Piece[]>();
 
   constructor(e: Emitter, defer?: Deferral) {
@@ -36,7 +33,7 @@ export class Cotangents {
   add(value: Value, contribution: Contribution, when?: Value): void {
     const e = this.#e;
     const earlier = this.#conditions.has(value) ? this.#conditions.get(value) : when;
-    this.#conditions.set(value, earlier && when && (earlier === when ? when : e.binary("or", earlier, when)));
+    this.#conditions.set(value, either(e, earlier, when));
     const sum = this.#sums.get(value);
     if ("part" in contribution) {
       if (!this.#pieces.get(value)?.push(contribution)) this.#pieces.set(value, [contribution]);

@@ -2,6 +2,7 @@
 import { type Node, type NodeOf, sameType, type TensorType, type Value } from "@weft/core";
 import { extendBranch } from "../ir/extend.ts";
 import { usedValues } from "../ir/traversal.ts";
+import { conditionAs } from "./conditions.ts";
 import { type Cotangent, Cotangents } from "./cotangents.ts";
 import { planResiduals, replay } from "./residuals.ts";
 import type { Sweep } from "./sweep.ts";
@@ -53,11 +54,16 @@ export function reverseBranch(
   );
   const unsure = changed.filter((at) => sides.some(({ found }) => !found[at] || found[at].when));
 
+  const shapes = unsure.map((at) => {
+    const [first, second] = sides.map(({ found }) => found[at]?.when?.type.shape ?? []);
+    return first.length > second.length ? first : second;
+  });
+
   const backwards = sides.map(({ draft, found }) =>
     draft.finish(
       e.within(draft, () => [
         ...changed.map((at) => found[at]?.value ?? e.zerosLike(captured[at])),
-        ...unsure.map((at) => found[at]?.when ?? e.scalar(found[at] !== undefined, "bool")),
+        ...unsure.map((at, slot) => conditionAs(e, found[at], shapes[slot])),
       ]),
     ),
   );

@@ -1,12 +1,13 @@
 // The gradient of a loop is a loop that runs as often, backwards, over a tape. It carries the cotangents of the
 // carried values, and a sum for each value that the body takes from outside.
-import { DYNAMIC, type Node, type NodeOf, type Value } from "@weft/core";
+import { DYNAMIC, type Node, type NodeOf, type Region, type Shape, type Value } from "@weft/core";
 import type { Emitter } from "../ir/emitter.ts";
 import { typesOf } from "../ir/infer.ts";
-import { freeValues } from "../ir/traversal.ts";
+import { freeValues, usedValues } from "../ir/traversal.ts";
 import { INT_SCALAR } from "../primitives/checks.ts";
 import type { Product } from "../primitives/rules.ts";
-import { Cotangents } from "./cotangents.ts";
+import { conditionAs, exampleMaskOf } from "./conditions.ts";
+import { type Cotangent, Cotangents } from "./cotangents.ts";
 import { planResiduals, replay } from "./residuals.ts";
 import type { Sweep } from "./sweep.ts";
 import { recordTape } from "./tape.ts";
@@ -33,59 +34,101 @@ function multiplyStacks(e: Emitter, stacks: readonly Value[]): Value {
   return e.emit({ op: "matmul", transposeA: true, transposeB: false }, factors);
 }
 
+/**
+ * The carried values whose cotangent may count for nothing at some iteration, with the shapes of their conditions.
+ * Those are the ones that nothing is sure to use after the loop, and the ones that each iteration overwrites.
+ */
+function unsureCarries(
+  e: Emitter,
+  { regions: [body] }: NodeOf<"loop">,
+  live: readonly number[],
+  given: readonly (Cotangent | undefined)[],
+): Map<number, Shape> {
+  for (const node of body.nodes) e.study(node);
+  const used = new Set([...body.nodes.flatMap(usedValues), ...body.results]);
+  const unsure = live.filter((at) => !given[at] || given[at].when || !used.has(body.params[at + 1]));
+  return new Map(
+    unsure.map((at) => [at, exampleMaskOf(e, e.definitionOf(body.results[at + 1]))?.type.shape ?? []]),
+  );
+}
+
+interface Draft {
+  readonly forward: Region;
+  /** (...cotangents of the live carried values, ...conditions, ...sums) => (...the same, ...deferred factors) */
+  readonly backward: Region;
+  /** The values from outside that the sums are for. */
+  readonly summed: readonly Value[];
+  readonly deferred: readonly Deferred[];
+}
+
+/** The backward body, written as if it could see the forward body's values. */
+function draftBody(
+  sweep: Sweep,
+  body: Region,
+  live: readonly number[],
+  unsure: ReadonlyMap<number, Shape>,
+  given: readonly (Cotangent | undefined)[],
+): Draft {
+  const { e, active } = sweep;
+  const [iteration, ...carried] = body.params;
+  const captured = new Set(freeValues(body).filter((value) => active.has(value)));
+  const deferred: Deferred[] = [];
+  const cotangents = new Cotangents(e, (weight, product) => {
+    const depth = product.a.type.shape[product.transposeA ? 0 : 1];
+    const isWorthIt = captured.has(weight) && depth <= MAX_DEFERRED_DEPTH && !weight.type.shape.includes(0);
+    if (isWorthIt) deferred.push({ weight, factors: depthFirst(e, product) });
+    return isWorthIt;
+  });
+
+  const block = e.block();
+  return e.within(block, () => {
+    const incoming = new Map(live.map((at) => [at, e.param(carried[at].type, block)]));
+    const conditions = new Map(
+      [...unsure].map(([at, shape]) => [at, e.param({ dtype: "bool", shape }, block)]),
+    );
+    const sums = [...captured].map((value) => ({ value, param: { type: value.type } }));
+    for (const { value, param } of sums) cotangents.add(value, param);
+    body.results.slice(1).forEach((result, at) => {
+      if (!active.has(result)) return;
+      const cotangent =
+        at < carried.length ? incoming.get(at) : given[at] && e.gather(given[at].value, iteration);
+      if (cotangent) cotangents.add(result, cotangent, conditions.get(at));
+    });
+
+    const forward = sweep.run(body, cotangents);
+    const outgoing = new Map(live.map((at) => [at, cotangents.take(carried[at])]));
+    const changed = sums
+      .map((sum) => ({ ...sum, next: cotangents.takeOrZeros(sum.value) }))
+      .filter(({ param, next }) => next !== param);
+    for (const { param } of changed) block.params.push(param);
+    const backward = block.finish([
+      ...live.map((at) => outgoing.get(at)?.value ?? e.zerosLike(carried[at])),
+      ...[...unsure].map(([at, shape]) => conditionAs(e, outgoing.get(at), shape)),
+      ...changed.map(({ next }) => next),
+      ...deferred.flatMap(({ factors }) => factors),
+    ]);
+    return { forward, backward, summed: changed.map(({ value }) => value), deferred };
+  });
+}
+
 export function reverseLoop(
   sweep: Sweep,
   node: NodeOf<"loop">,
-  given: readonly (Value | undefined)[],
+  given: readonly (Cotangent | undefined)[],
   outer: Cotangents,
 ): Node[] {
   const { e, active } = sweep;
   const [body] = node.regions;
   const [iteration, ...carried] = body.params;
-  const nexts = body.results.slice(1);
   const live = [...carried.keys()].filter((at) => active.has(carried[at]));
-  const captured = freeValues(body).filter((value) => active.has(value));
-
-  const deferred: Deferred[] = [];
-  const cotangents = new Cotangents(e, (weight, product) => {
-    const depth = product.a.type.shape[product.transposeA ? 0 : 1];
-    if (!captured.includes(weight) || depth > MAX_DEFERRED_DEPTH || weight.type.shape.includes(0))
-      return false;
-    deferred.push({ weight, factors: depthFirst(e, product) });
-    return true;
-  });
-
-  // The backward body is drafted as if it could see the forward body's values.
-  const draft = e.block(typesOf(live.map((at) => carried[at])));
-  const { forward, summed, results } = e.within(draft, () => {
-    const sums = captured.map((value) => ({ value, param: { type: value.type } }));
-    for (const { value, param } of sums) cotangents.add(value, param);
-    live.forEach((at, slot) => active.has(nexts[at]) && cotangents.add(nexts[at], draft.params[slot]));
-    given.forEach((stack, at) => {
-      if (stack && at >= carried.length && active.has(nexts[at]))
-        cotangents.add(nexts[at], e.gather(stack, iteration));
-    });
-    const swept = sweep.run(body, cotangents);
-    const changed = sums
-      .map((sum) => ({ ...sum, next: cotangents.takeOrZeros(sum.value) }))
-      .filter(({ param, next }) => next !== param);
-    for (const { param } of changed) draft.params.push(param);
-    return {
-      forward: swept,
-      summed: changed.map(({ value }) => value),
-      results: [
-        ...live.map((at) => cotangents.takeOrZeros(carried[at])),
-        ...changed.map(({ next }) => next),
-        ...deferred.flatMap(({ factors }) => factors),
-      ],
-    };
-  });
-  const backward = draft.finish(results);
+  const unsure = unsureCarries(e, node, live, given);
+  const { forward, backward, summed, deferred } = draftBody(sweep, body, live, unsure, given);
   const plan = planResiduals(forward, backward, [iteration]);
   const tape = recordTape(e, node, forward, plan.saved);
 
   const initial = [
-    ...live.map((at) => given[at] ?? e.zerosLike(node.outputs[at])),
+    ...live.map((at) => given[at]?.value ?? e.zerosLike(node.outputs[at])),
+    ...[...unsure].map(([at, shape]) => conditionAs(e, given[at], shape)),
     ...summed.map((value) => outer.takeOrZeros(value)),
   ];
   const last = e.sub(tape.count(), 1);
@@ -95,17 +138,19 @@ export function reverseLoop(
     renaming.set(iteration, now);
     return [e.binary("lt", 0, now), ...replay(e, plan, backward, state, renaming)];
   });
-  const outputs = e.emitAll({ op: "loop", trips: node.trips, regions: [reversed] }, [
-    e.binary("le", 0, last),
-    ...initial,
-  ]);
+  const outputs = [
+    ...e.emitAll({ op: "loop", trips: node.trips, regions: [reversed] }, [
+      e.binary("le", 0, last),
+      ...initial,
+    ]),
+  ];
 
-  [...live.map((at) => node.inputs[at + 1]), ...summed].forEach((value, slot) => {
-    if (active.has(value)) outer.add(value, outputs[slot]);
+  const starts = outputs.splice(0, live.length);
+  const conditions = new Map([...unsure.keys()].map((at) => [at, outputs.shift()]));
+  live.forEach((at, slot) => {
+    if (active.has(node.inputs[at + 1])) outer.add(node.inputs[at + 1], starts[slot], conditions.get(at));
   });
-  const stacks = outputs.slice(initial.length);
-  deferred.forEach(({ weight }, at) =>
-    outer.add(weight, multiplyStacks(e, stacks.slice(2 * at, 2 * at + 2))),
-  );
+  outputs.splice(0, summed.length).forEach((sum, at) => outer.add(summed[at], sum));
+  for (const { weight } of deferred) outer.add(weight, multiplyStacks(e, outputs.splice(0, 2)));
   return tape.nodes;
 }

@@ -5,6 +5,7 @@ import type { Emitter } from "../ir/emitter.ts";
 import { narrowProduct } from "../primitives/matmul.ts";
 import type { Contribution } from "../primitives/rules.ts";
 import { rulesOf } from "../primitives/table.ts";
+import { conditionOfInput, onlyWhen } from "./conditions.ts";
 import type { Cotangents } from "./cotangents.ts";
 import { checkClosure } from "./custom.ts";
 import { reverseBranch } from "./reverse-branch.ts";
@@ -52,12 +53,7 @@ export class Sweep {
       case "if":
         return reverseBranch(this, node, given, cotangents);
       case "loop":
-        return reverseLoop(
-          this,
-          node,
-          given.map((cotangent) => cotangent?.value),
-          cotangents,
-        );
+        return reverseLoop(this, node, given, cotangents);
       case "customGradient": {
         checkClosure(node, active);
         const filled = node.outputs.map((output, at) => given[at]?.value ?? e.zerosLike(output));
@@ -72,13 +68,19 @@ export class Sweep {
       default: {
         const { derivative } = rulesOf(node);
         if (!derivative || !given[0]) return [node];
-        const { value, when } = given[0];
+        const { value } = given[0];
         // Last input first: what reads a cotangent then comes before what overwrites it in place.
         for (let at = node.inputs.length - 1; at >= 0; at--) {
           if (!active.has(node.inputs[at])) continue;
           const contribution = derivative.vjp(e, node, value, at);
-          const mayBeNaN = when && !derivative.isLinear && "type" in contribution && contribution !== value;
-          const safe = mayBeNaN ? e.select(when, contribution, 0) : contribution;
+          const when = conditionOfInput(e, node, at, given[0].when);
+          const mayBeNaN =
+            when &&
+            !derivative.isLinear &&
+            node.op !== "select" &&
+            "type" in contribution &&
+            contribution !== value;
+          const safe = mayBeNaN ? onlyWhen(e, when, contribution) : contribution;
           cotangents.add(...this.#narrowed(node.inputs[at], safe, region), when);
         }
         return [node];
@@ -95,17 +97,7 @@ export class Sweep {
     if (parts.filter((part) => this.active.has(part)).length > 1) return [value, contribution];
     const at = parts.findIndex((part) => this.active.has(part));
     const start = parts.slice(0, at).reduce((sum, { type }) => sum + type.shape[node.axis], 0);
-    return [
-      parts[at],
-      {
-        product: narrowProduct(
-          this.e,
-          contribution.product,
-          node.axis,
-          start,
-          parts[at].type.shape[node.axis],
-        ),
-      },
-    ];
+    const size = parts[at].type.shape[node.axis];
+    return [parts[at], { product: narrowProduct(this.e, contribution.product, node.axis, start, size) }];
   }
 }

@@ -1,12 +1,13 @@
 // Batching by whole tensors. Where examples part ways, those that are not meant to be there stand in as copies
 // of one that is. So no example ever meets a fault, a NaN or an endless loop that is not its own.
 import { DYNAMIC, type Node, type NodeOf, type Region, type TensorType, type Value } from "@weft/core";
+import { chooseByExample } from "../autodiff/conditions.ts";
 import { renamed, type Renaming } from "../ir/builder.ts";
 import { Emitter } from "../ir/emitter.ts";
 import { typesOf } from "../ir/infer.ts";
 import { freeValues, usedValues } from "../ir/traversal.ts";
 import { INT_SCALAR } from "../primitives/checks.ts";
-import { align, type Operand, spread } from "../primitives/rules.ts";
+import { type Operand, spread } from "../primitives/rules.ts";
 import { rulesOf } from "../primitives/table.ts";
 import { type Batched, checkStackable, overExamples } from "./examples.ts";
 import { BatchPlan } from "./plan.ts";
@@ -200,11 +201,6 @@ class BatchPass {
     return this.#e.binary("lt", first, this.#size);
   }
 
-  /** Each example's choice between two batched values. */
-  #choose(mask: Value, a: Value, b: Value): Value {
-    return this.#e.select(align(this.#e, { value: mask, batched: true }, a.type.shape.length - 1), a, b);
-  }
-
   /** Runs a region, and gives its results batched. Examples outside the lanes run as copies of the first inside. */
   #masked(region: Region, { mask, first }: Lanes): Value[] {
     const e = this.#e;
@@ -212,7 +208,9 @@ class BatchPass {
     const own = renamed(entering, this.renaming);
     this.bind(
       entering,
-      own.map((value) => this.#choose(mask, value, e.emit({ op: "stopGradient" }, [e.gather(value, first)]))),
+      own.map((value) =>
+        chooseByExample(e, mask, value, e.emit({ op: "stopGradient" }, [e.gather(value, first)])),
+      ),
     );
     this.run(region);
     // A result that merely passes through needs no stand-in.
@@ -233,7 +231,7 @@ class BatchPass {
       const skipped = e.region([], () => taken.results.map(({ type }) => e.zeros(type)));
       return e.emitAll({ op: "if", regions: [taken, skipped] }, [this.#any(lanes)]);
     });
-    return then.map((value, at) => this.#choose(test, value, otherwise[at]));
+    return then.map((value, at) => chooseByExample(e, test, value, otherwise[at]));
   }
 
   /** It has no stacks, since those would be lists. */
@@ -251,7 +249,7 @@ class BatchPass {
         this.#any(lanes),
         lanes.mask,
         lanes.first,
-        ...next.map((value, at) => this.#choose(mask, value, carried[at])),
+        ...next.map((value, at) => chooseByExample(e, mask, value, carried[at])),
       ];
     });
     return e

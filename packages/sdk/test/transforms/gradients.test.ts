@@ -64,7 +64,37 @@ describe.each([
     };
     expect(flat(run(grad(clipped))(tensor([0, 0])))).toEqual([1, 1]);
     expect(flat(run(grad(clipped))(tensor([3, 4])))).toEqual(near([4 / 125, -3 / 125]));
+    const ofBatch = (vs: Tensor) => sum(vmap(vmap(clipped))(vs));
+    expect(flat(run(grad(ofBatch))(reshape(tensor([0, 0, 3, 4]), [1, 2, 2])))).toEqual(
+      near([1, 1, 4 / 125, -3 / 125]),
+    );
     expect(flat(run(hessian(clipped))(tensor([0, 0])))).toEqual(near([0, 0, 0, 0]));
+  });
+
+  test("nor does one that a loop's last iteration leaves for a next", () => {
+    const approach = (goal: Tensor) => {
+      let [x, gap]: Operand[] = [goal * 0, goal];
+      let distance = Math.sqrt(sum(gap * gap));
+      while (distance > 1e-6) {
+        x += (gap / distance) * Math.min(distance, 5);
+        gap = goal - x;
+        distance = Math.sqrt(sum(gap * gap));
+      }
+      return sum(x);
+    };
+    const goals = tensor([
+      [0, 2],
+      [0, 8],
+      [0, 0],
+    ]);
+    const expected = near([1, 1, 1, 1, 0, 0]);
+    expect(flat(run(grad(approach))(tensor([0, 8])))).toEqual(near([1, 1]));
+    expect(flat(run(vmap(grad(approach)))(goals))).toEqual(expected);
+    expect(flat(run(grad((batch: Tensor) => sum(vmap(approach)(batch))))(goals))).toEqual(expected);
+  });
+
+  test("a function of Math", () => {
+    expect(run(grad(Math.sin))(tensor(0)).item()).toBe(1);
   });
 
   test("a dilated convolution", () => {
@@ -261,6 +291,14 @@ test("a pullback runs many times, later, and under other transformations", () =>
       )[0],
     ),
   ).toEqual([1, 32]);
+});
+
+test("disposing of one result leaves the others", () => {
+  const [first, second] = grad(([a, b]: Tensor[]) => sum(exp(a + b)))([tensor([0]), tensor([0])]);
+  const [y, pullback] = vjp((x: Tensor) => exp(x), [tensor([0])]);
+  first.dispose();
+  y.dispose();
+  expect([second, pullback(2)[0]].map(flat)).toEqual([[1], [2]]);
 });
 
 test.each<[string, () => unknown, new (...args: never[]) => Error]>([

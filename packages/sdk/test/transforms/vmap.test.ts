@@ -86,6 +86,18 @@ describe.each([
     expect([result.dtype, flat(result)]).toEqual(["float32", [7, 7]]);
   });
 
+  test("each example has its own variables, and its own booleans", () => {
+    const f = (x: Tensor) => {
+      const scratch = variable(x);
+      scratch.assign(scratch * 2);
+      return [scratch + 1, true];
+    };
+    expect(run(vmap(f))(tensor([1, 2])).map((result) => (result as Tensor).toArray())).toEqual([
+      [3, 5],
+      [true, true],
+    ]);
+  });
+
   test("nested, over a closure", () => {
     const distances = (xs: Tensor) => vmap((a: Tensor) => vmap((b: Tensor) => Math.abs(a - b))(xs))(xs);
     expect(run(distances)(tensor([1, 4])).toArray()).toEqual([

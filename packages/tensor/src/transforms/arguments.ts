@@ -9,6 +9,7 @@ import {
   sameShape,
   ShapeError,
 } from "@weft/core";
+import { MATH } from "../ops/javascript.ts";
 import { op } from "../ops/op.ts";
 import * as p from "../ops/primitives.ts";
 import {
@@ -27,11 +28,16 @@ import {
 } from "../runtime/index.ts";
 import { containerOf, entriesOf, isOperand } from "../runtime/tree.ts";
 
-export function checkFunction(name: string, f: unknown): void {
-  if (typeof f === "function") return refuseUnconverted(f, name);
-  throw new ArgumentError(`${name}: expected a function, but got ${describe(f)}.`, {
-    fix: "Pass the function itself, not what it returns.",
-  });
+/** The function to trace for `f`: itself, or the tensor version of one of `Math`'s. */
+export function traceable<Given>(name: string, f: Given): Given {
+  if (typeof f !== "function") {
+    throw new ArgumentError(`${name}: expected a function, but got ${describe(f)}.`, {
+      fix: "Pass the function itself, not what it returns.",
+    });
+  }
+  if (Object.hasOwn(MATH, f.name) && Reflect.get(Math, f.name) === f) return MATH[f.name] as Given;
+  refuseUnconverted(f, name);
+  return f;
 }
 
 /** Runs checks from the op library, so that their errors carry this name. */

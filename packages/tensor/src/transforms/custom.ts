@@ -15,7 +15,7 @@ import {
   weaken,
   wholeMark,
 } from "../runtime/index.ts";
-import { checkFunction, derived, directionsFor } from "./arguments.ts";
+import { derived, directionsFor, traceable } from "./arguments.ts";
 import { Recording } from "./recording.ts";
 import type { Operands, Tensors } from "./types.ts";
 
@@ -45,12 +45,15 @@ export function customGradient<Given extends unknown[], Result>(
   f: (...args: Given) => Result,
   gradient: (cotangent: Tensors<Result>, args: Given, result: Tensors<Result>) => NoInfer<Cotangents<Given>>,
 ): (...args: Given) => Result {
-  checkFunction("customGradient", f);
-  checkFunction("customGradient", gradient);
+  const call = traceable("customGradient", f);
+  const rule = traceable("customGradient", gradient);
   return derived("customGradient", f, function (this: unknown, ...args: Given): Result {
-    if (!isTracing()) return f.apply(this, args);
+    if (!isTracing()) return call.apply(this, args);
     const { leaves, structure } = flatten(args, isTensor);
-    const forward = new Recording((params) => f.apply(this, unflatten(structure, params) as Given), leaves);
+    const forward = new Recording(
+      (params) => call.apply(this, unflatten(structure, params) as Given),
+      leaves,
+    );
     const { outputs, region } = forward.traced;
 
     // The function's writes are outputs of the node too, which the rule is not told of.
@@ -61,7 +64,7 @@ export function customGradient<Given extends unknown[], Result>(
     const backward = trace(
       (params) => {
         const inputs = params.slice(0, leaves.length);
-        const given = gradient(
+        const given = rule(
           resultAt(params, leaves.length + resultTypes.length),
           unflatten(structure, inputs) as Given,
           resultAt(params, leaves.length),

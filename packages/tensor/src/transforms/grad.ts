@@ -1,5 +1,5 @@
 // The gradient of a scalar, by a function's first argument or by variables.
-import { ArgumentError, DTypeError, formatShape, isFloat, ShapeError } from "@weft/core";
+import { ArgumentError, DTypeError, formatShape, isFloat, settle, ShapeError } from "@weft/core";
 import { reverseMode } from "@weft/graph";
 import { readFlag, readOptions } from "../ops/arguments.ts";
 import {
@@ -14,7 +14,7 @@ import {
   type Variable,
 } from "../runtime/index.ts";
 import { containerOf, isOperand } from "../runtime/tree.ts";
-import { asOp, checkFunction, derived, differentiable, markedLike } from "./arguments.ts";
+import { asOp, derived, differentiable, markedLike, traceable } from "./arguments.ts";
 import { Recording } from "./recording.ts";
 import type { Tensors } from "./types.ts";
 
@@ -27,8 +27,7 @@ type WithAux = { readonly hasAux: true };
 type NoAux = { readonly hasAux?: false };
 type Args = [unknown, ...unknown[]];
 
-function readHasAux(name: string, f: unknown, options: GradOptions | undefined): boolean {
-  checkFunction(name, f);
+function readHasAux(name: string, options: GradOptions | undefined): boolean {
   return asOp(name, () => readFlag("hasAux", readOptions(options, ["hasAux"]).hasAux));
 }
 
@@ -41,7 +40,7 @@ function checkLoss(name: string, result: unknown, hasAux: boolean): void {
       },
     );
   }
-  const loss: unknown = hasAux ? (result as unknown[])[0] : result;
+  const loss = settle(hasAux ? (result as unknown[])[0] : result);
   if (!isOperand(loss)) {
     throw new ArgumentError(`${name}: the function must return a scalar, not ${describe(loss)}.`, {
       fix:
@@ -71,7 +70,7 @@ function backpropagate(
   variables?: readonly Variable[],
 ): { value: unknown; added: Tensor[] } {
   const checked = (params: Tensor[]): unknown => {
-    const result = call(params);
+    const result = settle(call(params));
     checkLoss(name, result, hasAux);
     return result;
   };
@@ -88,11 +87,12 @@ function byFirstArgument(
   options: GradOptions | undefined,
   present: (value: unknown, gradient: unknown, hasAux: boolean) => unknown,
 ): Differentiated {
-  const hasAux = readHasAux(name, f, options);
+  const loss = traceable(name, f);
+  const hasAux = readHasAux(name, options);
   return derived(name, f, function (this: unknown, first, ...rest) {
     const { leaves, structure } = differentiable(name, "the first argument", first);
     const call = (params: Tensor[]): unknown =>
-      Reflect.apply(f, this, [unflatten(structure, params), ...rest]);
+      Reflect.apply(loss, this, [unflatten(structure, params), ...rest]);
     const { value, added } = backpropagate(name, hasAux, call, leaves);
     return present(
       value,
@@ -177,9 +177,10 @@ export function gradients(
   variables: Variable | object,
   options?: GradOptions,
 ): GradientsResult & { aux?: unknown } {
-  const hasAux = readHasAux("gradients", f, options);
+  const call = traceable("gradients", f);
+  const hasAux = readHasAux("gradients", options);
   const chosen = variablesIn(variables);
-  const { value, added } = backpropagate("gradients", hasAux, () => f(), [], chosen);
+  const { value, added } = backpropagate("gradients", hasAux, () => call(), [], chosen);
   const grads = new Map(chosen.map((variable, at) => [variable, added[at]]));
   if (!hasAux) return { value: value as Tensor, grads };
   const [loss, aux] = value as [Tensor, unknown];

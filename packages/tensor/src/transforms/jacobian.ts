@@ -4,7 +4,7 @@ import { batch, forwardMode, splitReverseMode, withoutPrints } from "@weft/graph
 import { readChoice, readOptions } from "../ops/arguments.ts";
 import * as p from "../ops/primitives.ts";
 import { describe, evaluate, type Operand, type Tensor, unflatten } from "../runtime/index.ts";
-import { asOp, checkFunction, derived, differentiable } from "./arguments.ts";
+import { asOp, derived, differentiable, traceable } from "./arguments.ts";
 import { Recording } from "./recording.ts";
 import type { Nested } from "./types.ts";
 
@@ -104,11 +104,11 @@ function jacobianOf(
   f: (...args: never[]) => unknown,
   mode: Mode | undefined,
 ): (...args: never[]) => never {
-  checkFunction(name, f);
+  const call = traceable(name, f);
   return derived(name, f, function (this: unknown, ...[first, ...rest]: never[]) {
     const { leaves, structure } = differentiable(name, "the first argument", first);
     const recording = new Recording(
-      (params) => Reflect.apply(f, this, [unflatten(structure, params), ...rest]),
+      (params) => Reflect.apply(call, this, [unflatten(structure, params), ...rest]),
       leaves,
     );
     const { outputs } = recording.traced;

@@ -2,9 +2,9 @@
 import { allow, ArgumentError } from "@weft/core";
 import { forwardMode, splitReverseMode } from "@weft/graph";
 import * as p from "../ops/primitives.ts";
-import { describe, evaluate, scalar, type Structure, type Tensor, unflatten } from "../runtime/index.ts";
-import { checkFunction, differentiable, directionsFor, markedLike } from "./arguments.ts";
-import { Recording } from "./recording.ts";
+import { describe, scalar, type Structure, type Tensor, unflatten } from "../runtime/index.ts";
+import { differentiable, directionsFor, markedLike, traceable } from "./arguments.ts";
+import { evaluateApart, Recording } from "./recording.ts";
 import type { Operands, Tensors } from "./types.ts";
 
 function record(
@@ -12,14 +12,14 @@ function record(
   f: (...args: never[]) => unknown,
   primals: unknown,
 ): { recording: Recording; leaves: Tensor[]; structure: Structure } {
-  checkFunction(name, f);
+  const call = traceable(name, f);
   if (!Array.isArray(primals)) {
     throw new ArgumentError(`${name}: the primals must be an array, not ${describe(primals)}.`, {
       fix: "List the function's arguments in brackets, even if there is only one.",
     });
   }
   const { leaves, structure } = differentiable(name, "the list of primals", primals);
-  const recording = new Recording((params) => f(...(unflatten(structure, params) as never[])), leaves);
+  const recording = new Recording((params) => call(...(unflatten(structure, params) as never[])), leaves);
   return { recording, leaves, structure };
 }
 
@@ -59,7 +59,7 @@ export function vjp<Given extends unknown[], Result>(
   const { value, outputs, added: residuals } = recording.run(forward);
   const pullback = (cotangent: unknown): Tensors<Given> => {
     const seeds = directionsFor("vjp", "the cotangent", recording.structure, outputs, cotangent);
-    const gradients = evaluate(backward, [...residuals, ...selection.results.map((at) => seeds[at])]);
+    const gradients = evaluateApart(backward, [...residuals, ...selection.results.map((at) => seeds[at])]);
     return unflatten(
       structure,
       gradients.map((gradient, at) => markedLike(gradient, leaves[at])),

@@ -1,10 +1,12 @@
 // One call of the user's function, as a region. A transformation rewrites the region and runs the new one instead.
 import { isFloat, type Region } from "@weft/core";
 import type { Selection } from "@weft/graph";
+import { op } from "../ops/op.ts";
 import {
   evaluate,
   flatten,
   isWeak,
+  snapshot,
   type Structure,
   type Tensor,
   trace,
@@ -14,6 +16,18 @@ import {
   weaken,
   wholeMark,
 } from "../runtime/index.ts";
+
+const alias = op("evaluate", (tensor: Tensor) => tensor);
+
+/** Evaluates a region to tensors of their own, so that disposing of a result frees no input and no other result. */
+export function evaluateApart(region: Region, inputs: readonly Tensor[]): Tensor[] {
+  const taken = new Set(inputs.map(snapshot));
+  return evaluate(region, inputs).map((result) => {
+    if (taken.has(result)) return alias(result);
+    taken.add(result);
+    return result;
+  });
+}
 
 export class Recording {
   readonly traced: Traced;
@@ -55,7 +69,7 @@ export class Recording {
 
   /** Runs a region that takes the recorded one's inputs, then `more`. Nothing is written. */
   evaluate(region: Region, more: readonly Tensor[] = []): Tensor[] {
-    return evaluate(region, [...this.#inputs, ...more]);
+    return evaluateApart(region, [...this.#inputs, ...more]);
   }
 
   /** The same for a region whose results also begin as the recorded ones. It makes the function's writes. */

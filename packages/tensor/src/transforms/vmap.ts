@@ -5,7 +5,6 @@ import { readAxis, readOptions } from "../ops/arguments.ts";
 import * as p from "../ops/primitives.ts";
 import {
   apply,
-  evaluate,
   flatten,
   isTensor,
   isWeak,
@@ -17,10 +16,13 @@ import {
   trace,
   type Traced,
   unflatten,
+  type Variable,
 } from "../runtime/index.ts";
+import { unwrap } from "../runtime/tensor.ts";
 import { isOperand } from "../runtime/tree.ts";
-import { alongside, asOp, checkFunction, derived } from "./arguments.ts";
+import { alongside, asOp, derived, traceable } from "./arguments.ts";
 import { type Stream, streamsOf } from "./draws.ts";
+import { evaluateApart } from "./recording.ts";
 import type { Tensors } from "./types.ts";
 
 /** An axis, null for a value that all examples share, or a tree of these. Each covers all that lies below it. */
@@ -114,6 +116,11 @@ function withOneSize(batches: readonly Tensor[]): Tensor[] {
   });
 }
 
+/** Whether a variable was made by the function that has just been traced. It ends with its example. */
+function isLocal(variable: Variable): boolean {
+  return unwrap(variable).current?.block?.isOpen === false;
+}
+
 /** Runs a recorded function on the batches. Its writes are made once, so the examples must agree on them. */
 function runBatched(
   traced: Traced,
@@ -131,13 +138,13 @@ function runBatched(
   const count = traced.outputs.length;
   const streamAt = (write: number): Stream | undefined => streams.find((stream) => stream.write === write);
   traced.written.forEach((target, at) => {
-    if (!batched[count + at] || streamAt(at)) return;
+    if (!batched[count + at] || streamAt(at) || (target && isLocal(target))) return;
     throw refuse(
       `vmap: the function writes ${target ? `a variable of the shape ${formatShape(target.shape)}` : "outside state"} with a value that differs between examples.`,
       "Return the value, and combine the examples' values after vmap.",
     );
   });
-  const results = evaluate(region, inputs);
+  const results = evaluateApart(region, inputs);
   const writes = results
     .slice(count)
     .map((write, at) => (batched[count + at] ? streamAt(at)?.next : undefined) ?? write);
@@ -160,7 +167,7 @@ export function vmap<Given extends unknown[], Result>(
   f: (...args: Given) => Result,
   options?: VmapOptions,
 ): (...args: Given) => Tensors<Result> {
-  checkFunction("vmap", f);
+  const call = traceable("vmap", f);
   const { inAxes = 0, outAxes = 0 } = asOp("vmap", () => readOptions(options, ["inAxes", "outAxes"]));
   return derived("vmap", f, function (this: unknown, ...args: Given) {
     const mapped = mapArguments(args, inAxes);
@@ -174,12 +181,13 @@ export function vmap<Given extends unknown[], Result>(
       (params) => {
         const examples = params.slice();
         const result = flatten(
-          f.apply(
+          call.apply(
             this,
             mapped.map((argument) =>
               argument.withExamples(examples.splice(0, argument.batches.length)),
             ) as Given,
           ),
+          (value) => isOperand(value) || typeof value === "boolean",
         );
         structure = result.structure;
         return result.leaves;
@@ -193,7 +201,10 @@ export function vmap<Given extends unknown[], Result>(
         isWeak(output) && output.dtype !== "bool" ? p.cast(results[at], numberType) : results[at];
       return asOp("vmap", () => placeOutput(result, batched[at], axes[at], model));
     });
-    traced.commit(writes);
+    traced.commit(
+      writes,
+      (variable) => isLocal(variable) && batched[outputs.length + traced.written.indexOf(variable)],
+    );
     return unflatten(structure, outputs) as Tensors<Result>;
   });
 }
