@@ -25,6 +25,7 @@ export class Group {
   /** The last stage that writes each root. */
   readonly #stageOf = new Map<Term, number>();
   readonly #target: Target;
+  #mostHanded = 0;
 
   constructor(first: Work, target: Target) {
     this.blocks = first.blocks;
@@ -56,13 +57,15 @@ export class Group {
     const apart = time(this.cost, this.blocks) + time(work.cost, work.blocks);
     // Sharing a kernel saves a trip through memory, which pays for a little idleness.
     if (time(this.cost + work.cost, blocks) > apart * 1.05 + work.root.size) return false;
-    const handed = [...work.reads.keys()].filter((source) => this.has(source));
-    const bytes = handed.reduce((sum, { size, dtype }) => sum + size * bytesOf(dtype), 0);
-    return bytes / blocks <= l2Bytes / 2 || this.#stageFor(work, work.passes[0], 0) < this.stages.length;
+    const fitsCache = Math.max(this.#mostHanded, this.#handedTo(work)) / blocks <= l2Bytes / 2;
+    return (
+      fitsCache || (blocks === this.blocks && this.#stageFor(work, work.passes[0], 0) < this.stages.length)
+    );
   }
 
   add(work: Work): void {
     if (this.works.length > 0) this.blocks = this.#blocksWith(work);
+    this.#mostHanded = Math.max(this.#mostHanded, this.#handedTo(work));
     const { root } = work;
     let [earliest, last] = [0, 0];
     for (const pass of work.passes) {
@@ -91,6 +94,11 @@ export class Group {
         ? reading.blocks % blocks === 0
         : lead === 0 && reading.aligned && root.kind !== "assemble";
     });
+  }
+
+  /** The bytes that a work reads from this group, over all blocks. */
+  #handedTo({ reads }: Work): number {
+    return [...reads.keys()].reduce((sum, it) => sum + (this.has(it) ? it.size * bytesOf(it.dtype) : 0), 0);
   }
 
   #blocksWith(work: Work): number {

@@ -87,7 +87,9 @@ export function schedule(body: Body, successions: Successions, circumstances: Ci
         (size, source) => size + (makers.get(source) === step ? source.size : 0),
         0,
       );
-    for (const step of [...needs.toSorted((a, b) => handed(b) - handed(a)), ...siblings]) {
+    // In a loop, each launch is paid for again and again, so even unrelated work shares one.
+    const previous = body.repeats ? (steps.findLast(({ does }) => does.kind === "group") ?? []) : [];
+    for (const step of [needs.toSorted((a, b) => handed(b) - handed(a)), siblings, previous].flat()) {
       const late = needs.filter((need) => need !== step && need.time >= step.time);
       const movable = ({ does, ready, canFail }: Timed): boolean =>
         does.kind === "group" && does.cost < work.cost && ready + 1e-6 < step.time && !canFail;

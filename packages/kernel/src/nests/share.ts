@@ -2,6 +2,7 @@
 // cache from one stage to the next, and evenly over the threads.
 import { bytesOf } from "@weft/core";
 import { type Group, WORTH_SHARING } from "../fusion/group.ts";
+import { countOf } from "../indexing/axes.ts";
 import { divisorNear } from "../indexing/divisors.ts";
 import type { Target } from "../target.ts";
 import type { Term } from "../terms/term.ts";
@@ -13,9 +14,13 @@ export function blocksPerTask(group: Group, target: Target): number {
   const { blocks, cost, stages } = group;
   if (typeof blocks !== "number") return ROUND * Math.ceil(WORTH_SHARING / Math.max(1, cost) / ROUND);
   const { threads, l1Bytes, l2Bytes } = target;
-  const tiled = stages.some(([{ root }]) => root.kind === "product");
-  const shares =
-    cost < WORTH_SHARING ? 1 : Math.min(threads * (tiled ? 2 : 4), Math.round((2 * cost) / WORTH_SHARING));
+  const rows = stages.flatMap(([{ root }]) =>
+    root.kind === "product" ? countOf([...root.left.batch, ...root.left.free]) : [],
+  );
+  const tiled = rows.length > 0;
+  // A task streams the whole right side of a product, which pays only over enough rows.
+  const turns = !tiled ? 4 : Math.min(...rows) >= threads * ROUND ? 2 : 1;
+  const shares = cost < WORTH_SHARING ? 1 : Math.min(threads * turns, Math.round((2 * cost) / WORTH_SHARING));
   const room = tiled ? l2Bytes / 2 : stages.length > 1 ? l1Bytes : Infinity;
   const tasks = Math.max(threads === 1 ? 1 : shares, shares === 1 ? 1 : busiestStage(group, blocks) / room);
   if (tasks <= 1) return blocks;

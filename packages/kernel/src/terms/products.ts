@@ -35,12 +35,12 @@ const CACHE_LINE = 64;
 
 /** The term for [batch, rows, columns]. */
 export function multiply(terms: Terms, given: Product): Term {
-  const product = tidied(given);
+  const product = evenlySpaced(terms, tidied(given));
   const { left, right, length } = product;
   const [batch, rows, depth, columns] = [left.batch, left.free, left.depth, right.free].map(countOf);
   const extent = { size: batch * rows * columns, length: startsDynamic(left.depth) ? undefined : length };
   if (extent.size === 0 || depth === 0) return terms.literal(left.source.dtype, 0, extent);
-  const thin = columns === 1 || depth === 1 || (rows === 1 && strideOf(right, "free") !== 1);
+  const thin = columns === 1 || depth === 1 || (rows === 1 && strideOf(terms, right, "free") !== 1);
   if (thin && !length) return sumOfProducts(terms, product);
   if (batch === 1 && !length && rows * depth * columns >= WORTH_SHARING) {
     const shared = splitDepth(terms, product) ?? splitColumns(terms, product);
@@ -76,10 +76,19 @@ function tidied({ left, right, length }: Product): Product {
   };
 }
 
+/** With its left side copied, if that is a view whose summed elements are not evenly spaced, as when heads are merged. */
+function evenlySpaced(terms: Terms, product: Product): Product {
+  const { left } = product;
+  if (strideOf(terms, left, "depth") !== undefined) return product;
+  return { ...product, left: { ...left, source: terms.stored(left.source) } };
+}
+
 /** How far apart in memory the neighbours along a factor's rows, columns or depth are, if that is fixed. */
-function strideOf(factor: Factor, role: "free" | "depth"): number | undefined {
-  let position = locate(factor[role], Position.lanes(2)).plus(factor.offset);
-  for (let term = factor.source; term.kind === "view"; term = term.source) {
+function strideOf(terms: Terms, factor: Factor, role: "free" | "depth"): number | undefined {
+  // A tile takes its columns a vector at a time, but runs down the whole of a summed axis.
+  const reach = role === "free" ? 2 : Math.max(2, factor.depth.at(-1)?.size ?? 2);
+  let position = locate(factor[role], Position.lanes(reach)).plus(factor.offset);
+  for (let term = factor.source; term.kind === "view" && !terms.pinned.has(term); term = term.source) {
     position = locate(term.layout.axes, position).plus(term.layout.offset);
   }
   return position.laneStride;
@@ -88,7 +97,7 @@ function strideOf(factor: Factor, role: "free" | "depth"): number | undefined {
 /** A product with nothing to reuse in a tile is an elementwise one and a sum, in the order of its memory. */
 function sumOfProducts(terms: Terms, { left, right }: Product): Term {
   const wider = countOf(left.free) > countOf(right.free) ? left : right;
-  const depthInside = strideOf(wider, "depth") === 1;
+  const depthInside = strideOf(terms, wider, "depth") === 1;
   const arrange = <Item>(batch: readonly Item[], free: readonly Item[], depth: readonly Item[]): Item[] =>
     depthInside ? [...batch, ...free, ...depth] : [...batch, ...depth, ...free];
   const spread = ({ source, offset, batch, depth }: Factor, free: readonly Axis[]): Term =>
@@ -111,7 +120,7 @@ function sumOfProducts(terms: Terms, { left, right }: Product): Term {
 /** A long sum with a small result, as in the gradient of a filter: sums its parts as a batch, then adds them. */
 function splitDepth(terms: Terms, { left, right }: Product): Term | undefined {
   const [rows, depth, columns] = [left.free, left.depth, right.free].map(countOf);
-  if (depth < 4 * Math.max(rows, columns) || depth < 512) return undefined;
+  if (depth < 8 * Math.max(rows, columns) || depth < 512) return undefined;
   const { threads, l2Bytes } = terms.target;
   const fitting = (depth * (rows + columns) * bytesOf(left.source.dtype)) / l2Bytes;
   const { size } = left.depth[0];
@@ -174,10 +183,10 @@ function bandsOf(terms: Terms, { left, right, length }: Product): Band[] {
     const part = { ...right, offset: right.offset + start * stride, free: [{ size: columns, stride }] };
     // Rows that lie far apart evict each other from the cache, and are not prefetched.
     const reach =
-      countOf(right.depth) * Math.abs(strideOf(right, "depth") ?? total) * bytesOf(right.source.dtype);
+      countOf(right.depth) * Math.abs(strideOf(terms, right, "depth") ?? total) * bytesOf(right.source.dtype);
     const scattered = total > tile.vectors * tile.lanes && reach > terms.target.l1Bytes / 2;
-    const worthPacking =
-      strideOf(right, "free") !== 1 || (reused && (scattered || columns % tile.lanes !== 0));
+    const uneven = strideOf(terms, right, "free") !== 1 || strideOf(terms, right, "depth") === undefined;
+    const worthPacking = uneven || (reused && (scattered || columns % tile.lanes !== 0));
     const packs = worthPacking && !startsDynamic(right.depth);
     return { right: packs ? packed(terms, part, tile, length) : part, columns, tile };
   };
@@ -218,8 +227,8 @@ function inStrips(terms: Terms, left: Factor, columns: number): Factor {
   const bytes = bytesOf(source.dtype);
   const line = CACHE_LINE / bytes;
   const [rows, summed] = [free, depth].map(countOf);
-  const reach = (strideOf(left, "depth") ?? 1) * summed * bytes;
-  const transposed = free.length === 1 && depth.length === 1 && strideOf(left, "free") === 1;
+  const reach = (strideOf(terms, left, "depth") ?? 1) * summed * bytes;
+  const transposed = free.length === 1 && depth.length === 1 && strideOf(terms, left, "free") === 1;
   if (!transposed || columns < 128 || rows <= line || rows % line !== 0 || reach <= terms.target.l1Bytes)
     return left;
   const [strips, within] = axesOf([rows / line, line], [free[0].stride * line, free[0].stride]);

@@ -9,6 +9,7 @@ import {
 } from "@weft/core";
 import { type Axis, collapsed, countOf, startsDynamic } from "../indexing/axes.ts";
 import type { Target } from "../target.ts";
+import { rangeFrom } from "./ranges.ts";
 import {
   type Body,
   type Check,
@@ -35,6 +36,8 @@ export class Terms {
   readonly all: Term[] = [];
   /** Terms that must be stored, or be in a register, whatever fusion would like. */
   readonly pinned = new Set<Term>();
+  /** The least and greatest value of the int32 terms for which that is known. */
+  readonly ranges = new Map<Term, readonly [number, number]>();
   body: Body = { parent: undefined, repeats: false, params: [], items: [], results: [] };
   node: Node | undefined;
 
@@ -47,6 +50,8 @@ export class Terms {
       ...{ id: this.all.length, dtype, size, length, home: this.body, node: this.node },
     };
     this.all.push(term);
+    const range = dtype === "int32" ? rangeFrom(term, this.ranges) : undefined;
+    if (range) this.ranges.set(term, range);
     if (term.kind !== "given") this.body.items.push(term);
     return term;
   }

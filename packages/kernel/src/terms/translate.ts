@@ -30,11 +30,13 @@ class Translator {
 
   constructor(readonly terms: Terms) {}
 
-  /** Fills the open body from a region, whose results from `firstRow` on are a loop's rows. */
-  fill(region: Region, firstRow = region.results.length): Body {
+  /** Fills the open body from a region, which may be a loop's. */
+  fill(region: Region, loop?: NodeOf<"loop">): Body {
     const { terms } = this;
     const { body } = terms;
     body.params = this.#given(region.params);
+    if (loop && loop.trips > 0) terms.ranges.set(body.params[0], [0, loop.trips - 1]);
+    const firstRow = loop?.inputs.length ?? Infinity;
     // A row that is a carried value is set aside first, so that the next one can take its place.
     const early = region.results.map((result, position) => {
       const param = position >= firstRow && region.params.includes(result) ? this.#term(result) : undefined;
@@ -54,7 +56,7 @@ class Translator {
     const { terms } = this;
     switch (node.op) {
       case "if": {
-        const [first, second] = node.regions.map((region) => this.#nested(region, false));
+        const [first, second] = node.regions.map((region) => this.#nested(region));
         const test = this.#term(node.inputs[0]);
         terms.body.items.push({
           kind: "branch",
@@ -90,7 +92,7 @@ class Translator {
   #loop(node: NodeOf<"loop">): void {
     const { terms } = this;
     const [go, ...carried] = node.inputs;
-    const body = this.#nested(node.regions[0], true, node.inputs.length);
+    const body = this.#nested(node.regions[0], node);
     const initial = this.#passed(carried);
     const count = terms.make("int32", { size: 1 }, { kind: "given" });
     const final = this.#given(node.outputs.slice(0, carried.length));
@@ -109,9 +111,15 @@ class Translator {
     });
   }
 
-  #nested(region: Region, repeats: boolean, firstRow?: number): Body {
-    const body: Body = { parent: this.terms.body, repeats, params: [], items: [], results: [] };
-    return this.terms.within(body, () => this.fill(region, firstRow));
+  #nested(region: Region, loop?: NodeOf<"loop">): Body {
+    const body: Body = {
+      parent: this.terms.body,
+      repeats: loop !== undefined,
+      params: [],
+      items: [],
+      results: [],
+    };
+    return this.terms.within(body, () => this.fill(region, loop));
   }
 
   /** Values as they leave or enter a body: stored, and each dynamic one after its length. */

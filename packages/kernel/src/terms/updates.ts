@@ -124,8 +124,10 @@ function pickedLayout(
   };
 }
 
-function checkIndices(terms: Terms, { term: indices }: Shaped, x: Shaped, axis: number): Check {
+function checkIndices(terms: Terms, { term: indices }: Shaped, x: Shaped, axis: number): Check | undefined {
   const bound = axis === 0 ? rowsOf(x) : x.shape[axis];
+  const range = terms.ranges.get(indices);
+  if (range && typeof bound === "number" && range[0] >= 0 && range[1] < bound) return undefined;
   const made = checks.get(indices) ?? [];
   const earlier = made.find((it) => it.bound === bound && it.home === terms.body);
   if (earlier) return earlier.check;
