@@ -1,9 +1,7 @@
 // What a program can say to the converter.
-import { allow, ArgumentError, settle, Text, withStaging } from "@weft/core";
-import { branch, truth } from "./runtime/control/conditions.ts";
+import { allow, ArgumentError, withStaging } from "@weft/core";
+import { requireThat } from "./runtime/control/assertions.ts";
 import { describe } from "./runtime/dispatch.ts";
-import { requireFeature } from "./runtime/refusals.ts";
-import { constructorArgument, makeError } from "./runtime/text.ts";
 
 export interface LoopOptions {
   /** A staged loop that would make more iterations than this throws a RangeError. */
@@ -36,15 +34,8 @@ class AssertionError extends Error {
 }
 
 /** Throws unless the condition holds. In a compiled function, it is checked at each call. */
-export function assert(condition: unknown, message: string | Error = "Assertion failed."): asserts condition {
-  const holds = truth(condition);
-  if (typeof holds !== "boolean") requireFeature("asserts", "An assertion on a symbolic value");
-  const fail = (): never => {
-    if (message instanceof Error) throw message;
-    const text = (message as unknown) instanceof Text ? message : settle(message);
-    throw makeError(() => new AssertionError(constructorArgument(text) as string));
-  };
-  branch(holds, () => undefined, fail);
+export function assert(condition: unknown, message?: string | Error): asserts condition {
+  requireThat(condition, message, (text) => new AssertionError(text));
 }
 
 /**

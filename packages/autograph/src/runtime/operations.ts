@@ -14,7 +14,7 @@ import {
   unlessNullish,
 } from "./control/conditions.ts";
 import { Frame, type Locate } from "./control/frame.ts";
-import { iterableOf } from "./control/iteration.ts";
+import { arrayOfSpreads, iterableOf, spreadInArray } from "./control/iteration.ts";
 import { isObject, isSymbolic, plainIfKnown } from "./dispatch.ts";
 import { binary, hasType, increment, isInstance, typeOf, unary } from "./operators.ts";
 import { changeIrreversibly, switchedOff } from "./refusals.ts";
@@ -254,6 +254,14 @@ export class Operations {
 
   spread(value: unknown, place: string): Iterable<unknown> {
     return iterableOf(this.at(value, place));
+  }
+
+  spreadInArray(value: unknown, place: string): Iterable<unknown> {
+    return spreadInArray(this.at(value, place));
+  }
+
+  arrayOfSpreads(parts: unknown[], place: string): unknown[] {
+    return arrayOfSpreads(this.at(parts, place));
   }
 
   spreadProperties(value: unknown, place: string): unknown {

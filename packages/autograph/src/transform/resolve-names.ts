@@ -14,7 +14,8 @@ import {
 } from "./tree.ts";
 
 // Node gives a CommonJS module's exports as its default, and bundlers give the default itself.
-const traverse = (babelTraverse as unknown as { default?: typeof babelTraverse }).default ?? babelTraverse;
+const traverse = (babelTraverse.default ?? babelTraverse) as typeof babelTraverse.default &
+  Pick<typeof babelTraverse, "cache">;
 
 export function resolveNames(unit: Unit): void {
   markOrigins(unit.file.program, "1:1", 0);

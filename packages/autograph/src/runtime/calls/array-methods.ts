@@ -3,7 +3,7 @@
 import { journal, listOf, settle, Unsettled } from "@weft/core";
 import { branch, logical, plainTruth, truth } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
-import { Positions } from "../control/iteration.ts";
+import { arrayFrom, Positions } from "../control/iteration.ts";
 import { isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { binary, typeOf, unary } from "../operators.ts";
 import { refusal } from "../refusals.ts";
@@ -206,12 +206,6 @@ function reading(name: keyof unknown[] & string): Method {
     listOf(array) ? call(Array.prototype[name], journal.created(itemsOf(array)), args) : native();
 }
 
-function copyOf(array: unknown[]): unknown[] {
-  const copy = journal.created([]);
-  search(array, (item) => push(copy, [item]), {});
-  return copy;
-}
-
 export const ARRAY_METHODS: Record<string, Method> = {
   push(array, items, _, { isStatement }) {
     push(array, items);
@@ -276,7 +270,7 @@ export const ARRAY_METHODS: Record<string, Method> = {
     return concatenate(items.flatMap((item, at) => [at === 0 ? "" : separator, item ?? ""]));
   },
   slice: (array, args, ...rest) =>
-    listOf(array) && args.length === 0 ? copyOf(array) : reading("slice")(array, args, ...rest),
+    listOf(array) && args.length === 0 ? arrayFrom(array) : reading("slice")(array, args, ...rest),
   ...Object.fromEntries(
     (["copyWithin", "fill", "reverse", "splice"] as const).map((name) => [name, changing(name)]),
   ),

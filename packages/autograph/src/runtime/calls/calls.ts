@@ -20,6 +20,9 @@ export function call(given: unknown, receiver: unknown, args: unknown[], site: C
   const callee = settle(given) as Callee;
   if (typeof callee !== "function") throw new TypeError(`${site.label ?? "The value"} is not a function`);
   const self = settle(receiver);
+  // This comes first, since `console.log` may be a converted function that a test put there.
+  const overloaded = overloadedGlobal(callee) as Callee | undefined;
+  if (overloaded) return Reflect.apply(overloaded, self, args.map(builtinArgument));
   const { kind, destructures } = factsOf(callee);
   if (kind === "converted") {
     // Its parameters are taken apart before its prologue runs.
@@ -29,8 +32,7 @@ export function call(given: unknown, receiver: unknown, args: unknown[], site: C
   }
   const staged = stagedVersionOf(callee);
   if (staged) return staged(self, args, site);
-  const overloaded = overloadedGlobal(callee) as Callee | undefined;
-  if (overloaded) return Reflect.apply(overloaded, self, args.map(builtinArgument));
+
   if (isErrorClass(callee))
     return makeError(() => Reflect.apply(callee, self, args.map(constructorArgument)));
   return callForeign(callee, self, args, (ready) => Reflect.apply(callee, self, ready), site.label);

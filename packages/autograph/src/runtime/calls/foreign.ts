@@ -156,7 +156,7 @@ function noteResult(result: object, isNative: boolean, depth = 0): boolean {
   if (journal.hasSeen(result) || depth > 32) return false;
   const isMade = isNative && (isCollection(result) || isNativeIterator(result));
   let holdsSymbolic = false;
-  if (!isNative && (isPlainData(result) || result instanceof Map)) {
+  if (!isNative && (result instanceof Map || isPlainData(result))) {
     for (const value of result instanceof Map ? result.values() : dataOf(result).values()) {
       if (isObject(value)) holdsSymbolic = noteResult(value, false, depth + 8) || holdsSymbolic;
     }

@@ -1,6 +1,6 @@
 // Staged versions of native functions that would change state, or test a value, where the journal cannot see.
 import { ABSENT, allow, journal, Unsettled } from "@weft/core";
-import { assert } from "../../directives.ts";
+import { requireThat } from "../control/assertions.ts";
 import { arrayFrom, beforeAdvancing, iterableOf } from "../control/iteration.ts";
 import { plainTruth } from "../control/conditions.ts";
 import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
@@ -210,16 +210,15 @@ function createdShallowly(value: unknown): unknown {
 function addAssertions(add: Add): void {
   const node = (globalThis as { process?: NodeJS.Process }).process?.getBuiltinModule?.("node:assert");
   if (!node) return;
-  const check = (condition: unknown, message: unknown, native: () => unknown): unknown =>
-    isObject(condition) ? assert(condition, message as string | undefined) : native();
-  const ok: StagedVersion = (_, [condition, message], native) => check(condition, message, native);
+  const check = (condition: unknown, message: unknown, operator: string): void =>
+    requireThat(condition, message, (text) => new node.AssertionError({ message: text, operator }));
+  const ok: StagedVersion = (_, [condition, message], native) =>
+    isObject(condition) ? check(condition, message, "==") : native();
   add({ node, strict: node.strict, ok: node.ok }, "node strict ok", ok);
   const operators = { equal: "==", notEqual: "!=", strictEqual: "===", notStrictEqual: "!==" } as const;
   for (const [name, operator] of Object.entries(operators)) {
     add(node, name, (_, [a, b, message], native) =>
-      isOverloaded(a) || isOverloaded(b)
-        ? assert(binary(operator, a, b), message as string | undefined)
-        : native(),
+      isOverloaded(a) || isOverloaded(b) ? check(binary(operator, a, b), message, name) : native(),
     );
   }
 }

@@ -1,12 +1,14 @@
 // How staged code walks over a value: by position, as a `Sequence`, or else with its own iterator.
-import { journal, List, listOf, type Sequence, settle, Unsettled } from "@weft/core";
+import { contentsSlot, journal, List, listOf, type Sequence, settle, Unsettled } from "@weft/core";
 import { isObject, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
+import { binary } from "../operators.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";
-import { itemAt, itemsOf, lengthOf } from "../state/arrays.ts";
+import { itemAt, itemsOf, lengthOf, push, unshift } from "../state/arrays.ts";
 import { guardEntries } from "../state/collections.ts";
 import { exposeShallowly } from "../state/exposure.ts";
 import { plainTruth } from "./conditions.ts";
 import type { Flow } from "./flow.ts";
+import { forEach } from "./for-each.ts";
 
 const ITERATOR = Object.getPrototypeOf(Object.getPrototypeOf([].values())) as object;
 const FIX = "Put its items in an array first, and index that.";
@@ -41,7 +43,7 @@ export class Positions implements Sequence {
 
 export function sequenceOf(given: unknown): Sequence | undefined {
   const value = settle(given);
-  if (journal.isRecording && (value instanceof Positions || value instanceof List)) return value;
+  if (value instanceof Positions || value instanceof Remainder || value instanceof List) return value;
   const list = listOf(value);
   if (!list) return overloadFor("iterate", value)?.(value);
   const array = value as unknown[];
@@ -76,13 +78,99 @@ export function iterableOf(given: unknown, flow?: Flow): Iterable<unknown> {
   return value;
 }
 
+/** The items from some position on, for a sequence whose length has just been read there. */
+class Remainder implements Sequence {
+  readonly #sequence: Sequence;
+  readonly #from: number;
+  #read: unknown;
+
+  constructor(sequence: Sequence, from: number, length: unknown) {
+    this.#sequence = sequence;
+    this.#from = from;
+    this.#read = length;
+  }
+
+  get subject(): unknown {
+    return this.#sequence.subject;
+  }
+
+  get length(): unknown {
+    const length = this.#read ?? this.#sequence.length;
+    this.#read = undefined;
+    return binary("-", length, this.#from);
+  }
+
+  item(position: unknown): unknown {
+    return this.#sequence.item(binary("+", position, this.#from));
+  }
+}
+
+/** A new array of the items. It is a run-time list if their number is not known now. */
+function collect(sequence: Sequence): unknown[] {
+  const items = journal.created<unknown[]>([]);
+  for (;;) {
+    const length = plainIfKnown(sequence.length);
+    if (typeof length !== "number") {
+      forEach(new Remainder(sequence, items.length, length), (item) => push(items, [item]));
+      return items;
+    }
+    if (items.length >= length) return items;
+    items.push(sequence.item(items.length));
+  }
+}
+
 export function itemsOfSequence(sequence: Sequence): unknown[] {
-  const length = plainIfKnown(sequence.length);
-  if (typeof length === "number") return Array.from({ length }, (_, at) => sequence.item(at));
+  const isUnknown = sequence instanceof List && isSymbolic(plainIfKnown(sequence.length));
+  const items = isUnknown ? undefined : collect(sequence);
+  if (items && !listOf(items)) return items;
   throw refusal(
     "This needs to know how many items there are, and that is known only at run time.",
     "Loop over them with for…of, index them, or stack them into a tensor.",
   );
+}
+
+/** `Array.from(value)`, if the value has its items by position. */
+export function arrayFrom(value: unknown): unknown[] | undefined {
+  const sequence = journal.isRecording || listOf(value) ? sequenceOf(value) : undefined;
+  const list = listOf(value);
+  if (!list) return sequence && collect(sequence);
+  const copy = journal.created([]);
+  contentsSlot(copy).set(list);
+  return copy;
+}
+
+/** Stands in an array literal for a spread whose length is known only at run time. */
+class Run extends Unsettled {
+  readonly items: unknown[];
+
+  constructor(items: unknown[]) {
+    super();
+    this.items = items;
+  }
+
+  settle(): unknown {
+    return this.items;
+  }
+}
+
+export function spreadInArray(value: unknown): Iterable<unknown> {
+  const items = arrayFrom(settle(value));
+  if (!items) return iterableOf(value);
+  return listOf(items) ? [new Run(items)] : items;
+}
+
+/** Finishes an array literal that has a spread in it. */
+export function arrayOfSpreads(parts: unknown[]): unknown[] {
+  let first = 0;
+  while (first < parts.length && !(Unsettled.is(parts[first]) && parts[first] instanceof Run)) first++;
+  if (first === parts.length) return journal.created(parts);
+  const { items } = parts[first] as Run;
+  unshift(items, parts.slice(0, first));
+  for (const part of parts.slice(first + 1)) {
+    if (part instanceof Run) forEach(part.items, (item) => push(items, [item]));
+    else push(items, [part]);
+  }
+  return items;
 }
 
 /** An array's items, for a loop whose body may change it. */

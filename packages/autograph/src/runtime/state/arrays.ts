@@ -56,8 +56,8 @@ export function itemAt(array: unknown[], position: unknown): unknown {
   const list = listIn(array);
   if (list) return list.item(position);
   if (!isObject(position)) return readPlain(array, position as number);
-  const items = itemsOf(array);
-  if (items.length > 0 && Array.from(items).every(isGatherable)) {
+  const items = Array.from(itemsOf(array));
+  if (items.length > 0 && items.every(isGatherable)) {
     return requiredOverload("list", position)(position, items).item(position);
   }
   requireChoosable(items, position);

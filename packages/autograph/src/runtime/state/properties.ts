@@ -51,7 +51,8 @@ export function getProperty(target: unknown, key: unknown): unknown {
     return Array.isArray(value) ? journal.created(value) : value;
   }
   beforeReading(target);
-  return readProperty(target, plainKey(key));
+  const value = readProperty(target, plainKey(key));
+  return value === undefined && key === "length" ? overloadFor("len", target)?.(target) : value;
 }
 
 export function readProperty(target: object, key: PropertyKey): unknown {

@@ -106,7 +106,7 @@ function stagedCall(
 
 /** A copy with only what runs inside the function: its parameters are just their names. */
 function copyOf(fn: t.Function): t.Function {
-  const params = fn.params.flatMap((param) =>
+  const params = fn.params.flatMap((param): (t.RestElement | t.Identifier)[] =>
     t.isRestElement(param) && t.isIdentifier(param.argument) ? [param] : boundIdentifiers(param),
   );
   const parts = {

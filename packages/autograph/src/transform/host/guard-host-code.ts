@@ -292,11 +292,17 @@ class Guards {
       isGlobal(callee.object, /^Number$/) &&
       t.isIdentifier(callee.property) &&
       /^is/.test(callee.property.name);
-    const operation = isMathCall(node)
-      ? "math"
-      : isTest || isGlobal(callee, /^(?:Number|Boolean|isNaN|isFinite)$/)
-        ? "convert"
-        : undefined;
+    const isLog =
+      t.isMemberExpression(callee, { computed: false }) &&
+      isGlobal(callee.object, /^console$/) &&
+      t.isIdentifier(callee.property) &&
+      /^(?:log|info|debug|warn|error)$/.test(callee.property.name);
+    const operation =
+      isMathCall(node) || isLog
+        ? "math"
+        : isTest || isGlobal(callee, /^(?:Number|Boolean|isNaN|isFinite)$/)
+          ? "convert"
+          : undefined;
     const args = node.arguments.filter((one) => t.isExpression(one));
     if (!operation || args.length < node.arguments.length || args.every(isPrimitive)) return undefined;
     const steps: t.Expression[] = [];

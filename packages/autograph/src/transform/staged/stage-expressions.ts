@@ -73,7 +73,7 @@ function stage(node: t.Node, body: Staged): t.Node | undefined {
     case "TemplateLiteral":
       return node.expressions.length === 0 ? node : stageTemplate(node, emit);
     case "ArrayExpression":
-      return emit.runtime("created", [native(node)]);
+      return stageArray(node, emit);
     case "ObjectExpression":
       node.properties.forEach((property) => prepareProperty(property, emit));
       return emit.runtime("created", [native(node)]);
@@ -246,4 +246,16 @@ function prepareProperty(property: t.ObjectExpression["properties"][number], emi
       isProto && { key: t.stringLiteral("__proto__"), computed: true },
     );
   }
+}
+
+function stageArray(node: t.ArrayExpression, emit: Emitter): t.Expression {
+  const spreads = node.elements.filter((element) => t.isSpreadElement(element));
+  if (spreads.length === 0) return emit.runtime("created", [native(node)]);
+  for (const spread of spreads) {
+    spread.argument = emit.runtime("spreadInArray", [spread.argument], spread);
+    native(spread);
+  }
+  const array = emit.runtime("arrayOfSpreads", [node], node);
+  native(node);
+  return array;
 }

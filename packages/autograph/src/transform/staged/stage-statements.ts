@@ -35,7 +35,10 @@ export function stageStatements({ root, emit, unit }: Staged): void {
     const hoisted = t.isVariableDeclaration(block.body[0], { kind: "var" }) ? block.body.splice(0, 1) : [];
     const name = isNamed ? originOf(fn)?.name : undefined;
     const body = [...newObjects(fn, fn === root, emit), ...block.body];
-    block.body = [...hoisted, ...new FunctionStager(emit, fn.async ?? false, fn.generator ?? false).frame(body, name)];
+    block.body = [
+      ...hoisted,
+      ...new FunctionStager(emit, fn.async ?? false, fn.generator ?? false).frame(body, name),
+    ];
   });
 }
 
