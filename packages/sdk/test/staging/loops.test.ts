@@ -70,6 +70,32 @@ test("a number widens to the dtype and shape that it meets", () => {
   }
 });
 
+test("a scalar that was broadcast where paths meet is never summed as if it were many", () => {
+  const total = jit((m: Tensor, start: Tensor) => {
+    let product: Operand = start;
+    for (const row of m) if (row[0] > 2) product *= row;
+    return sum(product * 2);
+  });
+  const small = tensor([
+    [1, 1],
+    [1, 1],
+    [1, 1],
+  ]);
+  expect(total(tensor(MATRIX), tensor(1)).item()).toBe(2 * (15 + 24));
+  expect(total(small, tensor(0)).item()).toBe(0);
+  expect(() => total(small, tensor(1))).toThrow(/scalar on the path taken[^]*loops\.test\.ts/);
+});
+
+test("state may be broadcast by the first iteration", () => {
+  const total = jit((xs: Tensor, shape: number[]) => {
+    let h: Operand = zeros(shape);
+    for (const x of xs) h += x;
+    return h;
+  });
+  const xs = tensor([MATRIX, MATRIX, MATRIX]);
+  for (const shape of [[1, 2], [2]]) expect(total(xs, shape).toArray()).toEqual(xs[0].mul(3).toArray());
+});
+
 test("a number that an integer tensor cannot hold is kept exactly", () => {
   const least = jit((xs: Tensor) => {
     let best = Infinity;

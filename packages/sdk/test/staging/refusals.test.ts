@@ -1,6 +1,6 @@
 // What cannot be staged is an error that names the line and the fix.
 import { StagingError, WeftError } from "@weft/core";
-import { jit, type Operand, type Tensor, tensor, zeros } from "@weft/sdk";
+import { jit, type Operand, type Tensor, tensor, variable, zeros } from "@weft/sdk";
 import { expect, test } from "vitest";
 import { on } from "./backends.ts";
 import { watchMessages } from "./watch.ts";
@@ -100,6 +100,15 @@ const REFUSED: [RegExp, (x: Tensor) => unknown][] = [
       for (let i = 0; i < x; i++) items.push(i);
       items.push("text");
       return items;
+    },
+  ],
+  [
+    /variable that has been assigned since/,
+    function aChosenVariableThatIsThenAssigned(x) {
+      const [a, b] = [variable(1), variable(2)];
+      const chosen = x > 0 ? a : b;
+      a.assign(5);
+      return chosen + 1;
     },
   ],
   [

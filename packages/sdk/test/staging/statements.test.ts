@@ -1,6 +1,8 @@
 // Each fixture runs as written on numbers and staged on tensors. Results, logs and errors must agree.
 import assert from "node:assert";
-import { test } from "vitest";
+import { assert as weftAssert } from "@weft/autograph";
+import { jit, type Tensor, tensor } from "@weft/sdk";
+import { expect, test } from "vitest";
 import { on } from "./backends.ts";
 import { agree, each } from "./compare.ts";
 import type { Input, Program } from "./observe.ts";
@@ -285,8 +287,8 @@ const FIXTURES: [Input[][], Program][] = [
   ],
   [
     SCALARS,
-    function nodeAssert(x: number) {
-      assert(x < 3, "too large");
+    function anAssertion(x: number) {
+      weftAssert(x < 3, `${x} is too large`);
       return x;
     },
   ],
@@ -320,4 +322,14 @@ const FIXTURES: [Input[][], Program][] = [
 
 test.each(FIXTURES.map(([calls, fn]) => ({ name: fn.name, calls, fn })))("$name", ({ calls, fn }) => {
   agree(fn, ...calls);
+});
+
+test("Node's assert raises Node's error at the call", () => {
+  const checked = jit((x: Tensor) => {
+    assert(x < 3, "too large");
+    return x;
+  });
+  expect(checked(tensor(1)).item()).toBe(1);
+  expect(() => checked(tensor(3))).toThrow(assert.AssertionError);
+  expect(() => checked(tensor(3))).toThrow("too large");
 });

@@ -12,6 +12,7 @@ import { inferType } from "@weft/graph";
 import { context, sourcesOf } from "./block.ts";
 import { readNow } from "./device.ts";
 import { applyEagerly } from "./eager.ts";
+import { followStretching } from "./stretching.ts";
 import { onHost, type Tensor, type TensorObject, unwrap, wrap } from "./tensor.ts";
 import { snapshot } from "./variable.ts";
 
@@ -31,7 +32,9 @@ export function apply(
   }
   const values = tensors.map((tensor) => block.valueFor(tensor));
   const [output] = block.append(operation, values, [inferType(operation, tensors)]);
-  return wrap(block.tensor(output, undefined, sourcesOf(tensors)));
+  const result = block.tensor(output, undefined, sourcesOf(tensors));
+  if (operation.op !== "stopGradient") followStretching(operation, tensors, result);
+  return wrap(result);
 }
 
 /** A tensor with these elements. It keeps the array. */

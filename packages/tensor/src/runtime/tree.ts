@@ -29,13 +29,16 @@ export function containerOf(value: unknown): Container | undefined {
 
 /** A run-time list that can give its items as one tensor. */
 export abstract class StackableList extends List {
-  abstract stacked(): Tensor;
+  abstract stacked(ofNumbers?: (float64: Tensor) => Tensor): Tensor;
 }
 
-/** The items along a new first axis, if the value is an array that has become a run-time list. */
-export function stackedList(value: unknown): Tensor | undefined {
+/**
+ * The items along a new first axis, if the value is an array that has become a run-time list. Numbers become
+ * float32, unless `ofNumbers` converts them.
+ */
+export function stackedList(value: unknown, ofNumbers?: (float64: Tensor) => Tensor): Tensor | undefined {
   const list = value instanceof List ? value : listOf(value);
-  return list instanceof StackableList ? list.stacked() : undefined;
+  return list instanceof StackableList ? list.stacked(ofNumbers) : undefined;
 }
 
 /** Staged code hands a function that is not converted the list itself, in place of its array. */

@@ -12,6 +12,7 @@ import {
 import { apply, scalar } from "./apply.ts";
 import { context } from "./block.ts";
 import { isWhole } from "./numbers.ts";
+import { scalarFlagOf } from "./stretching.ts";
 import {
   isTensor,
   type Operand,
@@ -90,6 +91,8 @@ export function conform({ dtype, shape }: TensorType, value: unknown): Tensor {
   }
   let tensor = isTensor(given) ? snapshot(given) : scalar(given, dtype);
   if (tensor.dtype !== dtype || unwrap(tensor).weakness) tensor = apply({ op: "cast", dtype }, [tensor]);
+  // A scalar really is broadcast here, so the result no longer stands for one.
+  if (scalarFlagOf(unwrap(tensor))) tensor = apply({ op: "reshape", shape: tensor.shape }, [tensor]);
   if (sameShape(tensor.shape, shape) && shape[0] !== -1) return tensor;
   if (tensor.shape.length === 0) return apply({ op: "broadcast", shape }, [tensor]);
   throw new ShapeError(

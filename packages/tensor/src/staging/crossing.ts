@@ -1,6 +1,7 @@
 // How any leaf crosses the edge of a region: as one tensor, as a list's columns, or not at all.
 import { formatType, type TensorType, Unmergeable, UNUSED } from "@weft/core";
 import { describe, sameStructure } from "../runtime/index.ts";
+import { scalarFlagOf, setScalarFlag } from "../runtime/stretching.ts";
 import type { TensorObject } from "../runtime/tensor.ts";
 import {
   filler,
@@ -17,7 +18,7 @@ export type Form =
   | { readonly kind: "unused" }
   /** Needs no tensor: a string that stays the same, or an `Unmergeable`. */
   | { readonly kind: "fixed"; readonly value: unknown }
-  | { readonly kind: "tensor"; readonly tensor: TensorForm }
+  | { readonly kind: "tensor"; readonly tensor: TensorForm; readonly mayBeScalar: boolean }
   | { readonly kind: "list"; readonly item: ItemForm | undefined };
 
 function asList(leaf: unknown): TensorList | undefined {
@@ -31,7 +32,10 @@ function conflict(problem: string, fix: string): Form {
 
 export function formOf(leaf: unknown, name: string): Form {
   if (leaf === UNUSED) return { kind: "unused" };
-  if (isTerm(leaf)) return { kind: "tensor", tensor: formOfTerm(leaf) };
+  if (isTerm(leaf)) {
+    const mayBeScalar = typeof leaf === "object" && scalarFlagOf(leaf) !== undefined;
+    return { kind: "tensor", tensor: formOfTerm(leaf), mayBeScalar };
+  }
   const list = asList(leaf);
   if (list) return { kind: "list", item: list.form };
   if (!Array.isArray(leaf)) return { kind: "fixed", value: leaf };
@@ -45,7 +49,8 @@ export function widen(a: Form, b: Form, name: string): Form {
   if (a.kind === "fixed" && b.kind === "fixed" && Object.is(a.value, b.value)) return a;
   if (a.kind === "tensor" && b.kind === "tensor") {
     const tensor = widenTensors(a.tensor, b.tensor);
-    if (tensor) return { kind: "tensor", tensor };
+    const mayBeScalar = a.mayBeScalar || b.mayBeScalar || a.tensor.shape.length !== b.tensor.shape.length;
+    if (tensor) return { kind: "tensor", tensor, mayBeScalar };
   }
   if (a.kind === "list" && b.kind === "list") {
     const item = a.item && b.item ? widenItems(a.item, b.item) : (a.item ?? b.item);
@@ -66,7 +71,9 @@ function show(form: Form): string {
 }
 
 export function sameForm(a: Form, b: Form): boolean {
-  if (a.kind === "tensor" && b.kind === "tensor") return sameTensorForm(a.tensor, b.tensor);
+  if (a.kind === "tensor" && b.kind === "tensor") {
+    return sameTensorForm(a.tensor, b.tensor) && a.mayBeScalar === b.mayBeScalar;
+  }
   if (a.kind !== "list" || b.kind !== "list") return a === b;
   const [x, y] = [a.item, b.item];
   if (!x || !y) return x === y;
@@ -78,14 +85,19 @@ export function sameForm(a: Form, b: Form): boolean {
 
 export function typesOfForm(form: Form): TensorType[] {
   if (form.kind === "list") return form.item?.leaves.map((leaf) => columnType(leaf)) ?? [];
-  return form.kind === "tensor" ? [form.tensor] : [];
+  if (form.kind !== "tensor") return [];
+  return form.mayBeScalar ? [form.tensor, formOfTerm(false)] : [form.tensor];
 }
 
 /** A leaf as the tensors of a form that holds it, in the open block. */
 export function lower(leaf: unknown, form: Form): TensorObject[] {
   const types = typesOfForm(form);
   if (types.length === 0 || leaf === UNUSED) return types.map(filler);
-  if (form.kind !== "list") return [lowerTerm(leaf as Term, types[0])];
+  if (form.kind !== "list") {
+    const term = leaf as Term;
+    const isScalar = typeof term !== "object" || term.shape.length === 0 || (scalarFlagOf(term) ?? false);
+    return types.map((type, at) => lowerTerm(at === 0 ? term : isScalar, type));
+  }
   return (asList(leaf) as TensorList).columns(form.item).map((column, at) => lowerTerm(column, types[at]));
 }
 
@@ -98,6 +110,7 @@ export function raise(form: Form, tensors: readonly TensorObject[]): unknown {
       return form.value;
     case "tensor":
       tensors[0].weakness = form.tensor.weakness;
+      if (form.mayBeScalar) setScalarFlag(tensors[0], tensors[1]);
       return tensors[0];
     case "list":
       return form.item ? new TensorList(form.item, tensors, []) : TensorList.EMPTY;

@@ -1,6 +1,6 @@
 // Run-time lists. The items all have one structure, and each of its leaves is kept as a column: a tensor with a
 // row for each item. Appended items wait in a tail, so that a loop which only appends can stack them instead.
-import { allocate, DYNAMIC, isDynamic, sameShape, settle, type TensorType } from "@weft/core";
+import { allocate, BackendError, DYNAMIC, isDynamic, sameShape, settle, type TensorType } from "@weft/core";
 import { convert } from "../ops/promotion.ts";
 import { openBlock } from "../runtime/block.ts";
 import { applyEagerly } from "../runtime/eager.ts";
@@ -103,7 +103,7 @@ export class TensorList extends StackableList implements Templated {
     });
   }
 
-  stacked(): Tensor {
+  stacked(ofNumbers = (numbers: Tensor): Tensor => convert(numbers, "float32")): Tensor {
     const { structure, leaves } = this.#known();
     if (structure.kind !== "leaf") {
       throw refuse(
@@ -111,9 +111,9 @@ export class TensorList extends StackableList implements Templated {
         "Push tensors or numbers to it, or keep a list for each part.",
       );
     }
-    // As in `tensor([1, 2])`, numbers on their own are float32.
     const [{ dtype, weakness }] = leaves;
-    return convert(wrap(this.columns()[0]), weakness && dtype !== "bool" ? "float32" : dtype);
+    const column = convert(wrap(this.columns()[0]), dtype);
+    return weakness && dtype !== "bool" ? ofNumbers(column) : column;
   }
 
   item(position: unknown): unknown {
@@ -176,6 +176,11 @@ export class TensorList extends StackableList implements Templated {
     return ({ values }) => {
       const columns = holes.map((at) => values[at]);
       if (purpose === "traced") return new TensorList(form, columns, []);
+      if (isDynamic(columns[0].shape)) {
+        throw new BackendError("This backend cannot tell an array's length without waiting.", {
+          fix: "Return stack(items) instead of the array.",
+        });
+      }
       return Array.from({ length: columns[0].shape[0] }, (_, row) => {
         const leaves = form.leaves.map(({ weakness }, at) =>
           present(eagerRow(columns[at], row), weakness, purpose),

@@ -1,19 +1,21 @@
 // Records a loop. Each pass runs the body on params for the carried state, and widens their forms to hold what
 // it ends with. A pass that widens nothing is the loop's body.
 import {
+  type Carried,
   cursor,
   DYNAMIC,
   type Loop,
   type LoopPlan,
   type Node,
   type Site,
+  StagingError,
   UNUSED,
   userSite,
   type Value,
 } from "@weft/core";
 import { hasEffects, usedValues } from "@weft/graph";
 import { Block, DATA, openBlock, sourcesOf } from "../runtime/block.ts";
-import { apply } from "../runtime/index.ts";
+import { apply, isTensor } from "../runtime/index.ts";
 import { type TensorObject, unwrap, type VariableObject, wrap } from "../runtime/tensor.ts";
 import { store } from "../runtime/variable.ts";
 import { type Form, formOf, lower, raise, sameForm, typesOfForm, widen } from "./crossing.ts";
@@ -49,7 +51,8 @@ export class GraphLoop implements Loop {
   readonly #nodeCount: number;
   #body = new Block(this.#outer.trace);
 
-  constructor({ go, carried }: LoopPlan) {
+  constructor({ go, carried, over }: LoopPlan) {
+    if (go === true && over !== undefined) carried.forEach(requireFullRows);
     this.#go = lowerTerm(go as Term, BOOL);
     this.#strands = carried.map(({ name, initial, sample }) => ({
       name,
@@ -161,6 +164,17 @@ export class GraphLoop implements Loop {
     }
     return this.#strands.filter(({ variable }) => !variable).map((strand) => finals.get(strand));
   }
+}
+
+/**
+ * One row that becomes many has most likely been broadcast, which a run-time dimension never is. The converter
+ * answers this error by unrolling the first iteration.
+ */
+function requireFullRows({ name, initial, sample }: Carried): void {
+  if (!isTensor(initial) || !isTensor(sample) || initial.shape[0] !== 1 || !(sample.shape[0] > 1)) return;
+  throw new StagingError(`${name} has one row before this loop, and more after an iteration.`, {
+    fix: "Give it its full shape from the start, with broadcastTo.",
+  });
 }
 
 function valuesOf(tensors: readonly TensorObject[]): Value[] {
