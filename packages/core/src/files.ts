@@ -37,14 +37,22 @@ const FIXES: Readonly<Record<string, string>> = {
   ENOSPC: "Free some room on the disk.",
 };
 
-/** The latest write to each path, so that writes land in the order of their calls. */
+/** The latest write to each path, which the next one waits for. */
 const latestWrites = new Map<string, Promise<unknown>>();
 
-/** Replaces a file, whole or not at all, and makes its folder if need be. It settles once the disk has it. */
-export async function writeFileDurably(path: string | URL, chunks: Iterable<Uint8Array>): Promise<void> {
+/**
+ * Replaces a file, whole or not at all, and makes its folder if need be. It settles once the disk has it.
+ * Writes to one path land in the order of their calls, whenever their chunks are ready.
+ */
+export async function writeFileDurably(
+  path: string | URL,
+  chunks: Iterable<Uint8Array> | Promise<Iterable<Uint8Array>>,
+): Promise<void> {
+  // A failure to make the chunks is thrown when their turn comes, and is not an unhandled one until then.
+  Promise.resolve(chunks).catch(() => undefined);
   const site = userSite();
   const target = absolutePath(path);
-  const write = (): Promise<void> => replaceFile(target, chunks);
+  const write = async (): Promise<void> => replaceFile(target, await chunks);
   const written = (latestWrites.get(target) ?? Promise.resolve()).then(write, write);
   latestWrites.set(target, written);
   try {
@@ -58,17 +66,18 @@ export async function writeFileDurably(path: string | URL, chunks: Iterable<Uint
 
 /** Lends a file, or bytes that are in memory already, to a reader. */
 export async function readingFile<Result>(
-  from: string | URL | Uint8Array,
+  from: string | URL | Uint8Array | ArrayBuffer,
   reader: (source: ByteSource) => Promise<Result>,
 ): Promise<Result> {
+  if (from instanceof ArrayBuffer) return readingFile(new Uint8Array(from), reader);
   if (from instanceof Uint8Array) {
     const read = (offset: number, length: number): Promise<Uint8Array> =>
       Promise.resolve(new Uint8Array(from.subarray(offset, offset + length)));
     return reader({ name: "the given bytes", size: from.length, read });
   }
   const site = userSite();
-  const name = String(from);
   const path = absolutePath(from);
+  const name = String(from);
   let file: FileHandle | undefined;
   try {
     // Asked before opening, because opening a pipe would wait for a writer.

@@ -2,13 +2,14 @@
 // target, read the matched tensors, and only then assign them, all in one turn of the event loop.
 import { ArgumentError, readingFile, userSite } from "@weft/core";
 import { setRandomState, type Tensor } from "@weft/tensor";
-import { constant, describe } from "@weft/tensor/internal";
+import { constant, describe, isTracing } from "@weft/tensor/internal";
 import { checkFlag, checkOptions } from "../arguments.ts";
-import { STATE } from "../optimizers/optimizer.ts";
+import { isPlainRate, STATE } from "../optimizers/optimizer.ts";
 import { type CheckpointTarget, contentsOf } from "./contents.ts";
 import { readManifest } from "./manifest.ts";
 import { type Match, matchContents, type Naming, type OptimizerMatch } from "./matching.ts";
 import { isRecord, quote, SafetensorsReader } from "./safetensors.ts";
+import { refuseStaging } from "./staging.ts";
 
 export interface LoadOptions {
   /** Loads what matches, and reports the missing and unexpected names instead of refusing them. */
@@ -31,10 +32,11 @@ export interface LoadResult {
 
 /** Loads a checkpoint, or any safetensors file, into a target. If it throws, nothing has changed. */
 export async function loadCheckpoint(
-  from: string | URL | Uint8Array,
+  from: string | URL | Uint8Array | ArrayBuffer,
   target: CheckpointTarget,
   options: LoadOptions = {},
 ): Promise<LoadResult> {
+  if (isTracing()) return refuseStaging("loadCheckpoint");
   const site = userSite();
   checkOptions("loadCheckpoint", options, ["partial", "skip", "rename", "random"]);
   const contents = contentsOf("loadCheckpoint", target);
@@ -94,10 +96,11 @@ function restoreOptimizer(match: OptimizerMatch, valueOf: (match: Match) => Tens
     slot.startedIn.assign(state.generation);
     slot.ownType = saved.ownTypes.includes(found.slot);
   }
-  // A rate that the program changed as it went is state too. A schedule is code, and stays.
+  // A rate that the program changed as it went is state too. A schedule or a variable stays.
   const owners = [optimizer, ...optimizer.groups];
   saved.rates.slice(0, owners.length).forEach((rate, at) => {
-    if (rate !== null && typeof owners[at].lr !== "function") owners[at].lr = rate;
+    const { lr } = owners[at];
+    if (rate !== null && (lr === undefined || isPlainRate(lr))) owners[at].lr = rate;
   });
 }
 

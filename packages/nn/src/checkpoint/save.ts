@@ -1,10 +1,12 @@
 import { ArgumentError, type HostArray, writeFileDurably } from "@weft/core";
 import { equal, getRandomState, type Tensor } from "@weft/tensor";
+import { isTracing, plain } from "@weft/tensor/internal";
 import { checkOptions } from "../arguments.ts";
-import { type Optimizer, STATE } from "../optimizers/optimizer.ts";
+import { isPlainRate, type Optimizer, STATE } from "../optimizers/optimizer.ts";
 import { type CheckpointTarget, type Contents, contentsOf, formatStateName } from "./contents.ts";
 import { encodeMetadata, type SavedOptimizer, writeManifest } from "./manifest.ts";
 import { encodeSafetensors, quote } from "./safetensors.ts";
+import { refuseStaging } from "./staging.ts";
 import { copyToHost } from "./tensors.ts";
 
 export interface SaveOptions {
@@ -21,7 +23,8 @@ export async function saveCheckpoint(
   target: CheckpointTarget,
   options: SaveOptions = {},
 ): Promise<void> {
-  await writeFileDurably(path, await encode("saveCheckpoint", target, options));
+  if (isTracing()) return refuseStaging("saveCheckpoint");
+  await writeFileDurably(path, encode("saveCheckpoint", target, options));
 }
 
 /** The bytes that `saveCheckpoint` would write, for a browser or a network. */
@@ -29,6 +32,7 @@ export async function encodeCheckpoint(
   target: CheckpointTarget,
   options: SaveOptions = {},
 ): Promise<Uint8Array> {
+  if (isTracing()) return refuseStaging("encodeCheckpoint");
   const chunks = await encode("encodeCheckpoint", target, options);
   const bytes = new Uint8Array(chunks.reduce((total, chunk) => total + chunk.length, 0));
   let offset = 0;
@@ -90,7 +94,7 @@ async function copyOptimizer(
       if (startsInGraph) started.set(key, equal(startedIn, generation));
     }
   }
-  const rates = [optimizer, ...optimizer.groups].map(({ lr }) => (typeof lr === "number" ? lr : null));
+  const rates = [optimizer, ...optimizer.groups].map(({ lr }) => (isPlainRate(lr) ? plain(lr) : null));
   const [state, flags] = await Promise.all([copyToHost(values), copyToHost(started)]);
   for (const [key, { data }] of flags) if (data[0] === 0) state.delete(key);
   return {

@@ -1,9 +1,10 @@
 // Plain tensors, to and from any safetensors file.
 import { ArgumentError, type HostArray, readingFile, userSite, writeFileDurably } from "@weft/core";
 import { isTensor, type Operand, tensor, type Tensor } from "@weft/tensor";
-import { constant, describe } from "@weft/tensor/internal";
+import { constant, describe, isTracing } from "@weft/tensor/internal";
 import { checkOptions } from "../arguments.ts";
 import { encodeSafetensors, isRecord, type Metadata, quote, SafetensorsReader } from "./safetensors.ts";
+import { refuseStaging } from "./staging.ts";
 
 export interface TensorFile {
   readonly tensors: Map<string, Tensor>;
@@ -16,6 +17,7 @@ export async function saveTensors(
   tensors: Readonly<Record<string, Operand>> | ReadonlyMap<string, Operand>,
   options: { readonly metadata?: Metadata } = {},
 ): Promise<void> {
+  if (isTracing()) return refuseStaging("saveTensors");
   const { metadata = {} } = checkOptions("saveTensors", options, ["metadata"]);
   if (!isRecord(metadata) || Object.values(metadata).some((value) => typeof value !== "string")) {
     throw new ArgumentError("saveTensors: the metadata must be an object of strings.", {
@@ -34,11 +36,16 @@ export async function saveTensors(
     }
     named.set(name, tensor(value));
   }
-  await writeFileDurably(path, encodeSafetensors(await copyToHost(named), metadata));
+  const text = { ...metadata };
+  await writeFileDurably(
+    path,
+    copyToHost(named).then((arrays) => encodeSafetensors(arrays, text)),
+  );
 }
 
 /** Every tensor of a file. F16 and BF16 become float32, and I64 becomes int32 if its values fit. */
-export async function loadTensors(from: string | URL | Uint8Array): Promise<TensorFile> {
+export async function loadTensors(from: string | URL | Uint8Array | ArrayBuffer): Promise<TensorFile> {
+  if (isTracing()) return refuseStaging("loadTensors");
   const site = userSite();
   return readingFile(from, async (source) => {
     const reader = await SafetensorsReader.open(source, site);

@@ -5,6 +5,7 @@ import {
   multiply,
   type Operand,
   rand,
+  shape,
   subtract,
   tensor,
   type Tensor,
@@ -28,7 +29,7 @@ export function dropout(x: Operand, options?: DropoutOptions): Tensor {
     if (rate === 0) return value;
     // At a rate of 1, an infinite scale would turn the zero gradients into NaN.
     const scale = where(less(rate, 1), divide(1, subtract(1, rate)), 0);
-    return where(less(rand(value.shape), rate), 0, multiply(value, scale));
+    return where(less(rand(shape(value)), rate), 0, multiply(value, scale));
   });
 }
 

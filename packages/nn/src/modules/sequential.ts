@@ -1,5 +1,5 @@
 import { ArgumentError } from "@weft/core";
-import { type Operand, tensor, type Tensor } from "@weft/tensor";
+import { isTensor, type Operand, tensor, type Tensor } from "@weft/tensor";
 import { describe, plain } from "@weft/tensor/internal";
 import { read } from "../tracked.ts";
 import { Module } from "./module.ts";
@@ -26,7 +26,13 @@ export class Sequential extends Module {
     let value = tensor(x);
     for (let at = 0; at < plain(read(layers, "length")); at++) {
       const layer = read(layers, at);
-      value = tensor(typeof layer === "function" ? layer(value) : layer.forward(value));
+      const result: unknown = typeof layer === "function" ? layer(value) : layer.forward(value);
+      if (!isTensor(result) && typeof result !== "number") {
+        throw new ArgumentError(`Sequential: layer ${at} gave ${describe(result)}, not a tensor.`, {
+          fix: "Return one tensor from it. For a layer that gives several, write a Module of your own.",
+        });
+      }
+      value = tensor(result);
     }
     return value;
   }

@@ -190,7 +190,8 @@ export abstract class Optimizer<Settings extends object = object> {
   #rateOf({ rate, lrScale }: Group<Settings>, steps: Operand): Operand {
     const given = read(rate, "lr") ?? read(this, "lr");
     const lr = checkRate(this.kind, typeof given === "function" ? given(steps) : given);
-    return isTensor(lr) ? multiply(lr, lrScale) : lr * lrScale;
+    // A rate acts as a number whatever holds it, so it gives the same bits once a checkpoint has made it one.
+    return isTensor(lr) ? multiply(weaken(cast(lr, "float64"), false), lrScale) : lr * lrScale;
   }
 
   #addGroup(name: string, options: GroupOptions<Settings>): ParameterGroup {
@@ -221,6 +222,11 @@ export abstract class Optimizer<Settings extends object = object> {
     this.checkSettings?.(settings);
     return settings;
   }
+}
+
+/** Whether a rate is a value that only the optimiser holds, and so is part of its state. */
+export function isPlainRate(lr: LearningRate | undefined): lr is Operand {
+  return lr !== undefined && typeof lr !== "function" && !isVariable(lr);
 }
 
 /** An int32 scalar as a traced JavaScript number, so that arithmetic on it is exact and never wraps. */

@@ -72,7 +72,7 @@ describe("resuming gives the same bits", () => {
     const original = trainer(1);
     original.run(savedAt);
     original.optimizer.lr = 0.05;
-    original.optimizer.groups[0].lr = 0.2;
+    original.optimizer.groups[0].lr = tensor(0.2, { dtype: "float64" });
     const saved = await encodeCheckpoint(original.target);
     original.run(4);
     const expected = await encodeCheckpoint(original.target);
@@ -122,6 +122,20 @@ describe("saving", () => {
     w.assign((metadata.step = -1));
     await Promise.all(saves);
     expect([(await loadCheckpoint(path, { w })).metadata, w.item()]).toEqual([{ step: 3 }, 3]);
+  });
+
+  test("a later save that is ready sooner still lands last", async () => {
+    const path = join(temporaryFolder(), "state.safetensors");
+    const w = variable(0);
+    await Promise.all([saveCheckpoint(path, trainer(1).target), saveTensors(path, { w: 2 })]);
+    await loadCheckpoint(path, { w });
+    expect(w.item()).toBe(2);
+  });
+
+  test("and loading are refused under jit, where they would happen only once", () => {
+    const w = variable(0);
+    expect(jit(() => void encodeCheckpoint({ w }))).toThrow("encodeCheckpoint cannot be part of");
+    expect(jit(() => void loadCheckpoint("any", { w }))).toThrow("loadCheckpoint cannot be part of");
   });
 
   test("keeps metadata whole", async () => {

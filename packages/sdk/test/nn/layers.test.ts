@@ -197,6 +197,16 @@ describe("dropout", () => {
     expect(valuesOf(first)).not.toEqual(valuesOf(second));
   });
 
+  test("draws the same on rows whose number is known only at run time", () => {
+    const drop = (count: Tensor) => {
+      const rows = [];
+      for (let row = 0; row < count; row++) rows.push(ones([8]));
+      return dropout(stack(rows));
+    };
+    const [eager, compiled] = [drop, jit(drop)].map((f) => (setSeed(2), valuesOf(f(tensor(3)))));
+    expect(compiled).toEqual(eager);
+  });
+
   test("a rate of 1 gives zeros, and zero gradients", () => {
     expect(valuesOf(dropout(ones([2]), { rate: 1 }))).toEqual([0, 0]);
     expect(valuesOf(grad((x: Tensor) => sum(dropout(x, { rate: 1 })))(ones([2])))).toEqual([0, 0]);

@@ -156,6 +156,7 @@ describe("initialisers", () => {
 test.each<[() => unknown, string]>([
   [() => new Sequential(relu as never), "expected an array of layers"],
   [() => new Sequential([relu, Dropout as never]), "layer 1 is the function Dropout"],
+  [() => new Sequential([() => ({}) as never]).forward(1), "layer 0 gave an object"],
   [() => new Module().train("no" as never), "must be true or false"],
   [() => new Linear(1, 1, { init: heInit as never }), "as in heInit()"],
   [() => heInit()([4]), "heInit: the shape [4] has no axis of inputs"],
