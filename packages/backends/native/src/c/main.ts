@@ -12,6 +12,9 @@ export type Launch = Extract<MainStatement, { kind: "launch" }>;
  */
 export type Message = Exclude<MainStatement, Launch>;
 
+/** Past this, addresses are volatile. A compiler takes quadratic time to share them between launches. */
+const MANY_LAUNCHES = 64;
+
 export class MainWriter extends BodyWriter {
   readonly constants: TypedArray[] = [];
   readonly messages: Message[] = [];
@@ -20,6 +23,9 @@ export class MainWriter extends BodyWriter {
   readonly pooled = new Set<Kernel>();
   readonly #program: Program;
   readonly #isProfiled: boolean;
+  /** All launches share one variable, and so do all messages: gcc's time grows steeply with their number. */
+  readonly #givens = new Set<string>();
+  #mostNumbers = 1;
   readonly #heaps = new Set<string>();
   readonly #constantPositions = new Map<TypedArray, number>();
 
@@ -33,11 +39,12 @@ export class MainWriter extends BodyWriter {
   write(name: string): string {
     const { inputs, outputs, main, arenaBytes } = this.#program;
     this.block(main);
+    const pointer = this.launches.length > MANY_LAUNCHES ? "char *volatile " : "char *";
     const table = (what: string, from: string, count: number): string[] =>
-      count === 0 ? [] : [`  char *${what}[${count}];`, `  addresses(${what}, ${from}, ${count});`];
+      count === 0 ? [] : [`  ${pointer}${what}[${count}];`, `  addresses(${what}, ${from}, ${count});`];
     return [
       `EXPORT void ${name}(const struct host *host, const struct frame *frame) {`,
-      "  char *arena = address(frame->memory);",
+      `  ${pointer}arena = address(frame->memory);`,
       `  char *scratch = arena + ${aligned(arenaBytes)};`,
       "  int threads = frame->threads;",
       "  int (*tell)(int, const f64 *) = address(frame->listener);",
@@ -46,6 +53,8 @@ export class MainWriter extends BodyWriter {
       ...table("output", `frame->tensors + ${inputs.length}`, outputs.length),
       ...table("constant", "address(frame->constants)", this.constants.length),
       ...[...this.#heaps].map((heap) => `  struct heap ${heap} = {0};`),
+      ...(this.#givens.size > 0 ? ["  union {", ...this.#givens, "  } given;"] : []),
+      ...(this.messages.length > 0 ? [`  f64 numbers[${this.#mostNumbers}];`] : []),
       "",
       this.text,
       ...(this.messages.length > 0 ? ["end:;"] : []),
@@ -120,7 +129,9 @@ export class MainWriter extends BodyWriter {
       this.pooled.add(launch.kernel);
       const fields = [...buffers, ...scalars].join(", ");
       const rest = `${this.value(launch.tasks)}, threads, scratch, ${this.#program.scratchBytes}`;
-      this.line(`{ struct ${name} given = {${fields}}; host->launch(${name}_tasks, &given, ${rest}); }`);
+      this.#givens.add(`    struct ${name} ${name};`);
+      this.line(`given.${name} = (struct ${name}){${fields}};`);
+      this.line(`host->launch(${name}_tasks, &given, ${rest});`);
     }
     if (this.#isProfiled) this.line(`profile[${slot}] += host->now(), profile[${slot + 1}]++;`);
   }
@@ -131,7 +142,9 @@ export class MainWriter extends BodyWriter {
 
   #tell(message: Message, numbers: readonly string[]): string {
     const position = this.messages.push(message) - 1;
-    return `tell(${position}, ${numbers.length === 0 ? "0" : `(f64[]){${numbers.join(", ")}}`})`;
+    this.#mostNumbers = Math.max(this.#mostNumbers, numbers.length);
+    const steps = numbers.map((number, i) => `numbers[${i}] = ${number}, `);
+    return `(${steps.join("")}tell(${position}, numbers))`;
   }
 }
 

@@ -24,7 +24,7 @@ export interface EmittedProgram extends Source {
   readonly launches: readonly Launch[];
 }
 
-const SUPPORT = `static inline void addresses(char **to, const f64 *from, int count) {
+const SUPPORT = `static inline void addresses(char *volatile *to, const f64 *from, int count) {
   for (int i = 0; i < count; i++) to[i] = address(from[i]);
 }
 

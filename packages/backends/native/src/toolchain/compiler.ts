@@ -44,7 +44,9 @@ export function findCompiler(cache: DiskCache): Compiler {
   const { flags, macros } = JSON.parse(answer.toString()) as ReturnType<typeof probe>;
   const dialect = dialectOf(macros);
   const width = dialect.vectorBytes === 64 ? ["-mprefer-vector-width=512"] : [];
-  const command = [...program, ...FLAGS, ...flags, ...width];
+  // gcc would spend time on noting where each token of a macro came from.
+  const haste = dialect.compiler === "gcc" ? ["-ftrack-macro-expansion=0"] : [];
+  const command = [...program, ...FLAGS, ...flags, ...width, ...haste];
   return {
     command,
     identity: keyOf(key, answer, command.join(" ")),
