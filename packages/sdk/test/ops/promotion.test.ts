@@ -80,6 +80,19 @@ test("numbers among numbers stay exact, and then take a tensor's dtype", () => {
   expect(where(tensor([true]), 1, 0).dtype).toBe("float32");
 });
 
+test("a run-time list of numbers is read as exactly as an array is", () => {
+  const collect = (count: number, step: number, dtype: DType) => {
+    const items = [];
+    for (let i = 0; i < count; i++) items.push(2 ** 24 + i * step);
+    return tensor(items, { dtype });
+  };
+  for (const run of [collect, jit(collect)]) {
+    expect(run(ints(2).at(0), 1, "int32").toArray()).toEqual([2 ** 24, 2 ** 24 + 1]);
+    expect(run(ints(2).at(0), 0.5, "float64").toArray()).toEqual([2 ** 24, 2 ** 24 + 0.5]);
+    expect(() => run(ints(2).at(0), 0.5, "int32")).toThrow(/16777216.5.* does not fit int32/);
+  }
+});
+
 test("integers are compared with numbers exactly", () => {
   const compare = jit((x: Tensor, bound: number) => less(x, bound));
   for (const run of [less, compare]) {

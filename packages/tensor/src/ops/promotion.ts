@@ -107,7 +107,7 @@ export function toTensor(value: TensorLike, dtype?: DType): Tensor {
     if (dtype === undefined && !isWeak(value)) return value;
     return convert(value, dtype ?? (value.dtype === "bool" ? "bool" : "float32"));
   }
-  const stacked = stackedList(value);
+  const stacked = stackedList(value, (numbers) => castExactly(numbers, dtype ?? "float32"));
   if (stacked) return toTensor(stacked, dtype);
   if (!hasTensor(value)) return constant(readHostValues(value, dtype));
   return stackRows(toTensors(value as readonly TensorLike[], dtype), 0);

@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy import special
-from table import INF, NAN, bools, case, f64, floats, i32, same, u8
+from table import INF, NAN, Oracle, bools, case, f32, f64, floats, i32, same, u8
 
 x, cube, row = floats(3, 4), floats(2, 3, 4), floats(5)
 
 
 def record_creation() -> None:
-    case("tensor", [[[1, 2], [3, 4]]], np.float32([[1, 2], [3, 4]]))
+    case("tensor", [[[1, 2], [3, 4]]], f32([[1, 2], [3, 4]]))
     case("tensor", [[1, 2, 3, 4], {"shape": [-1, 2], "dtype": "uint8"}], u8([[1, 2], [3, 4]]))
     case("tensor", [[row, row]], np.array([row, row]))
     case("tensor", [[True, False]], bools([1, 0]))
@@ -26,7 +26,7 @@ def record_creation() -> None:
     same("fullLike", np.full_like, x, 2.5)
     for bounds in [[4], [2, 9, 3], [5, -1, -2], [3, 3], [4, 1]]:
         same("arange", np.arange, *bounds)
-    case("arange", [0, 1, {"step": 0.25}], np.arange(0, 1, 0.25, np.float32))
+    case("arange", [0, 1, {"step": 0.25}], np.arange(0, 1, 0.25, dtype=np.float32))
     case("arange", [1, 4, {"dtype": "uint8"}], np.arange(1, 4, dtype=np.uint8))
     for count in [0, 1, 7]:
         case("linspace", [-1, 2, count], np.linspace(-1, 2, count, dtype=np.float32))
@@ -37,7 +37,11 @@ def record_creation() -> None:
     case("tri", [3, {"columns": 2, "offset": -1}], np.tri(3, 2, -1, np.float32))
     labels = i32([[0, 2], [1, 1]])
     case("oneHot", [labels, 3], jax.nn.one_hot(labels, 3, dtype=np.float32))
-    case("oneHot", [labels, 3, {"axis": 1, "dtype": "int32"}], jax.nn.one_hot(labels, 3, dtype=np.int32, axis=1))
+    case(
+        "oneHot",
+        [labels, 3, {"axis": 1, "dtype": "int32"}],
+        jax.nn.one_hot(labels, 3, dtype=np.int32, axis=1),
+    )
     case("meshgrid", [[row, row[:2]]], np.meshgrid(row, row[:2], indexing="ij"))
 
 
@@ -78,11 +82,11 @@ def record_shapes() -> None:
     case("repeat", [x, 2, {"axis": 0}], np.repeat(x, 2, 0))
     same("pad", np.pad, x, 1)
     case("pad", [x, [0, [2, 1]], {"value": 9}], np.pad(x, [[0, 0], [2, 1]], constant_values=9))
-    for mode in ["edge", "reflect", "symmetric", "wrap"]:
+    for mode in ("edge", "reflect", "symmetric", "wrap"):
         case("pad", [x, [[1, 0], [2, 9]], {"mode": mode}], np.pad(x, [[1, 0], [2, 9]], mode))
 
 
-def selector(part: Any) -> Any:
+def selector(part: object) -> object:
     if isinstance(part, slice):
         bounds = {"start": part.start, "stop": part.stop, "step": part.step}
         return {key: bound for key, bound in bounds.items() if bound is not None} or None
@@ -91,9 +95,15 @@ def selector(part: Any) -> Any:
 
 def record_indexing() -> None:
     s, pair = np.s_, i32([2, 0])
-    indices = [
+    indices: list[Any] = [
         *[s[-1,], s[1, 2, -3], s[:, 1], s[..., ::-2], s[:, 1:, 3:0:-1], s[:, 2:1], s[...,], s[1:, ..., -2]],
-        *[s[i32(1),], s[i32(-1), i32(2)], s[:, pair], s[:, pair, i32([[1], [-1]])], s[i32([1, 0]), pair, 1:3]],
+        *[
+            s[i32(1),],
+            s[i32(-1), i32(2)],
+            s[:, pair],
+            s[:, pair, i32([[1], [-1]])],
+            s[i32([1, 0]), pair, 1:3],
+        ],
         *[s[1:, pair, ::2], s[i32(0), :, i32(3)]],
     ]
     for index in indices:
@@ -121,7 +131,7 @@ def record_indexing() -> None:
     picks = i32([[0, -1], [2, 2]])
     case("take", [x, picks], np.take(x, picks, 0))
     case("take", [cube, [3, 0], {"axis": -1}], np.take(cube, [3, 0], -1))
-    case("take", [x, np.float32([2, 0])], x[[2, 0]])
+    case("take", [x, f32([2, 0])], x[[2, 0]])
     case("take", [x, i32([])], x[:0])
     case("scatter", [x, pair, x[:2] * 3], jnp.asarray(x).at[pair].set(x[:2] * 3))
     case("scatter", [x, picks, 1, {"axis": 1, "combine": "add"}], jnp.asarray(x).at[:, picks].add(1))
@@ -138,7 +148,9 @@ def record_indexing() -> None:
 
 
 def record_reductions() -> None:
-    reducers = dict(sum=np.sum, prod=np.prod, max=np.max, min=np.min, mean=np.mean, variance=np.var, std=np.std)
+    reducers: dict[str, Oracle] = dict(
+        sum=np.sum, prod=np.prod, max=np.max, min=np.min, mean=np.mean, variance=np.var, std=np.std
+    )
     reducers |= dict(logsumexp=special.logsumexp, norm=np.linalg.vector_norm)
     for name, oracle in reducers.items():
         same(name, oracle, x)
@@ -158,17 +170,21 @@ def record_reductions() -> None:
     far = f64([[-INF, -INF], [1000, 1000], [-INF, 1], [INF, 1]])
     case("logsumexp", [far, {"axis": 1}], special.logsumexp(far, 1), smooth=False)
     counts = i32([[0, 1, 2], [0, 0, 3]])
-    for name, oracle in dict(all=np.all, any=np.any, countNonzero=np.count_nonzero).items():
+    tallies: dict[str, Oracle] = dict(all=np.all, any=np.any, countNonzero=np.count_nonzero)
+    for name, oracle in tallies.items():
         case(name, [counts], np.asarray(oracle(counts)))
         case(name, [counts, {"axis": 0}], oracle(counts, axis=0))
-    for name, oracle in dict(argmax=np.argmax, argmin=np.argmin, median=np.median).items():
+    choosers: dict[str, Oracle] = dict(argmax=np.argmax, argmin=np.argmin, median=np.median)
+    for name, oracle in choosers.items():
         same(name, oracle, x)
         case(name, [cube, {"axis": 1, "keepDims": True}], oracle(cube, axis=1, keepdims=True))
         case(name, [x, {"axis": 0}], oracle(x, axis=0))
         same(name, oracle, f64([1, NAN, 5, NAN]), smooth=False)
     same("argmax", np.argmax, i32([1, 7, 7]))
     same("argmax", np.argmax, bools([0, 1, 1]))
-    for name, running in dict(cumsum=np.add, cumprod=np.multiply, cummax=np.maximum, cummin=np.minimum).items():
+    for name, running in dict(
+        cumsum=np.add, cumprod=np.multiply, cummax=np.maximum, cummin=np.minimum
+    ).items():
         case(name, [x], running.accumulate(x.ravel()))
         case(name, [x, {"axis": 0, "reverse": True}], running.accumulate(x[::-1], 0)[::-1])
     same("diff", np.diff, x)
@@ -183,7 +199,7 @@ def record_sorting() -> None:
         same(name, oracle, ties, smooth=False)
         case(name, [x, {"axis": 0, "descending": True}], oracle(x, 0, descending=True))
     for values in [x, row]:
-        case("topK", [values, 2], dict(zip(["values", "indices"], jax.lax.top_k(values, 2))))
+        case("topK", [values, 2], dict(zip(["values", "indices"], jax.lax.top_k(values, 2), strict=True)))
     least = np.argsort(x, 0)[:2]
     result = {"values": np.take_along_axis(x, least, 0), "indices": least}
     case("topK", [x, 2, {"axis": 0, "largest": False}], result)
@@ -191,8 +207,13 @@ def record_sorting() -> None:
     same("unique", np.unique, ties, smooth=False)
     same("unique", np.unique, i32([]))
     table, wanted = f64([1, 2, 2, 5, NAN]), f64([[0, 2, 3], [5, 9, NAN]])
-    for side in ["left", "right"]:
-        case("searchSorted", [table, wanted, {"side": side}], np.searchsorted(table, wanted, side), smooth=False)
+    for side in ("left", "right"):
+        case(
+            "searchSorted",
+            [table, wanted, {"side": side}],
+            np.searchsorted(table, wanted, side),
+            smooth=False,
+        )
     same("searchSorted", np.searchsorted, i32([]), i32([1]))
     bins = i32([3, 0, 3, 1, 3])
     case("bincount", [bins, 5], np.bincount(bins, minlength=5))

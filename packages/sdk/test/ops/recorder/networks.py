@@ -1,26 +1,42 @@
 """Linear algebra, and the ops that networks are made of."""
 
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 from jax import lax
 from scipy.special import ndtr, ndtri
-from table import INF, case, f64, floats, i32, same, u8
+from table import INF, Options, Oracle, case, f32, f64, floats, i32, same, u8
+
+type Shapes = list[tuple[int, ...]]
 
 
 def record_linear_algebra() -> None:
-    products = [[(2, 3), (3, 4)], [(3,), (3,)], [(3,), (2, 3, 2)], [(2, 2, 3), (3,)], [(2, 2, 3), (3, 2)]]
-    for a, b in [*products, [(2, 1, 2, 3), (3, 3, 1)], [(2, 3), (2, 3, 2)], [(2, 0), (0, 3)], [(2, 2, 0), (0, 3)]]:
-        same("matmul", np.matmul, floats(*a), floats(*b))
+    products: list[Shapes] = [
+        [(2, 3), (3, 4)],
+        [(3,), (3,)],
+        [(3,), (2, 3, 2)],
+        [(2, 2, 3), (3,)],
+        [(2, 2, 3), (3, 2)],
+    ]
+    scaling: list[Shapes] = [[(), (2,)]]
+    odd: list[Shapes] = [
+        [(2, 1, 2, 3), (3, 3, 1)],
+        [(2, 3), (2, 3, 2)],
+        [(2, 0), (0, 3)],
+        [(2, 2, 0), (0, 3)],
+    ]
+    for left, right in products + odd:
+        same("matmul", np.matmul, floats(*left), floats(*right))
     same("matmul", np.matmul, i32([[1, 2], [3, 4]]), i32([5, -6]))
     a, b = floats(2, 3, 2), floats(2, 4, 3)
     case("matmul", [a, b, {"transposeA": True, "transposeB": True}], a.mT @ b.mT)
-    for left, right in [*products, [(), (2,)]]:
+    for left, right in products + scaling:
         same("dot", np.dot, floats(*left), floats(*right))
     same("outer", np.outer, floats(2, 2), floats(3))
     same("tensordot", np.tensordot, floats(2, 3, 2), floats(3, 2, 2))
-    case("tensordot", [a, b, {"axes": [[1, 0], [2, 0]]}], np.tensordot(a, b, [[1, 0], [2, 0]]))
+    case("tensordot", [a, b, {"axes": [[1, 0], [2, 0]]}], np.tensordot(a, b, ((1, 0), (2, 0))))
     case("tensordot", [a[0], b[0, 0], {"axes": 0}], np.tensordot(a[0], b[0, 0], 0))
     for offset in [0, 1, -2, 5]:
         case("diagonal", [b, {"offset": offset}], np.diagonal(b, offset, -2, -1))
@@ -30,11 +46,15 @@ def record_linear_algebra() -> None:
         case("diag", [b[0, 0], {"offset": offset}], np.diag(b[0, 0], offset))
     same("diag", np.diag, b[0])
     case("trace", [b], np.trace(b, 0, -2, -1))
-    equations = {
+    equations: dict[str, Shapes] = {
         **{"ij,jk->ik": [(2, 3), (3, 2)], "ij,kj": [(2, 3), (4, 3)], "ba": [(2, 3)], "i,i": [(3,), (3,)]},
         **{"ii": [(3, 3)], "iji->ij": [(2, 3, 2)], "i,j->ij": [(2,), (3,)], "ij,ij->i": [(2, 3), (2, 3)]},
         **{"bqhd,bkhd->bhqk": [(2, 2, 2, 3), (2, 3, 2, 3)], "ij,jk,kl->li": [(2, 3), (3, 4), (4, 1)]},
-        **{"...ij, ...jk -> ...ik": [(2, 1, 2, 3), (2, 3, 2)], "i...,i": [(3, 2), (3,)], ",ab->b": [(), (2, 3)]},
+        **{
+            "...ij, ...jk -> ...ik": [(2, 1, 2, 3), (2, 3, 2)],
+            "i...,i": [(3, 2), (3,)],
+            ",ab->b": [(), (2, 3)],
+        },
         **{"ni,nj->ij": [(3, 2), (3, 4)], "ij,jk->": [(2, 1), (3, 2)], "Ab,bc->cA": [(2, 0), (0, 3)]},
     }
     for equation, shapes in equations.items():
@@ -67,16 +87,20 @@ def record_rows() -> None:
     case("crossEntropy", [masked, f64([[0, 1, 0], [0, 1, 0]])], np.log1p(np.exp(-1.0)) / 2, smooth=False)
 
 
-def each(value: Any, count: int) -> list[Any]:
+def each(value: object, count: int) -> list[Any]:
     return value if isinstance(value, list) else [value] * count
 
 
-def padding_of(options: dict[str, Any], count: int) -> Any:
+def padding_of(options: Options, count: int) -> str | list[tuple[int, ...]]:
     padding = options.get("padding", "valid")
-    return padding.upper() if isinstance(padding, str) else [tuple(each(ends, 2)) for ends in each(padding, count)]
+    return (
+        padding.upper()
+        if isinstance(padding, str)
+        else [tuple(each(ends, 2)) for ends in each(padding, count)]
+    )
 
 
-def convolve(x: Any, w: Any, options: dict[str, Any]) -> Any:
+def convolve(x: np.ndarray, w: np.ndarray, options: Options) -> jax.Array:
     count = x.ndim - 2
     return lax.conv_general_dilated(
         x,
@@ -90,8 +114,8 @@ def convolve(x: Any, w: Any, options: dict[str, Any]) -> Any:
 
 
 def record_convolutions() -> None:
-    # The shapes of the image and the filter, the options, and the outputPadding that gets the image's size back.
-    settings = [
+    # The image's and filter's shapes, the options, and the outputPadding that gets the image's size back.
+    settings: list[tuple[tuple[int, ...], tuple[int, ...], Options, object]] = [
         ((2, 4, 3, 2), (2, 2, 2, 3), {}, 0),
         ((1, 4, 6, 2), (3, 3, 2, 1), {"padding": "same", "stride": 2}, 0),
         ((1, 4, 4, 1), (1, 1, 1, 2), {"padding": "same", "stride": 2}, 0),
@@ -102,22 +126,28 @@ def record_convolutions() -> None:
     ]
     for image, filter, options, extra in settings:
         x, w = floats(*image), floats(*filter)
-        y, pullback = jax.vjp(lambda x: convolve(x, w, options), x)
+        y, pullback = jax.vjp(partial(convolve, w=w, options=options), x)
         case(f"conv{x.ndim - 2}d", [x, w, options], y)
         cotangent = floats(*y.shape)
-        case(f"convTranspose{x.ndim - 2}d", [cotangent, w, options | {"outputPadding": extra}], pullback(cotangent)[0])
+        case(
+            f"convTranspose{x.ndim - 2}d",
+            [cotangent, w, options | {"outputPadding": extra}],
+            pullback(cotangent)[0],
+        )
 
 
-def pool(x: Any, start: float, combine: Any, options: dict[str, Any]) -> Any:
+def pool(x: np.ndarray, start: float, combine: Oracle, options: Options) -> jax.Array:
     count = x.ndim - 2
     size, padding = each(options.get("size", 2), count), padding_of(options, count)
     ends = padding if isinstance(padding, str) else [(0, 0), *padding, (0, 0)]
-    return lax.reduce_window(x, start, combine, [1, *size, 1], [1, *each(options.get("stride", size), count), 1], ends)
+    return lax.reduce_window(
+        x, start, combine, [1, *size, 1], [1, *each(options.get("stride", size), count), 1], ends
+    )
 
 
 def record_pooling() -> None:
     image, signal = floats(2, 5, 4, 2), floats(2, 7, 2)
-    settings = [
+    settings: list[tuple[np.ndarray, Options]] = [
         (image, {"size": 2}),
         (image, {"size": 2, "padding": "same"}),
         (image, {"size": [3, 2], "stride": [2, 1], "padding": 1}),
@@ -159,12 +189,14 @@ def record_keys() -> None:
     words = np.asarray(jax.random.split(key, 8)).astype(object)
     bits, wide = words[:, 0] ^ words[:, 1], words[:, 0] << 32 | words[:, 1]
     middles = f64(((bits >> 8) + 0.5) / 2**24)
-    case("randn", [[8], {"key": key, "mean": 10, "std": 2}], np.float32(10 + 2 * ndtri(middles)))
+    case("randn", [[8], {"key": key, "mean": 10, "std": 2}], f32(10 + 2 * ndtri(middles)))
     between = ndtr(-1) + f64(bits / 2**32) * (ndtr(2) - ndtr(-1))
-    case("truncatedNormal", [[8], {"key": key, "lower": -1, "mean": 5}], np.float32(5 + ndtri(between)))
+    case("truncatedNormal", [[8], {"key": key, "lower": -1, "mean": 5}], f32(5 + ndtri(between)))
     case("randint", [[8], {"key": key, "min": -5, "max": 2 * 10**9}], i32((wide * (2 * 10**9 + 5) >> 64) - 5))
     logits, rows = floats(2, 4), floats(8, 2)
-    case("categorical", [logits, {"key": key}], np.argmax(logits - np.log(-np.log(middles)).reshape(2, 4), -1))
+    case(
+        "categorical", [logits, {"key": key}], np.argmax(logits - np.log(-np.log(middles)).reshape(2, 4), -1)
+    )
     case("permutation", [8, {"key": key}], np.argsort(wide))
     case("shuffle", [rows, {"key": key}], rows[np.argsort(wide)])
 

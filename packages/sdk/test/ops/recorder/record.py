@@ -1,4 +1,7 @@
-"""Writes ../ops.expected.json, one case a line. Usage: python -B record.py, with NumPy, SciPy and JAX installed."""
+"""Writes ../ops.expected.json, one case a line.
+
+Usage: python -B record.py, with NumPy, SciPy and JAX installed.
+"""
 
 import json
 from pathlib import Path

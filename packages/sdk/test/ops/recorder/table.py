@@ -10,6 +10,9 @@ import numpy as np
 jax.config.update("jax_enable_x64", True)
 np.seterr(all="ignore")
 
+type Oracle = Callable[..., Any]
+type Options = dict[str, Any]
+
 NAN, INF = math.nan, math.inf
 CASES: list[dict[str, Any]] = []
 _generator = np.random.default_rng(0)
@@ -21,23 +24,27 @@ def floats(*shape: int, low: float = -2, high: float = 2) -> np.ndarray:
     return np.asarray(_generator.choice(grid, shape, replace=math.prod(shape) > len(grid)))
 
 
-def f64(values: Any) -> np.ndarray:
+def f32(values: object) -> np.ndarray:
+    return np.array(values, np.float32)
+
+
+def f64(values: object) -> np.ndarray:
     return np.array(values, np.float64)
 
 
-def i32(values: Any) -> np.ndarray:
+def i32(values: object) -> np.ndarray:
     return np.array(values, np.int32)
 
 
-def u32(values: Any) -> np.ndarray:
+def u32(values: object) -> np.ndarray:
     return np.array(values, np.uint32)
 
 
-def u8(values: Any) -> np.ndarray:
+def u8(values: object) -> np.ndarray:
     return np.array(values, np.uint8)
 
 
-def bools(values: Any) -> np.ndarray:
+def bools(values: object) -> np.ndarray:
     return np.array(values, np.bool_)
 
 
@@ -47,7 +54,7 @@ def _element(value: float) -> float | str:
     return int(value) if value == int(value) and abs(value) < 2**53 else float(f"{value:.14g}")
 
 
-def encode(value: Any) -> Any:
+def encode(value: object) -> object:
     """float64 stands for "either float dtype": the suite runs each case in both. int64 stands for int32."""
     if isinstance(value, (np.ndarray, np.generic, jax.Array)):
         array = np.asarray(value)
@@ -60,11 +67,11 @@ def encode(value: Any) -> Any:
     return {"$number": _element(value)} if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def case(op: str, args: list[Any], result: Any, *, smooth: bool = True) -> None:
+def case(op: str, args: list[object], result: object, *, smooth: bool = True) -> None:
     """`smooth=False` is for inputs on a kink or at an infinity, where finite differences mean nothing."""
     CASES.append({"op": op, "args": encode(args), "result": encode(result), "smooth": smooth})
 
 
-def same(op: str, oracle: Callable[..., Any], *args: Any, smooth: bool = True) -> None:
+def same(op: str, oracle: Oracle, *args: object, smooth: bool = True) -> None:
     """A case whose oracle takes the same arguments."""
     case(op, list(args), oracle(*args), smooth=smooth)
