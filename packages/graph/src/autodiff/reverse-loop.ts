@@ -54,10 +54,10 @@ function unsureCarries(
 
 interface Draft {
   readonly forward: Region;
-  /** (...cotangents of the live carried values, ...conditions, ...sums) => (...the same, ...deferred factors) */
+  /** (...cotangents of the live carried values, ...conditions, ...sums and their conditions) => (...the same, ...deferred factors) */
   readonly backward: Region;
   /** The values from outside that the sums are for. */
-  readonly summed: readonly Value[];
+  readonly summed: readonly { readonly value: Value; readonly conditionShape: Shape }[];
   readonly deferred: readonly Deferred[];
 }
 
@@ -87,7 +87,7 @@ function draftBody(
       [...unsure].map(([at, shape]) => [at, e.param({ dtype: "bool", shape }, block)]),
     );
     const sums = [...captured].map((value) => ({ value, param: { type: value.type } }));
-    for (const { value, param } of sums) cotangents.add(value, param);
+    for (const { value, param } of sums) cotangents.add(value, param, e.scalar(false, "bool"));
     body.results.slice(1).forEach((result, at) => {
       if (!active.has(result)) return;
       const cotangent =
@@ -97,17 +97,22 @@ function draftBody(
 
     const forward = sweep.run(body, cotangents);
     const outgoing = new Map(live.map((at) => [at, cotangents.take(carried[at])]));
-    const changed = sums
-      .map((sum) => ({ ...sum, next: cotangents.takeOrZeros(sum.value) }))
-      .filter(({ param, next }) => next !== param);
-    for (const { param } of changed) block.params.push(param);
+    const changed = sums.flatMap(({ value, param }) => {
+      const next = cotangents.take(value);
+      if (!next || next.value === param) return [];
+      const conditionShape = next.when?.type.shape ?? [];
+      block.params.push(param);
+      const earlier = e.param({ dtype: "bool", shape: conditionShape }, block);
+      const results = [next.value, e.binary("or", earlier, conditionAs(e, next, conditionShape))];
+      return [{ value, conditionShape, results }];
+    });
     const backward = block.finish([
       ...live.map((at) => outgoing.get(at)?.value ?? e.zerosLike(carried[at])),
       ...[...unsure].map(([at, shape]) => conditionAs(e, outgoing.get(at), shape)),
-      ...changed.map(({ next }) => next),
+      ...changed.flatMap(({ results }) => results),
       ...deferred.flatMap(({ factors }) => factors),
     ]);
-    return { forward, backward, summed: changed.map(({ value }) => value), deferred };
+    return { forward, backward, summed: changed, deferred };
   });
 }
 
@@ -129,7 +134,10 @@ export function reverseLoop(
   const initial = [
     ...live.map((at) => given[at]?.value ?? e.zerosLike(node.outputs[at])),
     ...[...unsure].map(([at, shape]) => conditionAs(e, given[at], shape)),
-    ...summed.map((value) => outer.takeOrZeros(value)),
+    ...summed.flatMap(({ value, conditionShape }) => {
+      const sum = outer.take(value);
+      return [sum?.value ?? e.zerosLike(value), conditionAs(e, sum, conditionShape)];
+    }),
   ];
   const last = e.sub(tape.count(), 1);
   const reversed = e.region([INT_SCALAR, ...typesOf(initial)], ([step, ...state]) => {
@@ -150,7 +158,10 @@ export function reverseLoop(
   live.forEach((at, slot) => {
     if (active.has(node.inputs[at + 1])) outer.add(node.inputs[at + 1], starts[slot], conditions.get(at));
   });
-  outputs.splice(0, summed.length).forEach((sum, at) => outer.add(summed[at], sum));
+  for (const { value } of summed) {
+    const [sum, when] = outputs.splice(0, 2);
+    outer.add(value, sum, when);
+  }
   for (const { weight } of deferred) outer.add(weight, multiplyStacks(e, outputs.splice(0, 2)));
   return tape.nodes;
 }

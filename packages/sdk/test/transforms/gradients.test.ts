@@ -93,6 +93,17 @@ describe.each([
     expect(flat(run(grad((batch: Tensor) => sum(vmap(approach)(batch))))(goals))).toEqual(expected);
   });
 
+  test("nor does one that no iteration uses", () => {
+    const shrink = (v: Tensor, steps: Tensor) => {
+      const length = Math.sqrt(sum(v * v));
+      let total: Operand = sum(v);
+      for (let i = 0; i < steps; i++) if (length > 1) total /= length;
+      return total;
+    };
+    for (const steps of [0, 2])
+      expect(flat(run(grad(shrink))(tensor([0, 0]), tensor(steps)))).toEqual([1, 1]);
+  });
+
   test("a function of Math", () => {
     expect(run(grad(Math.sin))(tensor(0)).item()).toBe(1);
   });

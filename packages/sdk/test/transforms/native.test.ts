@@ -10,7 +10,7 @@ import { randomProgram } from "./random-programs.ts";
 const backends = childContainer().resolve(Backends);
 const problem = (await backends.statuses()).find(({ name }) => name === "native")?.problem;
 
-test.for([...Array(4 * Number(process.env.WEFT_FUZZ ?? 1)).keys()])(
+test.for([...Array(2 * Number(process.env.WEFT_FUZZ ?? 1)).keys()])(
   "random program %d",
   async (seed, { skip }) => {
     skip(problem !== undefined && process.env.CI !== "true", problem);

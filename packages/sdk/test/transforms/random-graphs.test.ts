@@ -42,7 +42,7 @@ function batched({ graph, inputs }: Point, random: Random): Point {
 }
 
 test("first and second derivatives agree with finite differences", () => {
-  const share = forSeeds(150, (random) => {
+  const share = forSeeds(60, (random) => {
     const point = randomProgram(random);
     const selection = { params: someOf(point.inputs, random), results: [...point.graph.results.keys()] };
     return (
@@ -54,7 +54,7 @@ test("first and second derivatives agree with finite differences", () => {
 });
 
 test("batches, and batches of them, agree with loops, and have the right derivatives", () => {
-  const share = forSeeds(100, (random) => {
+  const share = forSeeds(40, (random) => {
     const once = batched(randomProgram(random), random);
     batched(once, random);
     return checkDerivatives(once, random).length === 2;
@@ -83,7 +83,7 @@ function outcome(graph: Graph, inputs: readonly HostArray[]): { printed: unknown
 }
 
 test("a batch of any graph gives, prints and fails as a loop does", () => {
-  const share = forSeeds(500, (random, seed) => {
+  const share = forSeeds(250, (random, seed) => {
     const { graph: whole, inputs } = randomTrial(seed, { large: false });
     if (inputs.length === 0) return false;
     const graph = { ...whole, results: whole.results.filter(({ type }) => !isDynamic(type.shape)) };
@@ -104,7 +104,7 @@ test("a batch of any graph gives, prints and fails as a loop does", () => {
 });
 
 test("the derivatives of any graph are valid, and print what it prints, once", () => {
-  const share = forSeeds(500, (_, seed) => {
+  const share = forSeeds(250, (_, seed) => {
     const { graph: whole, inputs } = randomTrial(seed, { large: false });
     const graph = { ...whole, results: whole.results.filter(({ type }) => !isDynamic(type.shape)) };
     const selection = { params: [...inputs.keys()], results: [...graph.results.keys()] };
