@@ -211,6 +211,20 @@ test.each<[string, string, (given: Given) => Value | readonly Value[]]>([
     ({ b, op }) =>
       loop(b, DYNAMIC, [b.scalar(0, "uint8")], ([, i]) => [op("lt", op("add", i, 2), 255), op("add", i, 2)]),
   ],
+  [
+    "an index on a JavaScript number",
+    "loop(3,1){add gather}",
+    ({ b, x, c, op }) =>
+      loop(b, 3, [], ([i]) => [c, b.emit(ROW, [x, cast(b, op("add", cast(b, i, "float64"), 1), "int32")])]),
+  ],
+  [
+    "the greatest of equals",
+    "",
+    ({ b }) =>
+      b.emit({ op: "reduce", reducer: "max", axes: [0] }, [
+        b.emit({ op: "broadcast", shape: [99] }, [b.scalar(true, "bool")]),
+      ]),
+  ],
   ["a stack of a tensor's own rows", "", ({ b, x, c }) => loop(b, 4, [], ([i]) => [c, b.emit(ROW, [x, i])])],
 ])("%s", (_, expected, body) => {
   expect(outline(simplified(body))).toBe(expected);

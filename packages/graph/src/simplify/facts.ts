@@ -86,7 +86,9 @@ export class Facts {
   /** The node that makes a value, if it is this primitive and has no run-time dimension. */
   producer<Name extends OpName>(value: Value, op: Name): (Node & OperationOf<Name>) | undefined {
     const node: Node | undefined = this.#definitions.get(value);
-    return node?.op === op && !this.#ofDynamicNodes.has(value) ? (node as Node & OperationOf<Name>) : undefined;
+    return node?.op === op && !this.#ofDynamicNodes.has(value)
+      ? (node as Node & OperationOf<Name>)
+      : undefined;
   }
 
   constant(value: Value): HostArray | undefined {

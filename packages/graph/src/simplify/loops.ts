@@ -90,6 +90,8 @@ function writeLoop(
       const stack =
         stacks.get(row) ?? stackWithoutLoop(row, region, trips, writer) ?? outputs[carried.length + at];
       stacks.set(row, stack);
+      const range = writer.range(row);
+      if (range) writer.assumeRange(outputs[carried.length + at], range);
       return stack;
     }),
   ];

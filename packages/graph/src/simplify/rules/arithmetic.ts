@@ -143,3 +143,21 @@ export const composeCasts: Rule = (node, writer) => {
   const saturates = isFloat(middle.type.dtype) && !isFloat(node.dtype) && node.dtype !== "bool";
   return saturates && !holds(node.dtype, range) ? undefined : writer.emit(node, [x]);
 };
+
+/** An index such as `i - 1` on a JavaScript number need not go through floats, if it is known to fit. */
+export const indexInIntegers: Rule = (node, writer) => {
+  if (node.op !== "cast" || node.dtype !== "int32" || !isFloat(node.inputs[0].type.dtype)) return undefined;
+  const inner = writer.definition(node.inputs[0]);
+  if (inner?.op !== "add" && inner?.op !== "sub" && inner?.op !== "mul") return undefined;
+  const fits = (value: Value): boolean => {
+    const range = value.type.shape.length === 0 ? writer.range(value) : undefined;
+    return range !== undefined && holds("int32", range);
+  };
+  // With one constant operand, this follows a chain and never a tree.
+  if (![...inner.inputs, ...inner.outputs].every(fits) || !inner.inputs.some((x) => writer.constant(x)))
+    return undefined;
+  return writer.emit(
+    inner,
+    inner.inputs.map((x) => writer.emit(node, [x])),
+  );
+};

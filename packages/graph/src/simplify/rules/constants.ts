@@ -66,6 +66,13 @@ export const foldView: Rule = (node, writer) => {
   }
 };
 
+export const extremeOfUniform: Rule = (node, writer) => {
+  if (node.op !== "reduce" || (node.reducer !== "min" && node.reducer !== "max")) return undefined;
+  const [x] = node.inputs;
+  const number = sizeOf(x.type.shape) > 0 ? writer.uniform(x) : undefined;
+  return number === undefined ? undefined : writer.filled(number, node.outputs[0].type);
+};
+
 /** Tests and clamps that the ranges of whole numbers decide, such as those on a loop's counter. */
 export const decideByRange: Rule = (node, writer) => {
   if (!isElementwise(node)) return undefined;
