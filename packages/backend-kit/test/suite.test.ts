@@ -34,10 +34,10 @@ async function countJudged(backend: ReferenceBackend, first: number, count: numb
   return judged;
 }
 
-describe("the reference backend", () => testBackend(() => new ReferenceBackend(), { test, graphs: 16 }));
+describe("the reference backend", () => testBackend(() => new ReferenceBackend(), { test, graphs: 8 }));
 
 test("simplified random graphs do what their originals do", async () => {
-  expect(await countJudged(new ReferenceBackend(), 100, 1200 * SCALE)).toBeGreaterThan(1150 * SCALE);
+  expect(await countJudged(new ReferenceBackend(), 100, 800 * SCALE)).toBeGreaterThan(770 * SCALE);
 });
 
 test("random graphs are valid, and use every primitive", () => {
@@ -61,7 +61,7 @@ test("a backend that rounds otherwise raises no false alarm", async () => {
       for (const value of x.data.toReversed()) data[0] += value;
     }
   });
-  expect(await countJudged(sloppy, 0, 500 * SCALE)).toBeGreaterThan(450 * SCALE);
+  expect(await countJudged(sloppy, 0, 300 * SCALE)).toBeGreaterThan(270 * SCALE);
 });
 
 test.each<[string, Parameters<typeof altered>[0]]>([

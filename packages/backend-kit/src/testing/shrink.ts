@@ -8,9 +8,9 @@ import {
   regionsOf,
   type Value,
 } from "@weft/core";
-import { canFault, forEachNode, hasEffects, usedValues, verify, withRegions } from "@weft/graph";
+import { buildGraph, canFault, forEachNode, hasEffects, usedValues, verify, withRegions } from "@weft/graph";
 import { copyOf } from "../reference/walk.ts";
-import { expectationOf } from "./bounds/expectation.ts";
+import { expectationOf, type Step } from "./bounds/expectation.ts";
 import type { Trial } from "./trial.ts";
 
 /** Each may cost a compile. */
@@ -50,7 +50,24 @@ export async function shrink(trial: Trial, fails: (trial: Trial) => Promise<bool
     const candidate = cutOut(best, outputs);
     if (candidate) await attempt(candidate);
   }
+  // One node alone, which also frees it from the regions around it.
+  for (const step of expectationOf(best.graph, best.inputs)?.steps ?? []) {
+    const candidate = alone(step, best.graph.name);
+    if (candidate && (await attempt(candidate))) break;
+  }
   return best;
+}
+
+function alone({ node, inputs }: Step, name: string): Trial | undefined {
+  try {
+    const graph = buildGraph(name, inputs, (builder, params) =>
+      builder.at(node, () => builder.emitAll(node, params)),
+    );
+    return node.op === "constant" ? undefined : { graph, inputs };
+  } catch {
+    // It takes no static inputs in place of its dynamic ones.
+    return undefined;
+  }
 }
 
 /** Nodes are rebuilt as their regions change, but their list of outputs stays, and names them. */

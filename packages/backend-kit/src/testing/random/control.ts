@@ -73,6 +73,7 @@ export function loop(draft: Draft, grow: Grow): readonly Value[] {
         const number = (value: number): Value => builder.scalar(value, dtype);
         const scaled = draft.emit({ op: "mul" }, draft.cast(iteration, dtype), number(dice.between(1, 3)));
         const shifted = draft.emit({ op: dice.pick(["add", "sub"]) }, scaled, number(dice.between(0, 2)));
+        draft.pool.push(draft.cast(shifted, "int32"));
         return draft.emit({ op: "lt" }, shifted, number(count));
       },
       () => draft.emit({ op: "not" }, draft.emit({ op: "eq" }, advanced, end)),
