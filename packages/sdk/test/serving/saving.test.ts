@@ -82,12 +82,12 @@ test("trees keep their form, numbers are inputs, and other values are fixed", as
     "but is a tensor int32[2]",
   );
   expect(() => loosely({ x }, "fast")).toThrow('the keys ("x", "scale")');
-  expect(() => loosely()).toThrow("an array of 2");
 });
 
 test("a number that shapes or dtypes depend on is checked", async () => {
   const sized = await reloaded((n: number) => zeros([2, n]), 3);
   expect(sized(3).shape).toEqual([2, 3]);
+  expect(() => Reflect.apply(sized, undefined, [])).toThrow("should be an array of 1, but is an array of 0");
   expect(() => sized(4)).toThrow("should be 3, but is 4");
 
   const counts = tensor([1, 3], { dtype: "int32" });
@@ -145,6 +145,10 @@ test("what a file cannot hold is refused, and the old file stays", async () => {
   await expect(saveFunction(path, () => () => 1, [])).rejects.toThrow("the result holds a function");
   await expect(saveFunction(path, (_: Date) => 1, [new Date()])).rejects.toThrow("an instance of Date");
   await expect(saveFunction(path, (x: Tensor) => x, zeros([1]) as never)).rejects.toThrow("must be an array");
+  await expect(saveFunction(path, (xs: Tensor[]) => xs.pop(), [[zeros([1])]])).rejects.toThrow(
+    "changes its arguments",
+  );
+  await expect(saveFunction(path, (x: Tensor) => x, [variable(1)])).rejects.toThrow("is a variable");
   expect(state.calls).toBe(0);
   expect(readFileSync(path)).toEqual(before);
   await expect(loadFunction(`${path}.missing`)).rejects.toThrow("no such file");

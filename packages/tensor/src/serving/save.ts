@@ -8,10 +8,11 @@ import {
   flatten,
   isTensor,
   isTracing,
+  isVariable,
   type Operand,
   refuse,
   refuseUnconverted,
-  snapshot,
+  sameStructure,
   type Structure,
   type Tensor,
   trace,
@@ -72,22 +73,25 @@ function isResultLeaf(value: unknown): value is Operand | boolean {
 }
 
 function record(fn: AnyFunction, leaves: readonly Operand[], structure: Structure): Recorded {
-  const examples = leaves.map((leaf) => snapshot(box(leaf)));
+  if (leaves.some(isVariable)) {
+    throw new ArgumentError("saveFunction: an example argument is a variable.", {
+      fix: "Let the function capture it, to save it as a weight, or pass a tensor of its shape, to make it an input.",
+    });
+  }
+  const examples = leaves.map((leaf) => box(leaf));
   let result: Structure = structure;
   let wholenessMatters = false;
   const { region, captures, variables, written, outputs } = trace((params) => {
-    const returned = flatten(
-      settle(Reflect.apply(fn, undefined, unflatten(structure, params) as [])),
-      isResultLeaf,
-    );
-    const [write] = journal.writes();
-    if (write) {
-      throw new StagingError(
-        `saveFunction: the function changes ${write.slot.name}, which a file cannot hold.`,
-        {
-          fix: "Keep state in a variable. If this is only set up at the first call, call the function once before saving.",
-        },
-      );
+    const args = unflatten(structure, params);
+    const returned = flatten(settle(Reflect.apply(fn, undefined, args as [])), isResultLeaf);
+    const after = flatten(args, isTensor);
+    const keepsArguments =
+      sameStructure(after.structure, structure) && after.leaves.every((leaf, at) => leaf === params[at]);
+    const changed = keepsArguments ? journal.writes().at(0)?.slot.name : "its arguments";
+    if (changed !== undefined) {
+      throw new StagingError(`saveFunction: the function changes ${changed}, which a file cannot hold.`, {
+        fix: "Keep state in a variable. If this is only set up at the first call, call the function once before saving.",
+      });
     }
     result = returned.structure;
     ({ wholenessMatters } = openBlock().trace.session);
