@@ -95,6 +95,8 @@ describe("bad input is refused", () => {
     [() => w.einsum("ij->k", x), ArgumentError, '"k"'],
     [() => w.einsum("ii", ones([1, 3])), ShapeError, 'differ on "i"'],
     [() => x.at(2), IndexError, "at: index 2 is out of range for an axis of size 2"],
+    [() => x.take(anyway(loop)), ArgumentError, "take: the array contains itself"],
+    [() => x.take([true, false]), DTypeError, "take: indices cannot be bools"],
     [() => x.at(0.5), IndexError, "0.5 is not a whole number"],
     [() => x.at(0, 0, 0), ShapeError, "an index of 3 parts"],
     [() => x.slice(1, 3), IndexError, "the bound 3 is out of range"],
@@ -187,6 +189,9 @@ test("an op that changes nothing still gives a tensor of its own", () => {
   ];
   weights.assign(0);
   expect(kept.map((x) => x.toArray())).toEqual(kept.map(() => [1, 2]));
+  const plus = +weights;
+  weights.assign(5);
+  expect(w.toArray(plus)).toEqual([0, 0]);
   const x = tensor([1, 2]);
   for (const same of [x.reshape([2]), w.split(x, 1)[0], w.broadcastArrays([x])[0]]) same.dispose();
   expect(x.toArray()).toEqual([1, 2]);

@@ -56,7 +56,7 @@ export function hasTensor(values: unknown, depth = 0): boolean {
 }
 
 /** The shape and dtype that the first element at each level implies. */
-function survey(values: unknown): { shape: number[]; dtype: DType } {
+export function survey(values: unknown): { shape: number[]; dtype: DType } {
   const shape: number[] = [];
   let dtype: DType | undefined;
   let first = values;

@@ -1,8 +1,16 @@
 // Turns what users index with into the int32 positions that `gather` and `scatter` take.
 import { DTypeError, IndexError, isFloat, type WeftError } from "@weft/core";
-import { isTensor, isWeak, type Operand, scalar, type Tensor, wholeMark } from "../runtime/index.ts";
+import {
+  isTensor,
+  isWeak,
+  type Operand,
+  scalar,
+  stackedList,
+  type Tensor,
+  wholeMark,
+} from "../runtime/index.ts";
 import { check } from "./check.ts";
-import { hasTensor, holds } from "./host-values.ts";
+import { hasTensor, holds, survey } from "./host-values.ts";
 import { opError } from "./op.ts";
 import * as p from "./primitives.ts";
 import { type TensorLike, toTensor } from "./promotion.ts";
@@ -16,11 +24,9 @@ const NOT_WHOLE = {
 /** Floats will do if they are whole, since `tensor([0, 2])` is float32. */
 export function toIndices(given: TensorLike): Tensor {
   if (typeof given === "number" && holds("int32", given)) return scalar(given, "int32");
-  const isPlain = !hasTensor(given) && !ArrayBuffer.isView(given);
-  if (isPlain && ![given].flat(Infinity as 1).some((item) => typeof item === "boolean")) {
-    return toTensor(given, "int32");
-  }
-  const indices = isTensor(given) ? given : toTensor(given);
+  // Read as float32, plain numbers past 2^24 would be rounded.
+  if (!hasTensor(given) && survey(given).dtype !== "bool") return toTensor(given, "int32");
+  const indices = isTensor(given) ? given : (stackedList(given, (numbers) => numbers) ?? toTensor(given));
   if (indices.dtype === "bool") {
     throw opError(
       DTypeError,
