@@ -3,7 +3,14 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Logger, type TensorType } from "@weft/core";
-import { type Address, type Buffer, Code, expressions as e, Kernels, type Program } from "@weft/kernel";
+import {
+  type Address,
+  type Buffer,
+  Code,
+  expressions as e,
+  Kernels,
+  type Program,
+} from "@weft/kernel/internal";
 import { onTestFinished, type TestContext } from "vitest";
 import { NativeExecutable } from "../src/runtime/executable.ts";
 import { Runtime } from "../src/runtime/runtime.ts";

@@ -1,6 +1,12 @@
 import { readFileSync } from "node:fs";
 import { DYNAMIC, type HostArray, IndexError, type NodeOf, OutOfMemoryError } from "@weft/core";
-import { type Buffer, type Code, type Expression, expressions as e, type Kernels } from "@weft/kernel";
+import {
+  type Buffer,
+  type Code,
+  type Expression,
+  expressions as e,
+  type Kernels,
+} from "@weft/kernel/internal";
 import { afterEach, expect, test, vi } from "vitest";
 import { NativeExecutable } from "../src/runtime/executable.ts";
 import { adding, call, first, INPUT, ints, Notes, OUTPUT, program, start, upload } from "./programs.ts";

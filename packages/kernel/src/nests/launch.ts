@@ -73,6 +73,7 @@ export function writeLaunch(main: Code, group: Group, workshop: Workshop): numbe
         writeSort(body, root, share, surroundings, destination, spare);
       else writeSweep(body, stage, share, surroundings, target);
     };
+    if (stages.length === 1 && local.size === 0) return writeStage(code, stages[0]);
     // A procedure for each stage keeps functions small, and lets groups share the ones they have in common.
     const calls = stages.map((stage): Statement => {
       const name = nameOf(stage.flatMap(({ root }) => root.node ?? []));

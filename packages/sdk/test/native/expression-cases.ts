@@ -20,7 +20,7 @@ import {
   expressions as e,
   Kernels,
   type Program,
-} from "@weft/kernel";
+} from "@weft/kernel/internal";
 
 const INTEGERS = [0, 1, -1, 2, -2, 3, 7, -7, 31, 32, 33, 128, 255, 256, 65537, 1e9, 2 ** 31 - 1, -(2 ** 31)];
 const FLOATS = [

@@ -2,7 +2,7 @@
 import { NativeExecutable, type Runtime } from "@weft/backend-native/internal";
 import { ARRAY_CLASS, type BinaryOp, type DType, type UnaryOp } from "@weft/core";
 import { scalarFunction } from "@weft/graph";
-import { type Buffer, Code, expandMath, expressions as e, Kernels } from "@weft/kernel";
+import { type Buffer, Code, expandMath, expressions as e, Kernels } from "@weft/kernel/internal";
 import { expect, test } from "vitest";
 import { need, runtimeFor, TOOLCHAINS } from "./toolchains.ts";
 
