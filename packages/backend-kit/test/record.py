@@ -23,7 +23,9 @@ def encode(array: Any) -> dict[str, Any]:
 
 
 def record(operation: dict[str, Any], inputs: list[Any], expected: Any) -> None:
-    cases.append({"operation": operation, "inputs": [encode(x) for x in inputs], "expected": encode(expected)})
+    cases.append(
+        {"operation": operation, "inputs": [encode(x) for x in inputs], "expected": encode(expected)}
+    )
 
 
 def elementwise() -> None:
@@ -47,7 +49,11 @@ def elementwise() -> None:
         for op, name in {"pow": "power", "shl": "left_shift", "shr": "right_shift"}.items():
             record({"op": op}, [a, b % 8], getattr(np, name)(a, b % 8))
         record({"op": "reduce", "reducer": "prod", "axes": [0]}, [a], a.prod(dtype=dtype))
-        record({"op": "matmul", "transposeA": False, "transposeB": False}, [a[None], b[:, None]], a[None] @ b[:, None])
+        record(
+            {"op": "matmul", "transposeA": False, "transposeB": False},
+            [a[None], b[:, None]],
+            a[None] @ b[:, None],
+        )
 
 
 def layout() -> None:

@@ -12,12 +12,8 @@ import numpy as np
 Curve = Callable[[np.ndarray], np.ndarray]
 
 
-def fit(
-    name: str, low: float, high: float, count: int, target: Curve, weight: Curve
-) -> None:
-    x = (low + high) / 2 + (high - low) / 2 * np.cos(
-        np.pi * (np.arange(2000) + 0.5) / 2000
-    )
+def fit(name: str, low: float, high: float, count: int, target: Curve, weight: Curve) -> None:
+    x = (low + high) / 2 + (high - low) / 2 * np.cos(np.pi * (np.arange(2000) + 0.5) / 2000)
     scale = np.abs(weight(x))
     rest = target(x) * scale
     columns = np.vander(x, count, increasing=True) * scale[:, None]
@@ -26,16 +22,12 @@ def fit(
         emphasis = np.ones_like(x)
         for _ in range(200):
             root = np.sqrt(emphasis)
-            solution = np.linalg.lstsq(
-                columns[:, first:] * root[:, None], rest * root, rcond=None
-            )[0]
+            solution = np.linalg.lstsq(columns[:, first:] * root[:, None], rest * root, rcond=None)[0]
             emphasis *= np.abs(columns[:, first:] @ solution - rest) + 1e-30
             emphasis /= emphasis.sum()
         coefficients.append(np.float32(solution[0]))
         rest = rest - columns[:, first] * float(coefficients[-1])
-    print(
-        f"{name} = [{', '.join(map(str, coefficients))}]; // error {np.abs(rest).max():.1e}"
-    )
+    print(f"{name} = [{', '.join(map(str, coefficients))}]; // error {np.abs(rest).max():.1e}")
 
 
 erf, erfc, root = np.vectorize(math.erf), np.vectorize(math.erfc), np.sqrt

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy import special
+
 from table import INF, NAN, Oracle, bools, case, f32, f64, floats, i32, same, u8
 
 x, cube, row = floats(3, 4), floats(2, 3, 4), floats(5)

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy import special
+
 from table import INF, NAN, Oracle, bools, case, f32, f64, floats, i32, same, u8, u32
 
 EDGES = f64([0, 1, -1, 2**-20, -(2**-20), 80, -80, INF, -INF, NAN])

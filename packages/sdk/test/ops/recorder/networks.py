@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from jax import lax
 from scipy.special import ndtr, ndtri
+
 from table import INF, Options, Oracle, case, f32, f64, floats, i32, same, u8
 
 type Shapes = list[tuple[int, ...]]

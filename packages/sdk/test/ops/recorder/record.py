@@ -6,11 +6,12 @@ Usage: python -B record.py, with NumPy, SciPy and JAX installed.
 import json
 from pathlib import Path
 
+import jax
+import numpy
+
 import arrays
 import elementwise
-import jax
 import networks
-import numpy
 from table import CASES
 
 
