@@ -14,6 +14,7 @@ const MAY_IMPORT = {
   "backend-kit": ["core", "graph"],
   tensor: ["core", "graph"],
   nn: ["core", "registry", "tensor"],
+  data: ["core", "registry", "tensor"],
   sdk: ["*"],
   cli: ["*"],
   app: ["*"],

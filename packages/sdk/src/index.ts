@@ -2,5 +2,7 @@
 import "@weft/backend-kit";
 import "@weft/backend-native";
 
+export * from "@weft/data";
 export * from "@weft/nn";
+export { knows, lookup, parseCall, register, registeredNames, registerTemporarily } from "@weft/registry";
 export * from "@weft/tensor";
