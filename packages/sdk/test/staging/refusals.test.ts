@@ -20,6 +20,17 @@ const REFUSED: [RegExp, (x: Tensor) => unknown][] = [
     },
   ],
   [
+    /finally/,
+    function aFinallyThatCancelsAStagedThrow(x) {
+      try {
+        if (x > 0) throw new Error("staged");
+      } finally {
+        // eslint-disable-next-line no-unsafe-finally
+        return 2;
+      }
+    },
+  ],
+  [
     /yield/,
     function aYieldUnderACondition(x) {
       function* positives() {

@@ -1,4 +1,5 @@
 // State in staged code: properties, elements, lists, one-sided values, and what lies outside the function.
+/* eslint-disable no-useless-assignment -- The fixtures are about these. */
 import { describe, test } from "vitest";
 import { on } from "./backends.ts";
 import { agree, agreeWithState, each } from "./compare.ts";

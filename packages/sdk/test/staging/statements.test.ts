@@ -1,4 +1,5 @@
 // Each fixture runs as written on numbers and staged on tensors. Results, logs and errors must agree.
+/* eslint-disable no-var, no-fallthrough -- The fixtures are about these. */
 import assert from "node:assert";
 import { assert as weftAssert } from "@weft/autograph";
 import { jit, type Tensor, tensor } from "@weft/sdk";
@@ -49,13 +50,11 @@ const FIXTURES: [Input[][], Program][] = [
       switch (x) {
         case 0:
           y += 1;
-        // @ts-expect-error It falls through.
         case 1:
           y += 10;
         case 2:
           y += 100;
           break;
-        // @ts-expect-error It falls through.
         default:
           y += 1000;
         case 3:

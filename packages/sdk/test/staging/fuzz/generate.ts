@@ -30,6 +30,7 @@ class Generator {
   readonly #random: () => number;
   #names = 0;
   #budget: number;
+  #hasThrow = false;
 
   constructor(seed: number) {
     this.#random = randomSource(seed);
@@ -135,7 +136,7 @@ class Generator {
       [scope.lists.length > 0 && 1.5, () => this.listChange(scope)],
       [scope.jumps.length > 0 && 3, () => guarded(`${this.pick(scope.jumps)};`)],
       [0.9, () => guarded(`return ${scope.result(scope)};`)],
-      [0.15, () => `if (${this.condition(scope)}) throw new RangeError("${this.name("error")}");`],
+      [0.15, () => this.throw(scope)],
       [nests && 3, () => `if (${this.condition(scope)}) {\n${this.block(scope)}\n}`],
       [
         nests && 2,
@@ -144,7 +145,7 @@ class Generator {
       [nests && scope.loops < 3 && 5, () => this.loop(scope)],
       [nests && 0.8, () => this.switch(scope)],
       [nests && 0.5, () => this.labelledBlock(scope)],
-      [nests && 0.6, () => `try {\n${this.block(scope)}\n} finally {\n${this.block(scope)}\n}`],
+      [nests && 0.6, () => this.tryFinally(scope)],
       [nests && 1.2, () => this.closure(holder)],
     );
   }
@@ -194,6 +195,20 @@ class Generator {
       result: () => "0",
     };
     return `[${this.literal()}, ${this.number(scope, 0)}].forEach((${item}) => {\n${this.block(scope, changes)}\n});`;
+  }
+
+  throw(scope: Scope) {
+    this.#hasThrow = true;
+    return `if (${this.condition(scope)}) throw new RangeError("${this.name("error")}");`;
+  }
+
+  tryFinally(scope: Scope) {
+    const body = this.block(scope);
+    const mayThrow = this.#hasThrow && /\bthrow\b|\bf\d+\(/.test(body);
+    const finalizer = this.block(scope);
+    // A `finally` that jumps cancels the exception, as a `catch` does, and a staged throw cannot be caught.
+    const mayCatch = mayThrow && /\b(?:return|break|continue)\b/.test(finalizer);
+    return mayCatch ? `{\n${body}\n}\n{\n${finalizer}\n}` : `try {\n${body}\n} finally {\n${finalizer}\n}`;
   }
 
   labelledBlock(scope: Scope) {
