@@ -16,6 +16,7 @@ import {
 import { Frame, type Locate } from "./control/frame.ts";
 import { arrayOfSpreads, iterableOf, spreadInArray } from "./control/iteration.ts";
 import { isObject, isSymbolic, plainIfKnown } from "./dispatch.ts";
+import { hasPlainIdentity, hasPlainTruth } from "./ordinary.ts";
 import { binary, hasType, increment, isInstance, typeOf, unary } from "./operators.ts";
 import { changeIrreversibly, switchedOff } from "./refusals.ts";
 import { type Pattern, viewFor } from "./state/patterns.ts";
@@ -113,7 +114,12 @@ export class Operations {
 
   /** A condition in host code. */
   test(value: unknown): boolean {
-    return plainTruth(value);
+    return hasPlainTruth(value) ? !!value : plainTruth(value);
+  }
+
+  /** In host code, whether `===` means for two values what it does in JavaScript. */
+  areOrdinary(left: unknown, right: unknown): boolean {
+    return hasPlainIdentity(left) && hasPlainIdentity(right);
   }
 
   /** A condition whose branches suspend the function, and so cannot be closures. */

@@ -17,7 +17,12 @@ export function parseFile(source: string, settings: Settings): t.File {
   if (/\.[jt]sx$/.test(filename)) plugins.push("jsx");
   try {
     const file = parse(source, {
-      sourceType: format === "module" ? "module" : format === "script" ? "script" : "unambiguous",
+      sourceType:
+        format === "module"
+          ? "module"
+          : format === "commonjs" && hasTypes(settings)
+            ? "unambiguous"
+            : "script",
       allowReturnOutsideFunction: format === "commonjs",
       plugins,
       // Parameter decorators parse only this way.

@@ -10,6 +10,8 @@ export interface Class<Instance = unknown> {
 export class TypeDispatch<Implementation> {
   readonly name: string;
   readonly #byPrototype = new Map<unknown, Implementation>();
+  /** Stand-ins for the registered classes, for an `instanceof` that no `Symbol.hasInstance` can change. */
+  readonly #testers: (() => void)[] = [];
   readonly #parent: TypeDispatch<Implementation> | undefined;
 
   /** It sees what its parent holds, and never changes it. */
@@ -40,6 +42,7 @@ export class TypeDispatch<Implementation> {
       });
     }
     this.#byPrototype.set(prototype, implementation);
+    this.#testers.push(Object.assign(function () {}, { prototype }));
   }
 
   find(value: unknown): Implementation | undefined {
@@ -49,6 +52,13 @@ export class TypeDispatch<Implementation> {
       if (found !== undefined) return found;
     }
     return undefined;
+  }
+
+  /** Whether `find` would find anything. With few classes it is much quicker, and small enough to be inlined. */
+  covers(value: object): boolean {
+    const testers = this.#testers;
+    for (let at = 0; at < testers.length; at++) if (value instanceof testers[at]) return true;
+    return this.#parent !== undefined && this.#parent.covers(value);
   }
 
   #exactly(prototype: unknown): Implementation | undefined {

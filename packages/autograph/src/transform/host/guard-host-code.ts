@@ -9,16 +9,21 @@ import type { Unit } from "../context.ts";
 import { arrow, assign, type Emitter, isOfType, member } from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
 import { blockOf, clone, isAnonymousFunction, mapChildren, originOf } from "../tree.ts";
-import { isAlwaysPlain, isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
+import { isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
+import {
+  collectLeaves,
+  type Expected,
+  expectedBy,
+  isName,
+  isOperation,
+  isPure,
+  type Operand,
+  type Operation,
+  partsOf,
+} from "./operator-trees.ts";
 
 export function guardHostCode({ file, emit, isGuarded }: Unit): void {
   if (isGuarded) new Guards(emit).block(file.program);
-}
-
-/** An operand that has been evaluated, and can be named again without any effect. */
-interface Operand {
-  readonly name: t.Expression;
-  readonly mayBeObject: boolean;
 }
 
 /** Guards the code of one function, whose temporary variables it keeps. */
@@ -158,19 +163,32 @@ class Guards {
     operands: readonly Operand[],
     slow: t.Expression,
     fast: t.Expression,
+    expects?: Expected,
   ): t.Expression {
     const names = new Map(
       operands
         .filter((one) => one.mayBeObject)
         .map(({ name }) => [t.isIdentifier(name) ? name.name : name, name]),
     );
-    const tests = [...names.values()].map((name) => isOfType(clone(name), "object"));
+    const tests = [...names.values()].map((name): t.Expression =>
+      // The test for a number is the quicker one, and the runtime is right on any other primitive too.
+      expects === "numbers"
+        ? { ...(isOfType(clone(name), "number") as t.BinaryExpression), operator: "!==" as const }
+        : isOfType(clone(name), "object"),
+    );
     if (tests.length === 0) return sequence([...steps, fast]);
     const hasObject = tests.reduce((all, test) => t.logicalExpression("||", all, test));
-    return sequence([
-      ...steps,
-      t.conditionalExpression(t.logicalExpression("&&", hasObject, this.#emit.hasRuntime()), slow, fast),
-    ]);
+    const isSeldom = expects === "numbers" || expects === "primitives";
+    const hasRuntime = isSeldom ? this.#emit.seldomHasRuntime() : this.#emit.hasRuntime();
+    let isSlow = t.logicalExpression("&&", hasObject, hasRuntime);
+    if (expects === "identities") {
+      const areOrdinary = this.#emit.runtime(
+        "areOrdinary",
+        operands.map(({ name }) => clone(name)),
+      );
+      isSlow = t.logicalExpression("&&", isSlow, t.unaryExpression("!", areOrdinary));
+    }
+    return sequence([...steps, t.conditionalExpression(isSlow, slow, fast)]);
   }
 
   /** The value, or what the runtime's `test` or `plain` makes of it if it is an object. */
@@ -224,7 +242,7 @@ class Guards {
           : { left: operands[0].name, right: operands[1].name },
       );
     }
-    return this.#choose(steps, operands, finish(this.#slow(node)), node);
+    return this.#choose(steps, operands, finish(this.#slow(node)), node, expectedBy(node));
   }
 
   #slow(node: t.Expression): t.Expression {
@@ -243,6 +261,8 @@ class Guards {
       ...(t.isSuper(target.object) ? [] : [target.object]),
       ...(target.computed ? [target.property as t.Expression] : []),
     ];
+    // Before `super()` this throws, and it does so before the key is evaluated.
+    if (t.isSuper(target.object)) steps.push(t.thisExpression());
     const names = this.#operands(parts, steps, later);
     const object = t.isSuper(target.object) ? target.object : (names.shift() as Operand).name;
     return Object.assign(target, { object, property: target.computed ? names[0].name : target.property });
@@ -282,7 +302,7 @@ class Guards {
     const fast = isName(target)
       ? [update]
       : [assign(clone(result), update), assign(target, clone(operand.name)), result];
-    return this.#choose(steps, [operand], sequence(slow), sequence(fast));
+    return this.#choose(steps, [operand], sequence(slow), sequence(fast), "numbers");
   }
 
   #call(node: t.CallExpression): t.Expression | undefined {
@@ -312,35 +332,8 @@ class Guards {
       clone(callee as t.Expression),
       t.arrayExpression(operands.map(({ name }) => clone(name))),
     ]);
-    return this.#choose(steps, operands, located(slow, node), node);
+    return this.#choose(steps, operands, located(slow, node), node, isMathCall(node) ? "numbers" : undefined);
   }
-}
-
-type Operation = t.BinaryExpression | t.UnaryExpression;
-
-function isOperation(node: t.Node): node is Operation {
-  return t.isBinaryExpression(node)
-    ? !isAlwaysPlain(node)
-    : t.isUnaryExpression(node) && node.operator.length === 1;
-}
-
-function partsOf(node: Operation): t.Expression[] {
-  return t.isUnaryExpression(node) ? [node.argument] : [node.left as t.Expression, node.right];
-}
-
-/** Whether reading it twice is the same as reading it once. A global may be a getter. */
-function isName(node: t.Node): boolean {
-  if (t.isIdentifier(node)) return originOf(node)?.variable?.isGlobal === false || isPrimitive(node);
-  return t.isLiteral(node) && !t.isTemplateLiteral(node) && !t.isRegExpLiteral(node);
-}
-
-function isPure(node: t.Node): boolean {
-  return isName(node) || (isOperation(node) && partsOf(node).every(isPure));
-}
-
-function collectLeaves(node: t.Expression, leaves: Operand[]): void {
-  if (isOperation(node)) partsOf(node).forEach((part) => collectLeaves(part, leaves));
-  else leaves.push({ name: node, mayBeObject: !isPrimitive(node) });
 }
 
 function sequence(parts: t.Expression[]): t.Expression {

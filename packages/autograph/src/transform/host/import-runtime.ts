@@ -1,8 +1,9 @@
-// Binds the runtime at the top of the file. Its two names are `var`s, so that a function which runs before its
-// module does, in a cycle of imports, finds them undefined and runs as ordinary code.
+// Binds the runtime at the top of the file. Its two names are hoisted, so that a function which runs before its
+// module does, in a cycle of imports, finds them unbound and runs as ordinary code. The switch that prologues test
+// is a function that inherits from the real one: unlike a `var`, an optimising compiler takes it for a constant.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { arrow, member, method, record } from "../emit.ts";
+import { arrow, method, record } from "../emit.ts";
 
 export function importRuntime({ file, emit, settings, allowedImports }: Unit): void {
   if (!emit.isUsed) return;
@@ -26,9 +27,9 @@ export function importRuntime({ file, emit, settings, allowedImports }: Unit): v
     ...(format === "module"
       ? [t.importDeclaration([t.importNamespaceSpecifier(emit.name("runtime"))], source)]
       : []),
+    t.functionDeclaration(emit.name("s"), [], t.blockStatement([])),
     t.variableDeclaration("var", [
-      t.variableDeclarator(emit.name("s"), member(namespace(), "staging")),
-      t.variableDeclarator(emit.name("w"), method(namespace(), "bind", [info])),
+      t.variableDeclarator(emit.name("w"), method(namespace(), "bind", [info, emit.name("s")])),
     ]),
   );
 }
