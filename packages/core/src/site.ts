@@ -20,7 +20,11 @@ export function formatSite(site: Site): string {
 const FRAME = /(?:\(|at (?:async )?|@(?=\w+:\/\/))((?:[a-z]+:\/\/|\/|[A-Za-z]:\\).*?):(\d+):(\d+)\)?$/;
 
 /** The folder that holds Weft's packages, installed or in a checkout. Empty in a bundle. */
-const PACKAGES = pathOf(/^(.*\/)core\/(?:src|dist)\/site\.[jt]s/.exec(import.meta.url)?.[1] ?? "");
+const PACKAGES = packagesAround(import.meta.url);
+
+function packagesAround(ownLocation: string): string {
+  return pathOf(/^(.*\/)core\/(?:src|dist)\/site\.[jt]s/.exec(ownLocation)?.[1] ?? "");
+}
 
 function pathOf(location: string): string {
   return location.startsWith("file://") ? decodeURIComponent(location.slice("file://".length)) : location;
@@ -28,12 +32,16 @@ function pathOf(location: string): string {
 
 /** Whether a file is a dependency's or Weft's own, and so not the user's. */
 export function isLibraryFile(location: string): boolean {
+  return isLibraryOf(PACKAGES, location);
+}
+
+function isLibraryOf(packages: string, location: string): boolean {
   const file = pathOf(location).replaceAll("\\", "/");
   if (file.includes("/node_modules/")) return true;
   return (
-    PACKAGES !== "" &&
-    file.startsWith(PACKAGES) &&
-    /^(?:backends\/)?[^/]+\/(?:src|dist|bin)\//.test(file.slice(PACKAGES.length))
+    packages !== "" &&
+    file.startsWith(packages) &&
+    /^(?:backends\/)?[^/]+\/(?:src|dist|bin)\//.test(file.slice(packages.length))
   );
 }
 
@@ -44,9 +52,12 @@ export function userSite(): Site | undefined {
   Error.stackTraceLimit = 100;
   const { stack = "" } = new Error();
   Error.stackTraceLimit = limit;
+  // The first frame is this one. In a bundle, it shows where source maps put Weft, or else that there are none.
+  let own: string | undefined;
   for (const frame of stack.split("\n")) {
     const match = FRAME.exec(frame);
-    if (match && !isLibraryFile(match[1])) {
+    own ??= match?.[1];
+    if (match && own && match[1] !== own && !isLibraryOf(PACKAGES || packagesAround(own), match[1])) {
       return { file: pathOf(match[1]), line: Number(match[2]), column: Number(match[3]) };
     }
   }

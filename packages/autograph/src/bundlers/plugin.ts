@@ -1,6 +1,6 @@
 // The one plugin behind the Vite, Rollup, esbuild and webpack entries.
 import { ArgumentError, Logger } from "@weft/core/environment";
-import { relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { FilterPattern, UnpluginFactory } from "unplugin";
 import { converterOptionsFor } from "../compile/project-options.ts";
@@ -21,6 +21,9 @@ export interface PluginOptions extends Pick<TransformOptions, "allow" | "feature
 interface Resolver {
   resolve?(specifier: string, importer: string): Promise<{ id: string } | null>;
 }
+
+const HERE = fileURLToPath(import.meta.url);
+const IS_RUNTIME = new RegExp(`^${RUNTIME}$`);
 
 /** Imports that give a file's text or address, not its exports. */
 const ASSET_QUERY = /[?&](?:raw|url|worker|sharedworker)(?:&|$)/;
@@ -45,12 +48,22 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
         root = config.command === "build" ? config.root : undefined;
       },
     },
+    // Where Weft is not installed, a converted file gets the runtime from beside this plugin.
+    esbuild: {
+      setup(build) {
+        build.onResolve({ filter: IS_RUNTIME }, ({ path, importer, kind }) =>
+          importer && isWeftOutOfReach(path, importer)
+            ? build.resolve(path, { kind, resolveDir: dirname(HERE) })
+            : undefined,
+        );
+      },
+    },
     resolveId: {
-      filter: { id: new RegExp(`^${RUNTIME}$`) },
+      filter: { id: IS_RUNTIME },
       async handler(specifier, importer) {
-        if (importer === undefined || !isWeftOutOfReach(specifier, importer)) return undefined;
-        const resolved = await (this as Resolver).resolve?.(specifier, fileURLToPath(import.meta.url));
-        return resolved ?? fileURLToPath(import.meta.resolve(specifier));
+        if (framework === "esbuild" || !importer || !isWeftOutOfReach(specifier, importer)) return undefined;
+        const resolved = await (this as Resolver).resolve?.(specifier, HERE);
+        return resolved ?? join(HERE, "..", "../runtime/index.ts");
       },
     },
     transformInclude: (id) => !id.startsWith("\0") && !ASSET_QUERY.test(id) && isConvertible(fileOf(id)),

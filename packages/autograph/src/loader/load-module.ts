@@ -62,7 +62,7 @@ function compile(request: ModuleRequest): CompiledModule {
   } catch (error) {
     // The message has the user's line, and the compiler's frames would only bury it.
     if (error instanceof SyntaxError && error.message.startsWith(request.file)) {
-      error.stack = `SyntaxError: ${error.message}`;
+      error.stack = `SyntaxError: ${error.message}\n    at ${/^.*?:\d+:\d+/.exec(error.message)?.[0]}`;
       delete error.cause;
     }
     throw error;

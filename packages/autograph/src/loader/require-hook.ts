@@ -1,4 +1,5 @@
 // The same as hooks.ts, for `require`, which Node 20's module hooks do not see.
+import { existsSync, realpathSync } from "node:fs";
 import Module, { createRequire } from "node:module";
 import { isLibraryFile } from "@weft/core/environment";
 import type * as loading from "./load-module.ts";
@@ -16,6 +17,11 @@ interface CommonJsLoader {
 
 const require = createRequire(import.meta.url);
 
+function isProgram(file: string): boolean {
+  const [, program] = process.argv;
+  return !Reflect.get(process, "mainModule") && existsSync(program) && realpathSync(program) === file;
+}
+
 export function hookRequire(): void {
   const loader = Module as unknown as CommonJsLoader;
   const loadJavaScript = loader._extensions[".js"];
@@ -26,6 +32,8 @@ export function hookRequire(): void {
     if (isLibraryFile(file) && /\.[cm]?js$/.test(file)) return loadJavaScript(module, file);
     const { loadModule, needsCompiling } = require("./load-module.ts") as typeof loading;
     if (!needsCompiling(file)) return loadJavaScript(module, file);
+    // `weft run` imports the program, where Node would have made it the main module.
+    if (isProgram(file)) Reflect.set(process, "mainModule", Object.assign(module, { id: "." }));
     return module._compile(loadModule(file, "require").code, file, "commonjs");
   };
   // Node gives every extension that it does not know, such as .ts, to the handler of .js.
