@@ -1,5 +1,5 @@
 // A vector is reduced or sorted in one op. With a key, or rows for items, the builtin's own loop does the work.
-import { isDynamic, isFloat, type Ordering, overload } from "@weft/core";
+import { ColumnList, isDynamic, isFloat, type Ordering, overload } from "@weft/core";
 import * as p from "../../ops/primitives.ts";
 import { toTensor } from "../../ops/promotion.ts";
 import { argmax, argmin } from "../../ops/reductions.ts";
@@ -62,12 +62,17 @@ overload(
   return rowOf(unwrap(x), toTensor(options.positions() as Tensor, "int32"));
 });
 
+function columnsOf(list: unknown): Tensor[] {
+  if (list instanceof ColumnList) return list.columns.flatMap(columnsOf);
+  return list instanceof TensorList ? list.columns().map(wrap) : [];
+}
+
 overload(
   "order",
   TensorObject,
 )((keys: unknown, descending) => {
   const list = Array.isArray(keys) ? TensorList.from(keys) : keys;
-  const columns = list instanceof TensorList ? list.columns().map(wrap) : [];
+  const columns = columnsOf(list);
   if (columns.length === 0 || columns.some((column) => column.shape.length !== 1)) {
     throw refuse(
       "sorted() cannot order these keys, of which some are known only at run time.",
