@@ -1,4 +1,4 @@
-"""Writes reference.expected.json: what NumPy and PyTorch give for the primitives. Run it with both installed."""
+"""Writes reference.expected.json: what NumPy and PyTorch give for the primitives. It needs both."""
 
 import json
 import math

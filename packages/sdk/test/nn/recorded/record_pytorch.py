@@ -49,7 +49,9 @@ def recurrent(layer, x, weights, state=None, lengths=None, reverse=False):
     """The outputs, with the final state's parts after them as further steps."""
     names = "weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0"
     weights = weights[0].T, weights[1].T, *weights[2:]
-    named = {name + end: weight for name, weight in zip(names, weights) for end in ("", "_reverse")}
+    named = {
+        name + end: weight for name, weight in zip(names, weights, strict=True) for end in ("", "_reverse")
+    }
     lengths = lengths or [x.shape[1]] * len(x)
     packed = nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
     output, final = functional_call(layer(3, 2, bidirectional=True), named, (packed, state))
