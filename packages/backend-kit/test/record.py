@@ -41,7 +41,7 @@ def elementwise() -> None:
     for op, name in names.items():
         record({"op": op}, [a, b], getattr(np, name)(a, b))
     record({"op": "select"}, [a > 0, a, b], np.where(a > 0, a, b))
-    for dtype in [np.int32, np.uint32, np.uint8]:
+    for dtype in ["int32", "uint32", "uint8"]:
         limits = np.iinfo(dtype)
         a, b = rng.integers(limits.min, limits.max, (2, 4)).astype(dtype)
         for op, name in {"add": "add", "mul": "multiply", "rem": "fmod", "xor": "bitwise_xor"}.items():
@@ -82,7 +82,7 @@ def along_axes() -> None:
     picked = np.stack([x[i].take(indices[i], 1) for i in range(2)])
     record({"op": "gather", "axis": 2, "batchDims": 1}, [x, indices], picked)
     updates, added = floats(2, 2, 3, 4), x.copy()
-    np.add.at(added, (slice(None), indices), updates)
+    np.add.at(np.moveaxis(added, 1, 0), indices, np.moveaxis(updates, 0, 2))
     record({"op": "scatter", "combine": "add", "axis": 1, "batchDims": 0}, [x, indices, updates], added)
 
 
