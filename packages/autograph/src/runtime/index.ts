@@ -1,13 +1,11 @@
 // What converted code imports. It loads no compiler, and evaluates no strings.
-import { staging } from "@weft/core";
 import { rememberNatives } from "./calls/natives.ts";
 import { type FileInfo, Operations } from "./operations.ts";
 
-export { staging };
+export { staging } from "@weft/core";
 
-/** The operations for one converted file. `fileSwitch` is what its prologues test. */
-export function bind(info: FileInfo, fileSwitch: object): Operations {
-  Object.setPrototypeOf(fileSwitch, staging);
+/** The operations for one converted file. */
+export function bind(info: FileInfo): Operations {
   rememberNatives();
   return new Operations(info);
 }

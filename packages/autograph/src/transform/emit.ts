@@ -44,19 +44,10 @@ export class Emitter {
     return isOfType(this.name("w"), "object");
   }
 
-  /**
-   * The same for a path that seldom runs. An optimising compiler drops a path from its first comparison that has
-   * never run, which the usual test of a type is not, and so it keeps nothing of this one.
-   */
-  seldomHasRuntime(): t.Expression {
-    this.isUsed = true;
-    return t.binaryExpression("<", t.unaryExpression("typeof", this.name("w")), t.stringLiteral("u"));
-  }
-
   isStaging(): t.Expression {
     this.isUsed = true;
-    const flag = t.memberExpression(this.name("s"), t.identifier("weftStaging"));
-    return t.logicalExpression("&&", isOfType(this.name("s"), "function"), flag);
+    const flag = member(member(this.name("s"), "mode"), "weftStaging");
+    return t.logicalExpression("&&", isOfType(this.name("s"), "object"), flag);
   }
 }
 

@@ -15,6 +15,9 @@ export interface VariableInfo {
   readonly isPerIteration: boolean;
   /** What it always holds, where the file shows that. */
   holds?: "primitive" | "typed array";
+  /** Whether it is never `null` or `undefined`, and whether some arithmetic takes it as an operand. */
+  isNeverNullish?: boolean;
+  isOperand?: boolean;
 }
 
 export interface Origin {

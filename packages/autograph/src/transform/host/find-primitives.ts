@@ -15,6 +15,7 @@ export function findPrimitives({ file, isGuarded }: Unit): void {
   /** For each variable, all that is stored in it. `undefined` stands for what cannot be told. */
   const stored = new Map<VariableInfo, (t.Expression | undefined)[]>();
   const declared = new Set<VariableInfo>();
+  const mayBeUnset = new Set<VariableInfo>();
   const note = (target: t.Node, value: t.Expression | undefined): void => {
     for (const id of t.isMemberExpression(target) ? [] : boundIdentifiers(target)) {
       const variable = originOf(id)?.variable;
@@ -27,14 +28,22 @@ export function findPrimitives({ file, isGuarded }: Unit): void {
       const variable = originOf(node.id)?.variable;
       if (variable) declared.add(variable);
       if (node.init) note(node.id, node.init);
-    } else if (t.isAssignmentExpression(node)) note(node.left, node.right);
+      if (variable && !node.init) mayBeUnset.add(variable);
+    } else if (t.isAssignmentExpression(node)) note(node.left, node.operator === "=" ? node.right : node);
     else if (t.isForOfStatement(node)) note(node.left, undefined);
     else if (t.isCatchClause(node) && node.param) note(node.param, undefined);
     else if (t.isFunction(node)) {
       node.params.forEach((param) => note(param, undefined));
       if (t.isFunctionDeclaration(node) && node.id) note(node.id, undefined);
     }
-    forEachChild(node, visit);
+    if (t.isVariableDeclaration(node, { kind: "var" })) {
+      for (const id of boundIdentifiers(node)) mayBeUnset.add(originOf(id)?.variable as VariableInfo);
+    }
+    forEachChild(node, (child) => {
+      const variable = originOf(child)?.variable;
+      if (variable && t.isBinaryExpression(node) && isArithmetic(node)) variable.isOperand = true;
+      visit(child);
+    });
   };
   visit(file);
   // A function that opts out can store anything in the variables around it.
@@ -42,6 +51,8 @@ export function findPrimitives({ file, isGuarded }: Unit): void {
 
   for (const variable of declared) {
     const values = stored.get(variable) ?? [];
+    variable.isNeverNullish =
+      !mayBeUnset.has(variable) && values.every((value) => value && isArithmetic(value));
     variable.holds = variable.kind === "constant" && isTypedArray(values[0]) ? "typed array" : "primitive";
   }
   for (let hasChanged = true; hasChanged;) {
@@ -56,6 +67,14 @@ export function findPrimitives({ file, isGuarded }: Unit): void {
       hasChanged = true;
     }
   }
+}
+
+/** Whether an expression is a number, or the result of an operator that coerces its operands. */
+export function isArithmetic(node: t.Node): boolean {
+  if (t.isAssignmentExpression(node)) return !/^(?:&&|\|\||\?\?)?=$/.test(node.operator);
+  if (t.isBinaryExpression(node)) return !/^(?:[!=]==?|in|instanceof)$/.test(node.operator);
+  if (t.isUnaryExpression(node)) return "+-~".includes(node.operator);
+  return t.isNumericLiteral(node) || t.isUpdateExpression(node) || isMathCall(node);
 }
 
 export function isGlobal(node: t.Node, name: RegExp): boolean {

@@ -1,23 +1,25 @@
 // In a file that uses Weft, makes ordinary code right on eager tensors. Each operator and condition first tests
-// whether it has an object, and only then asks the runtime:
+// its operands, and only then asks the runtime:
 //
-//   a * b   becomes   (typeof a === "object" || typeof b === "object") && hasRuntime ? $w.binary("*", a, b) : a * b
+//   a * 2   becomes   (a == null ? 0 : a).weftOperand ? $w.binary("*", a, 2) : a * 2
 //
-// An optimising compiler drops the side that never runs, so numeric code keeps its speed.
+// Classes with operators have that property. On numbers, an optimising compiler knows it to be missing, and drops
+// both the test and the call. What JavaScript does not coerce, such as a condition, is tested with `typeof`
+// instead, which no proxy can see.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
 import { arrow, assign, type Emitter, isOfType, member } from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
 import { blockOf, clone, isAnonymousFunction, mapChildren, originOf } from "../tree.ts";
-import { isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
+import { isArithmetic, isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
 import {
-  collectLeaves,
-  type Expected,
-  expectedBy,
+  comparesIdentities,
   isName,
   isOperation,
   isPure,
+  leavesOf,
   type Operand,
+  operandFor,
   type Operation,
   partsOf,
 } from "./operator-trees.ts";
@@ -139,13 +141,13 @@ class Guards {
   #operands(
     nodes: readonly t.Expression[],
     steps: t.Expression[],
-    later: readonly t.Expression[] = [],
+    { later = [], areCoerced = false }: { later?: readonly t.Expression[]; areCoerced?: boolean } = {},
   ): Operand[] {
     return nodes.map((node, at) => {
-      const mayBeObject = !isPrimitive(node);
+      const operand = operandFor(node, areCoerced);
       const isSteady = t.isLiteral(node) || originOf(node)?.variable?.kind === "constant";
       const isKept = isName(node) && (isSteady || [...nodes.slice(at + 1), ...later].every(isPure));
-      if (isKept) return { name: node, mayBeObject };
+      if (isKept) return operand;
       const value = this.#expression(node);
       const name = this.#temporary();
       steps.push(
@@ -154,7 +156,7 @@ class Guards {
           isAnonymousFunction(value) ? t.sequenceExpression([t.numericLiteral(0), value]) : value,
         ),
       );
-      return { name, mayBeObject };
+      return { ...operand, name };
     });
   }
 
@@ -163,32 +165,29 @@ class Guards {
     operands: readonly Operand[],
     slow: t.Expression,
     fast: t.Expression,
-    expects?: Expected,
+    { areIdentities = false } = {},
   ): t.Expression {
-    const names = new Map(
+    const tested = new Map(
       operands
         .filter((one) => one.mayBeObject)
-        .map(({ name }) => [t.isIdentifier(name) ? name.name : name, name]),
+        .map((one) => [t.isIdentifier(one.name) ? one.name.name : one.name, one]),
     );
-    const tests = [...names.values()].map((name): t.Expression =>
-      // The test for a number is the quicker one, and the runtime is right on any other primitive too.
-      expects === "numbers"
-        ? { ...(isOfType(clone(name), "number") as t.BinaryExpression), operator: "!==" as const }
-        : isOfType(clone(name), "object"),
-    );
-    if (tests.length === 0) return sequence([...steps, fast]);
-    const hasObject = tests.reduce((all, test) => t.logicalExpression("||", all, test));
-    const isSeldom = expects === "numbers" || expects === "primitives";
-    const hasRuntime = isSeldom ? this.#emit.seldomHasRuntime() : this.#emit.hasRuntime();
-    let isSlow = t.logicalExpression("&&", hasObject, hasRuntime);
-    if (expects === "identities") {
+    const any = (tests: t.Expression[]): t.Expression =>
+      tests.reduce((all, test) => t.logicalExpression("||", all, test));
+    const tests = [...tested.values()].filter((one) => one.isCoerced).map(hasOperators);
+    const others = [...tested.values()].filter((one) => !one.isCoerced);
+    if (others.length > 0) {
+      const hasObject = any(others.map(({ name }) => isOfType(clone(name), "object")));
+      const mayAsk = t.logicalExpression("&&", hasObject, this.#emit.hasRuntime());
       const areOrdinary = this.#emit.runtime(
         "areOrdinary",
         operands.map(({ name }) => clone(name)),
       );
-      isSlow = t.logicalExpression("&&", isSlow, t.unaryExpression("!", areOrdinary));
+      tests.push(
+        areIdentities ? t.logicalExpression("&&", mayAsk, t.unaryExpression("!", areOrdinary)) : mayAsk,
+      );
     }
-    return sequence([...steps, t.conditionalExpression(isSlow, slow, fast)]);
+    return sequence([...steps, tests.length === 0 ? fast : t.conditionalExpression(any(tests), slow, fast)]);
   }
 
   /** The value, or what the runtime's `test` or `plain` makes of it if it is an object. */
@@ -232,9 +231,10 @@ class Guards {
   #operation(node: Operation, finish = (slow: t.Expression): t.Expression => slow): t.Expression {
     const steps: t.Expression[] = [];
     const operands: Operand[] = [];
-    if (isPure(node)) collectLeaves(node, operands);
+    const areIdentities = comparesIdentities(node);
+    if (isPure(node)) operands.push(...leavesOf(node));
     else {
-      operands.push(...this.#operands(partsOf(node), steps));
+      operands.push(...this.#operands(partsOf(node), steps, { areCoerced: isArithmetic(node) }));
       Object.assign(
         node,
         t.isUnaryExpression(node)
@@ -242,7 +242,7 @@ class Guards {
           : { left: operands[0].name, right: operands[1].name },
       );
     }
-    return this.#choose(steps, operands, finish(this.#slow(node)), node, expectedBy(node));
+    return this.#choose(steps, operands, finish(this.#slow(node)), node, { areIdentities });
   }
 
   #slow(node: t.Expression): t.Expression {
@@ -263,7 +263,7 @@ class Guards {
     ];
     // Before `super()` this throws, and it does so before the key is evaluated.
     if (t.isSuper(target.object)) steps.push(t.thisExpression());
-    const names = this.#operands(parts, steps, later);
+    const names = this.#operands(parts, steps, { later });
     const object = t.isSuper(target.object) ? target.object : (names.shift() as Operand).name;
     return Object.assign(target, { object, property: target.computed ? names[0].name : target.property });
   }
@@ -291,7 +291,7 @@ class Guards {
   #update(node: t.UpdateExpression): t.Expression {
     const steps: t.Expression[] = [];
     const target = this.#pinned(node.argument, steps, []);
-    const [operand] = this.#operands([clone(target)], steps);
+    const [operand] = this.#operands([clone(target)], steps, { areCoerced: true });
     const result = this.#temporary();
     const slow = [
       assign(clone(result), this.#emit.runtime("increment", [node.operator, clone(operand.name)])),
@@ -302,7 +302,7 @@ class Guards {
     const fast = isName(target)
       ? [update]
       : [assign(clone(result), update), assign(target, clone(operand.name)), result];
-    return this.#choose(steps, [operand], sequence(slow), sequence(fast), "numbers");
+    return this.#choose(steps, [operand], sequence(slow), sequence(fast));
   }
 
   #call(node: t.CallExpression): t.Expression | undefined {
@@ -326,14 +326,22 @@ class Guards {
     const args = node.arguments.filter((one) => t.isExpression(one));
     if (!operation || args.length < node.arguments.length || args.every(isPrimitive)) return undefined;
     const steps: t.Expression[] = [];
-    const operands = this.#operands(args, steps);
+    const operands = this.#operands(args, steps, { areCoerced: isMathCall(node) });
     node.arguments = operands.map(({ name }) => name);
     const slow = this.#emit.runtime(operation, [
       clone(callee as t.Expression),
       t.arrayExpression(operands.map(({ name }) => clone(name))),
     ]);
-    return this.#choose(steps, operands, located(slow, node), node, isMathCall(node) ? "numbers" : undefined);
+    return this.#choose(steps, operands, located(slow, node), node);
   }
+}
+
+function hasOperators({ name, isNeverNullish }: Operand): t.Expression {
+  const isNullish = t.binaryExpression("==", clone(name), t.nullLiteral());
+  const holder = isNeverNullish
+    ? clone(name)
+    : t.conditionalExpression(isNullish, t.numericLiteral(0), clone(name));
+  return member(holder, "weftOperand");
 }
 
 function sequence(parts: t.Expression[]): t.Expression {

@@ -1,9 +1,7 @@
-// Binds the runtime at the top of the file. Its two names are hoisted, so that a function which runs before its
-// module does, in a cycle of imports, finds them unbound and runs as ordinary code. The switch that prologues test
-// is a function that inherits from the real one: unlike a `var`, an optimising compiler takes it for a constant.
+// Binds the runtime at the top of the file.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { arrow, method, record } from "../emit.ts";
+import { arrow, declare, member, method, record } from "../emit.ts";
 
 export function importRuntime({ file, emit, settings, allowedImports }: Unit): void {
   if (!emit.isUsed) return;
@@ -17,6 +15,7 @@ export function importRuntime({ file, emit, settings, allowedImports }: Unit): v
         : undefined,
   });
   const source = t.stringLiteral(runtime);
+  const kind = format === "script" || mayRunEarly(file.program) ? "var" : "const";
   const namespace = (): t.Expression =>
     format === "module"
       ? emit.name("runtime")
@@ -27,9 +26,23 @@ export function importRuntime({ file, emit, settings, allowedImports }: Unit): v
     ...(format === "module"
       ? [t.importDeclaration([t.importNamespaceSpecifier(emit.name("runtime"))], source)]
       : []),
-    t.functionDeclaration(emit.name("s"), [], t.blockStatement([])),
-    t.variableDeclaration("var", [
-      t.variableDeclarator(emit.name("w"), method(namespace(), "bind", [info, emit.name("s")])),
-    ]),
+    declare(kind, emit.name("s"), member(namespace(), "staging")),
+    declare(kind, emit.name("w"), method(namespace(), "bind", [info])),
   );
+}
+
+/**
+ * In a cycle of imports, an exported function can be called before its module has run. It must then find the
+ * runtime's names undefined, which takes a `var`. Elsewhere a `const` is better, since the engine can fold it.
+ */
+function mayRunEarly({ body }: t.Program): boolean {
+  const declared = new Set(body.flatMap((node) => (t.isFunctionDeclaration(node) ? [node.id?.name] : [])));
+  const exportsFunction = (node: t.Statement): boolean =>
+    ((t.isExportNamedDeclaration(node) || t.isExportDefaultDeclaration(node)) &&
+      t.isFunctionDeclaration(node.declaration)) ||
+    (t.isExportNamedDeclaration(node) &&
+      node.specifiers.some((one) => t.isExportSpecifier(one) && declared.has(one.local.name)));
+  const mayLeadBack = (node: t.Statement): boolean =>
+    "source" in node && t.isStringLiteral(node.source) && !/^(?:@weft\/|node:)/.test(node.source.value);
+  return body.some(exportsFunction) && body.some(mayLeadBack);
 }

@@ -1,15 +1,26 @@
 // What the guards of host code need to know about a tree of operators.
 import * as t from "@babel/types";
 import { originOf } from "../tree.ts";
-import { isAlwaysPlain, isPrimitive } from "./find-primitives.ts";
+import { isAlwaysPlain, isArithmetic, isPrimitive } from "./find-primitives.ts";
 
 /** An operand that has been evaluated, and can be named again without any effect. */
 export interface Operand {
   readonly name: t.Expression;
   readonly mayBeObject: boolean;
+  readonly isNeverNullish: boolean;
+  /** Whether JavaScript coerces it, here or elsewhere, and so would read a property of it if it were an object. */
+  readonly isCoerced: boolean;
 }
 
-export type Expected = "numbers" | "primitives" | "identities";
+export function operandFor(node: t.Expression, isCoerced: boolean): Operand {
+  const variable = originOf(node)?.variable;
+  return {
+    name: node,
+    mayBeObject: !isPrimitive(node),
+    isNeverNullish: isArithmetic(node) || variable?.isNeverNullish === true,
+    isCoerced: isCoerced || isArithmetic(node) || variable?.isOperand === true,
+  };
+}
 
 export type Operation = t.BinaryExpression | t.UnaryExpression;
 
@@ -19,17 +30,11 @@ export function isOperation(node: t.Node): node is Operation {
     : t.isUnaryExpression(node) && node.operator.length === 1;
 }
 
-/** What an operator's operands nearly always are, where that allows a quicker guard. */
-export function expectedBy(node: Operation): Expected | undefined {
-  if (node.operator === "!" || (t.isUnaryExpression(node) && node.operator === "+")) return undefined;
-  const parts = partsOf(node);
-  if (/^[!=]==$/.test(node.operator) && parts.every((part) => !isOperation(part) && !t.isLiteral(part))) {
-    return "identities";
-  }
-  const isArithmetic = !/^(?:\+|[<>]=?|[!=]==?)$/.test(node.operator);
-  const hasNumber = (part: t.Expression): boolean =>
-    t.isNumericLiteral(part) || (isOperation(part) && expectedBy(part) === "numbers");
-  return isArithmetic || parts.some(hasNumber) ? "numbers" : "primitives";
+/** Whether an operator compares two things that may well be plain objects. */
+export function comparesIdentities(node: Operation): boolean {
+  return (
+    /^[!=]==$/.test(node.operator) && partsOf(node).every((part) => !isOperation(part) && !t.isLiteral(part))
+  );
 }
 
 export function partsOf(node: Operation): t.Expression[] {
@@ -46,7 +51,8 @@ export function isPure(node: t.Node): boolean {
   return isName(node) || (isOperation(node) && partsOf(node).every(isPure));
 }
 
-export function collectLeaves(node: t.Expression, leaves: Operand[]): void {
-  if (isOperation(node)) partsOf(node).forEach((part) => collectLeaves(part, leaves));
-  else leaves.push({ name: node, mayBeObject: !isPrimitive(node) });
+export function leavesOf(node: Operation): Operand[] {
+  return partsOf(node).flatMap((part) =>
+    isOperation(part) ? leavesOf(part) : [operandFor(part, isArithmetic(node))],
+  );
 }
