@@ -1,0 +1,113 @@
+// Checks that converted code is still JavaScript: each strict-mode test of test262's statements and expressions
+// that passes as written must pass through the staged bodies, and again through the guarded host bodies.
+"use no graph";
+import { InvalidArgumentError, Option, program } from "commander";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { runTest } from "./realm.ts";
+import { type Baseline, readRecord, writeRecord } from "./record.ts";
+import { FOLDERS, listTests, readTest, type Test } from "./suite.ts";
+import { asWritten, BODIES, type Body, throughBodies } from "./variants.ts";
+
+/** These use a function's source text as a property key, and expect two functions to have the same. */
+const OF_SOURCE_TEXT = /computed-property-name-from-(?:(?:async-)?arrow-)?function-expression\.js$/;
+
+function readCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("It must be a positive integer.");
+  return Number(text);
+}
+
+program
+  .name("test262")
+  .argument("<checkout>", "a checkout of github.com/tc39/test262")
+  .addOption(new Option("--bodies <kinds...>", "which to run").choices(BODIES).default(BODIES))
+  .option("--match <text...>", "only the tests whose path has one of these in it")
+  .option("--every <n>", "only every nth test", readCount, 1)
+  .option("--failed", "only the tests that failed last time")
+  .option("--plant", "plant a bug in each kind of body; the run fails unless tests catch it")
+  .option(
+    "--record <file>",
+    "where results are kept",
+    join(import.meta.dirname, "../../../node_modules/.cache/test262.json"),
+  )
+  .parse();
+
+const options = program.opts<{
+  bodies: Body[];
+  match?: string[];
+  every: number;
+  failed?: true;
+  plant?: true;
+  record: string;
+}>();
+const checkout = resolve(program.args[0]);
+const lacking = ["harness", ...FOLDERS].find((folder) => !existsSync(join(checkout, folder)));
+if (lacking) program.error(`${checkout} is no checkout of test262: it has no ${lacking}.`);
+
+// Tests reject promises on purpose.
+process.on("unhandledRejection", () => undefined);
+
+async function baselineOf(test: Test | undefined): Promise<Baseline> {
+  if (!test) return "not strict";
+  if ((await runTest(test, asWritten(false))) !== undefined) return "fails";
+  if (test.isModule || test.negative?.phase === "parse") return "passes";
+  return (await runTest(test, asWritten(true))) === undefined ? "passes in a function" : "passes";
+}
+
+const record = readRecord(options.record, checkout);
+const runs = options.bodies.map((body) => ({
+  body,
+  variant: throughBodies(body, options.plant ?? false),
+  earlier: (record.failures[body] ??= {}),
+  failures: new Map<string, string>(),
+  count: 0,
+  excused: 0,
+}));
+const names = listTests(checkout)
+  .filter((name) => options.match?.some((text) => name.includes(text)) ?? true)
+  .filter((name) => !options.failed || runs.some(({ earlier }) => earlier[name] !== undefined))
+  .filter((_, at) => at % options.every === 0);
+const tally: Record<Baseline, number> = { "not strict": 0, fails: 0, passes: 0, "passes in a function": 0 };
+
+for (const [at, name] of names.entries()) {
+  const test = readTest(checkout, name);
+  const baseline = (record.baseline[name] ??= await baselineOf(test));
+  tally[baseline]++;
+  if (at % 500 === 499) {
+    console.error(
+      `${at + 1} of ${names.length}, ${runs.map(({ failures }) => failures.size).join(" + ")} failed`,
+    );
+    writeRecord(options.record, record);
+  }
+  if (!test || baseline === "fails") continue;
+  for (const run of runs) {
+    if (options.failed && run.earlier[name] === undefined) continue;
+    const failure = await runTest(test, run.variant(baseline === "passes in a function"));
+    run.count++;
+    if (failure !== undefined && OF_SOURCE_TEXT.test(name)) run.excused++;
+    else if (failure !== undefined) run.failures.set(name, failure);
+    if (!options.plant) run.earlier[name] = failure;
+  }
+}
+writeRecord(options.record, record);
+
+for (const { body, failures } of options.plant ? [] : runs) {
+  const groups = new Map<string, string[]>();
+  for (const [name, message] of failures) groups.set(message, [...(groups.get(message) ?? []), name]);
+  for (const [message, tests] of [...groups].sort((a, b) => b[1].length - a[1].length)) {
+    console.log(`${body}, ${tests.length}: ${message.slice(0, 200)}`);
+    for (const name of tests.slice(0, 3)) console.log(`    ${name}`);
+  }
+}
+console.log(
+  `${names.length - tally["not strict"]} strict-mode tests. As written, ${tally.fails} fail; ` +
+    `${tally["passes in a function"]} pass also in a function, which stages their top-level code, ` +
+    `and ${tally.passes} only on their own.`,
+);
+for (const { body, count, failures, excused } of runs) {
+  console.log(
+    `${body} bodies${options.plant ? " with a planted bug" : ""}: ${failures.size} of ${count} fail, besides ${excused} tests of source text.`,
+  );
+  if (options.plant ? failures.size === 0 : failures.size > 0) process.exitCode = 1;
+}
+if (names.length === 0 && !options.failed) program.error("No test matches.");
