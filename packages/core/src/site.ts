@@ -20,7 +20,16 @@ export function formatSite(site: Site): string {
 const FRAME = /(?:\(|at (?:async )?|@(?=\w+:\/\/))((?:[a-z]+:\/\/|\/|[A-Za-z]:\\).*?):(\d+):(\d+)\)?$/;
 
 /** The folder that holds Weft's packages, installed or in a checkout. Empty in a bundle. */
-const PACKAGES = packagesAround(import.meta.url);
+const PACKAGES = packagesAround(ownUrl());
+
+function ownUrl(): string {
+  // A CommonJS bundle has no `import.meta`. The `try` tells the bundler that this is expected.
+  try {
+    return import.meta.url;
+  } catch {
+    return "";
+  }
+}
 
 function packagesAround(ownLocation: string): string {
   return pathOf(/^(.*\/)core\/(?:src|dist)\/site\.[jt]s/.exec(ownLocation)?.[1] ?? "");

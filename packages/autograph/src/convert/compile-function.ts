@@ -6,7 +6,7 @@ import * as t from "@babel/types";
 import { transform, type TransformOptions } from "../transform/index.ts";
 
 // Node gives a CommonJS module's exports as its default, and bundlers give the default itself.
-const traverse = (babelTraverse as unknown as { default?: typeof babelTraverse }).default ?? babelTraverse;
+const traverse = (babelTraverse.default ?? babelTraverse) as typeof babelTraverse.default;
 
 export interface FunctionSource extends Pick<TransformOptions, "filename" | "features" | "verbosity"> {
   readonly text: string;

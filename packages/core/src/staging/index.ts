@@ -1,3 +1,4 @@
+export type { Ordering } from "./builtins.ts";
 export * from "./functions.ts";
 export * from "./journal.ts";
 export type { Checkpoint, Tracer, Write } from "./outside.ts";
