@@ -8,10 +8,18 @@
 // instead, which no proxy can see.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { arrow, assign, type Emitter, isOfType, member } from "../emit.ts";
+import { arrow, assign, declare, type Emitter, isOfType, member } from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
-import { blockOf, clone, isAnonymousFunction, mapChildren, originOf } from "../tree.ts";
-import { isArithmetic, isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
+import {
+  blockOf,
+  boundIdentifiers,
+  clone,
+  isAnonymousFunction,
+  mapChildren,
+  originOf,
+  type VariableInfo,
+} from "../tree.ts";
+import { isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
 import {
   comparesIdentities,
   isName,
@@ -31,6 +39,8 @@ export function guardHostCode({ file, emit, isGuarded }: Unit): void {
 /** Guards the code of one function, whose temporary variables it keeps. */
 class Guards {
   readonly #emit: Emitter;
+  /** The parameters that are never assigned to, and whether a guard reads one's copy that cannot be `null`. */
+  readonly #parameters = new Map<VariableInfo, boolean>();
   #held = 0;
   #most = 0;
 
@@ -41,6 +51,21 @@ class Guards {
   block(block: t.Program | t.BlockStatement | t.StaticBlock): void {
     mapChildren(block, (child) => this.#visit(child));
     block.body.push(...this.#declaration());
+  }
+
+  function(fn: t.Function): void {
+    for (const id of fn.params.flatMap(boundIdentifiers)) {
+      const variable = originOf(id)?.variable;
+      if (variable?.kind === "constant") this.#parameters.set(variable, false);
+    }
+    const block = blockOf(fn);
+    this.block(block);
+    const copies = [...this.#parameters].filter(([, isRead]) => isRead);
+    const declarations = copies.map(([{ name }]) =>
+      declare("var", this.#emit.name(`p${name}`), orZero(t.identifier(name))),
+    );
+    // They go just after the prologue.
+    block.body.splice(1, 0, ...declarations);
   }
 
   /** For a default parameter or a field, which has no body to declare anything in. */
@@ -87,7 +112,7 @@ class Guards {
       if (isField(node)) node.value &&= own().initializer(node.value) as t.Expression;
       else {
         node.params = node.params.map((param) => own().initializer(param)) as typeof node.params;
-        own().block(blockOf(node));
+        own().function(node);
       }
       return node;
     }
@@ -174,7 +199,7 @@ class Guards {
     );
     const any = (tests: t.Expression[]): t.Expression =>
       tests.reduce((all, test) => t.logicalExpression("||", all, test));
-    const tests = [...tested.values()].filter((one) => one.isCoerced).map(hasOperators);
+    const tests = [...tested.values()].filter((one) => one.isCoerced).map((one) => this.#hasOperators(one));
     const others = [...tested.values()].filter((one) => !one.isCoerced);
     if (others.length > 0) {
       const hasObject = any(others.map(({ name }) => isOfType(clone(name), "object")));
@@ -188,6 +213,14 @@ class Guards {
       );
     }
     return sequence([...steps, tests.length === 0 ? fast : t.conditionalExpression(any(tests), slow, fast)]);
+  }
+
+  #hasOperators({ name, isNeverNullish }: Operand): t.Expression {
+    const variable = originOf(name)?.variable;
+    if (!variable || !this.#parameters.has(variable))
+      return member(isNeverNullish ? clone(name) : orZero(name), "weftOperand");
+    this.#parameters.set(variable, true);
+    return member(this.#emit.name(`p${variable.name}`), "weftOperand");
   }
 
   /** The value, or what the runtime's `test` or `plain` makes of it if it is an object. */
@@ -227,21 +260,18 @@ class Guards {
     return t.conditionalExpression(test, sides[operator === "&&" ? 0 : 1], sides[operator === "&&" ? 1 : 0]);
   }
 
-  /** One guard serves a whole tree of operators whose leaves are variables and literals. */
+  /** One guard serves as much of a tree of operators as can have its leaves evaluated first. */
   #operation(node: Operation, finish = (slow: t.Expression): t.Expression => slow): t.Expression {
     const steps: t.Expression[] = [];
-    const operands: Operand[] = [];
     const areIdentities = comparesIdentities(node);
-    if (isPure(node)) operands.push(...leavesOf(node));
-    else {
-      operands.push(...this.#operands(partsOf(node), steps, { areCoerced: isArithmetic(node) }));
-      Object.assign(
-        node,
-        t.isUnaryExpression(node)
-          ? { argument: operands[0].name }
-          : { left: operands[0].name, right: operands[1].name },
-      );
-    }
+    const leaves = leavesOf(node);
+    const operands = this.#operands(
+      leaves.map((leaf) => leaf.node),
+      steps,
+    ).map((operand, at) => {
+      leaves[at].replace(operand.name);
+      return { ...operand, isCoerced: operand.isCoerced || leaves[at].isCoerced };
+    });
     return this.#choose(steps, operands, finish(this.#slow(node)), node, { areIdentities });
   }
 
@@ -336,12 +366,9 @@ class Guards {
   }
 }
 
-function hasOperators({ name, isNeverNullish }: Operand): t.Expression {
+function orZero(name: t.Expression): t.Expression {
   const isNullish = t.binaryExpression("==", clone(name), t.nullLiteral());
-  const holder = isNeverNullish
-    ? clone(name)
-    : t.conditionalExpression(isNullish, t.numericLiteral(0), clone(name));
-  return member(holder, "weftOperand");
+  return t.conditionalExpression(isNullish, t.numericLiteral(0), clone(name));
 }
 
 function sequence(parts: t.Expression[]): t.Expression {

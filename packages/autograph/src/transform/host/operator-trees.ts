@@ -51,8 +51,18 @@ export function isPure(node: t.Node): boolean {
   return isName(node) || (isOperation(node) && partsOf(node).every(isPure));
 }
 
-export function leavesOf(node: Operation): Operand[] {
-  return partsOf(node).flatMap((part) =>
-    isOperation(part) ? leavesOf(part) : [operandFor(part, isArithmetic(node))],
-  );
+export interface Leaf {
+  readonly node: t.Expression;
+  readonly isCoerced: boolean;
+  replace(name: t.Expression): void;
+}
+
+/** An inner operator is part of the tree if nothing with an effect is evaluated after it. If not, it is a leaf. */
+export function leavesOf(node: Operation): Leaf[] {
+  const keys = t.isUnaryExpression(node) ? ["argument"] : ["left", "right"];
+  return partsOf(node).flatMap((part, at, parts) => {
+    if (isOperation(part) && parts.slice(at + 1).every(isPure)) return leavesOf(part);
+    const replace = (name: t.Expression): void => void Object.assign(node, { [keys[at]]: name });
+    return [{ node: part, isCoerced: isArithmetic(node), replace }];
+  });
 }
