@@ -34,6 +34,8 @@ setSeed(options.seed);
 const backend = currentBackend().name;
 const digits = loadDigits("train", options.examples);
 console.error(`Training on ${options.examples.toLocaleString("en")} digits, on the ${backend} backend.`);
+if (backend === "reference")
+  console.error("That backend interprets, so this takes hours. Try --examples 640.");
 
 const started = performance.now();
 const model = new DigitNet();

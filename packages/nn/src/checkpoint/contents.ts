@@ -6,7 +6,7 @@
 import { ArgumentError } from "@weft/core";
 import { isVariable, RandomGenerator, type Variable } from "@weft/tensor";
 import { describe } from "@weft/tensor/internal";
-import { findAll } from "../modules/walk.ts";
+import { findAll, joinName } from "../modules/walk.ts";
 import { Optimizer } from "../optimizers/optimizer.ts";
 import { quote } from "./safetensors.ts";
 
@@ -32,6 +32,13 @@ export function contentsOf(caller: string, target: CheckpointTarget): Contents {
     throw new ArgumentError(`${caller}: the target has no named variables.`, {
       fix: "Pass a module, or an object such as { model, optimizer }.",
     });
+  }
+  // A user's optimiser may keep variables in fields of its own, as a module does.
+  for (const [part, [owner]] of [...parts]) {
+    if (!(part instanceof Optimizer)) continue;
+    for (const [field, names] of findAll({ ...part }, isVariable)) {
+      if (!parts.has(field)) parts.set(field, [joinName(owner, names[0])]);
+    }
   }
   const variables = new Map<Variable, string[]>();
   const variableNamed = new Map<string, Variable>();

@@ -2,11 +2,14 @@
 import { ArgumentError } from "@weft/core";
 import { RandomGenerator, type RandomState } from "@weft/tensor";
 import { describe } from "@weft/tensor/internal";
+import { parseShallowJson } from "./json.ts";
 import { isRecord, type Metadata, quote, type SafetensorsReader } from "./safetensors.ts";
 
 const KEY = "weft";
 const VERSION = 1;
 const MAX_DEPTH = 100;
+/** Each name in a file is compared with each optimiser's, so their number is bounded. */
+const MAX_OPTIMIZERS = 256;
 
 /** JSON has no NaN or infinity, so `{ "$number": "Infinity" }` stands for one. */
 const NUMBER_TAG = "$number";
@@ -32,6 +35,11 @@ export interface Manifest {
 
 /** The manifest's metadata must come from `encodeMetadata`. */
 export function writeManifest(manifest: Manifest): Metadata {
+  if (manifest.optimizers.length > MAX_OPTIMIZERS) {
+    throw new ArgumentError(`A checkpoint holds at most ${MAX_OPTIMIZERS} optimisers.`, {
+      fix: "Save them in several files.",
+    });
+  }
   return { [KEY]: JSON.stringify({ version: VERSION, ...manifest }) };
 }
 
@@ -47,7 +55,7 @@ export function readManifest(reader: SafetensorsReader): Manifest {
     return { optimizers: [], generators: {}, metadata: reader.metadata };
   let manifest: unknown;
   try {
-    manifest = JSON.parse(reader.metadata[KEY], (_key, value: unknown) =>
+    manifest = parseShallowJson(reader.metadata[KEY], (_key, value: unknown) =>
       isRecord(value) && typeof value[NUMBER_TAG] === "string" ? Number(value[NUMBER_TAG]) : value,
     );
   } catch {
@@ -63,6 +71,9 @@ export function readManifest(reader: SafetensorsReader): Manifest {
   }
   if (!Array.isArray(optimizers) || !optimizers.every(isSavedOptimizer)) {
     throw reader.error("its list of optimisers is malformed");
+  }
+  if (optimizers.length > MAX_OPTIMIZERS) {
+    throw reader.error(`it lists ${optimizers.length} optimisers, and the limit is ${MAX_OPTIMIZERS}`);
   }
   if (!isRandomState(random) || !isRecord(generators) || !Object.values(generators).every(isRandomState)) {
     throw reader.error("its random state is malformed");

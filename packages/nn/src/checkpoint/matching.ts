@@ -22,7 +22,7 @@ export interface Naming {
 
 export interface Match {
   /** There are several where the file holds a tied variable under more than one of its names. */
-  readonly entries: readonly Entry[];
+  readonly entries: Entry[];
   readonly dtype: DType;
   readonly isCount?: boolean;
 }
@@ -53,6 +53,8 @@ export function matchContents(
   naming: Naming,
 ): Matches {
   const states = new Map(manifest.optimizers.map(({ name }) => [name, [] as StateEntry[]]));
+  // An optimiser that only the file has is no mismatch: that is how a trained model is loaded for use.
+  const passedOver = [...states.keys()].filter((name) => !contents.optimizers.has(naming.rename(name)));
   const variables = new Map<Variable, Match>();
   /** The variable that each loaded name of the file goes to. */
   const loadedAs = new Map<string, Variable>();
@@ -67,21 +69,18 @@ export function matchContents(
     const variable = contents.variableNamed.get(name);
     if (naming.isSkipped(name)) continue;
     if (!variable) {
-      unexpected.push(entry.name);
+      if (!passedOver.some((owner) => entry.name.startsWith(`${owner}.`))) unexpected.push(entry.name);
       continue;
     }
     checkFit(reader, entry, variable);
-    variables.set(variable, {
-      entries: [...(variables.get(variable)?.entries ?? []), entry],
-      dtype: variable.dtype,
-    });
+    if (!variables.has(variable)) variables.set(variable, { entries: [], dtype: variable.dtype });
+    variables.get(variable)?.entries.push(entry);
     loadedAs.set(entry.name, variable);
   }
 
   const missing = [...contents.variables]
     .filter(([variable, names]) => !variables.has(variable) && !names.some(naming.isSkipped))
     .map(([, [name]]) => name);
-  // An optimiser that only the file has is no mismatch: that is how a trained model is loaded for use.
   const optimizers: OptimizerMatch[] = [];
   for (const [name, optimizer] of contents.optimizers) {
     if (naming.isSkipped(name)) continue;

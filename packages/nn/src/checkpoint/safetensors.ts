@@ -15,6 +15,7 @@ import {
   sizeOf,
 } from "@weft/core";
 import { ELEMENT_TYPES, type ElementType, narrow, STORED_AS } from "./element-types.ts";
+import { parseShallowJson } from "./json.ts";
 
 export const MAX_HEADER_BYTES = 16 * 2 ** 20;
 export const MAX_RANK = 32;
@@ -157,9 +158,9 @@ export class SafetensorsReader {
     const bytes = await this.#source.read(LENGTH_BYTES, Number(length));
     let header: unknown;
     try {
-      header = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+      header = parseShallowJson(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
     } catch {
-      throw this.error("its header is not JSON");
+      throw this.error("its header is not JSON, or is nested too deep");
     }
     if (!isRecord(header)) throw this.error("its header is not a JSON object");
     return header;

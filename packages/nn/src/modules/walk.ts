@@ -55,7 +55,10 @@ export function joinName(parent: string, child: string): string {
 
 function childrenOf(value: unknown): Iterable<[unknown, unknown]> | undefined {
   if (typeof value !== "object" || value === null) return undefined;
-  if (Array.isArray(value) || value instanceof Map) return value.entries();
+  if (Array.isArray(value)) return value.entries();
+  // A key that is an object has no name, so its position stands in.
+  if (value instanceof Map)
+    return [...value].map(([key, child], at) => [key === Object(key) ? at : key, child]);
   if (value instanceof Set) return [...value].entries();
   const prototype: unknown = Object.getPrototypeOf(value);
   const isPlain = prototype === Object.prototype || prototype === null;

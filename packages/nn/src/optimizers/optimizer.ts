@@ -63,7 +63,7 @@ interface Group<Settings> {
 export const STATE = Symbol("weft.optimizerState");
 
 export abstract class Optimizer<Settings extends object = object> {
-  /** Names the rule in errors and checkpoints. A minifier changes a class's name, so override it if one runs. */
+  /** Names the rule in errors and checkpoints. It is the class's name, unless the constructor is given one. */
   readonly kind: string;
   /** It may be changed at any time, also between calls of a compiled step. */
   lr: LearningRate;

@@ -99,6 +99,22 @@ describe("resuming gives the same bits", () => {
     expect(valuesOf(resumed.w)).toEqual([0.5625, 1.6875]);
   });
 
+  test("with a user's optimiser that has a variable in a field, and a variable for its rate", async () => {
+    class Counting extends Optimizer {
+      count = variable(0);
+      protected update() {
+        this.count.assign(this.count + 1);
+      }
+    }
+    const make = (lr: number) => ({ w: variable(0), optimizer: new Counting({ lr: variable(lr) }) });
+    const [original, resumed] = [make(1), make(2)];
+    original.optimizer.minimize(() => original.w, original.w);
+    const saved = await encodeCheckpoint(original);
+    await loadCheckpoint(saved, resumed);
+    expect([resumed.optimizer.count.item(), Number(resumed.optimizer.lr)]).toEqual([1, 1]);
+    expect((await loadCheckpoint(saved, { w: resumed.w })).unexpected).toEqual([]);
+  });
+
   test("from a checkpoint of the first format version", async () => {
     const { target, optimizer } = trainer(2);
     const { metadata } = await loadCheckpoint(
@@ -268,6 +284,7 @@ describe("a file that does not fit changes nothing", () => {
     ["other groups", inManifest((manifest) => manifest.optimizers[0].rates.pop()), "0 parameter groups"],
     ["a negative rate", inManifest((manifest) => (manifest.optimizers[0].rates[0] = -1)), "optimisers is malformed"],
     ["no optimiser", inManifest((manifest) => (manifest.optimizers = [])), 'the file lacks "optimizer"'],
+    ["too many optimisers", inManifest((manifest) => (manifest.optimizers = Array(257).fill(manifest.optimizers[0]))), "the limit is 256"],
     ["a bad random state", inManifest((manifest) => manifest.random.words.pop()), "random state is malformed"],
     ["a broken manifest", ({ header }) => (header.__metadata__.weft = "[".repeat(1e5) + "]".repeat(1e5)), "nested too deep"],
   ])("%s", async (_, damage, message) => {

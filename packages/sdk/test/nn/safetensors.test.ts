@@ -41,11 +41,11 @@ test("converts the types that Weft lacks", async () => {
 });
 
 test("any text is just a name", async () => {
-  const names = ["__proto__", "constructor", "", 'a"\n\\b', "7"];
+  const names = ["__proto__", "constructor", "", 'a"\n\\b', "7", '\\"' + "[".repeat(200)];
   const path = join(temporaryFolder(), "names.safetensors");
   await saveTensors(path, new Map(names.map((name, at) => [name, tensor(at)])));
   const { tensors } = await loadTensors(path);
-  expect(names.map((name) => tensors.get(name)?.item())).toEqual([0, 1, 2, 3, 4]);
+  expect(names.map((name) => tensors.get(name)?.item())).toEqual([0, 1, 2, 3, 4, 5]);
 });
 
 test("every truncation of a file is refused", async () => {
@@ -83,7 +83,8 @@ test.each<[string, Uint8Array, string]>([
   ["a PyTorch file", Buffer.from("PK\x03\x04\0\0\x08\x08"), "zip archive"],
   ["an error page", Buffer.from("\n<!DOCTYPE html>"), "a web page"],
   ["no JSON", fileOf("{oops"), "not JSON"],
-  ["deep JSON", fileOf("[".repeat(200_000) + "]".repeat(200_000)), "not a JSON object"],
+  ["deep JSON", fileOf("[".repeat(200_000) + "]".repeat(200_000)), "nested too deep"],
+  ["an array", fileOf([]), "not a JSON object"],
   ["metadata that is no text", fileOf({ __metadata__: { a: 1 } }), "not a table of strings"],
   ["a null entry", fileOf({ a: null }), '"a" has no dtype'],
   ["a negative size", fileOf({ a: entry("F32", [-1, -1], 0, 4) }, FOUR), "not a list of sizes"],
