@@ -37,6 +37,8 @@ export default defineConfig(
             sourceTag,
             onlyDependOnLibsWithTags,
           })),
+          // A test imports its own package by name, as a user would.
+          allowCircularSelfDependency: true,
           checkDynamicDependenciesExceptions: ["@weft/.*"],
         },
       ],
