@@ -29,6 +29,9 @@ export type Target = number;
 
 export const RETURN: Target = 0;
 
+/** The name of a flag that says whether a jump was made. Only its truth matters, so a condition can be one. */
+export const JUMP = "a jump";
+
 /** The most branches and loop bodies that may be open at once. */
 const MAX_NESTING = 300;
 
@@ -211,7 +214,7 @@ export class Flow {
     );
     const exits = [...new Set(live.flatMap((side) => [...side.exits.keys()]))].map((target) => ({
       target,
-      when: merger.add("a jump", (side) => side.exits.get(target)?.when ?? false),
+      when: merger.add(JUMP, (side) => side.exits.get(target)?.when ?? false),
       value: merger.add("the result", ({ exits }) => (exits.has(target) ? exits.get(target)?.value : UNUSED)),
     }));
     this.#branches.pop();
@@ -263,7 +266,7 @@ class Merger {
     if (Object.is(consequent, alternate)) return () => consequent;
     if (consequent === UNUSED && typeof alternate !== "object") return () => alternate;
     if (alternate === UNUSED && typeof consequent !== "object") return () => consequent;
-    if (typeof consequent === "boolean" && typeof alternate === "boolean" && name === "a jump") {
+    if (typeof consequent === "boolean" && typeof alternate === "boolean" && name === JUMP) {
       return () => (consequent ? this.#condition : unary("!", this.#condition));
     }
     const at = this.#joins.push({ name, consequent, alternate }) - 1;

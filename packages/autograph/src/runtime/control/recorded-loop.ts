@@ -25,7 +25,7 @@ import {
 } from "../state/layout.ts";
 import { truth } from "./conditions.ts";
 import type { Driver, Steps } from "./drivers.ts";
-import { type Ending, type Exit, type Flow, requireShallow, type Target } from "./flow.ts";
+import { type Ending, type Exit, type Flow, JUMP, requireShallow, type Target } from "./flow.ts";
 
 const MAX_PASSES = 40;
 
@@ -67,7 +67,7 @@ class LoopState {
   grow(changes: Map<Slot, unknown>, { exits }: Ending, view: View): boolean {
     for (const [target, exit] of exits) {
       const slots = this.exits.get(target) ?? {
-        when: new Box("a jump", false),
+        when: new Box(JUMP, false),
         value: new Box("the result", UNUSED),
       };
       this.exits.set(target, slots);
@@ -139,7 +139,7 @@ export function* recordLoop(request: LoopToRecord): Steps<Recorded> {
     let isOpen = true;
     try {
       state.assign(values, { withExits: false });
-      const goesOn = new Box("a jump", false);
+      const goesOn = new Box(JUMP, false);
       const test = yield* request.iterate(iteration);
       if (!flow.ending.isOver) journal.write(goesOn, test);
       flow.closeTo(depth);

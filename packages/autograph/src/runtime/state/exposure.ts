@@ -72,12 +72,22 @@ export function isPlainData(value: unknown): value is object {
   return Array.isArray(value) || prototype === Object.prototype || prototype === null;
 }
 
+/** Whether it is one of the language's containers, whose methods read it directly. */
+export function isBuiltInData(value: object): boolean {
+  return (
+    Array.isArray(value) ||
+    ArrayBuffer.isView(value) ||
+    value instanceof Map || value instanceof Set || value instanceof Date || value instanceof ArrayBuffer
+  );
+}
+
 /** Makes an object's own data fit to be read directly, and gives the values in it. */
 export function exposeShallowly(object: object): unknown[] {
   if (isOverloaded(object) || Unsettled.is(object) || listOf(object)) return [];
-  if (ArrayBuffer.isView(object)) {
+  if (object instanceof Date) guardAll(object, "a Date", () => [Date.prototype.getTime.call(object)]);
+  if (ArrayBuffer.isView(object) || object instanceof ArrayBuffer) {
     // Whole words compare four times as fast as bytes.
-    const { buffer, byteOffset, byteLength } = object;
+    const { buffer, byteOffset, byteLength } = ArrayBuffer.isView(object) ? object : new Uint8Array(object);
     const inWords = byteOffset % 4 === 0 && byteLength % 4 === 0;
     const view = inWords
       ? new Int32Array(buffer, byteOffset, byteLength / 4)
@@ -92,7 +102,7 @@ export function exposeShallowly(object: object): unknown[] {
     contentsSlot(object).check();
     if (!journal.watchesElements(object)) return object;
     if (object.length > MAX_SEPARATE_GUARDS && !object.some(isOverloaded)) {
-      guardAll(object, "the items of an array", () => object);
+      guardAll(object, "the items of an array", () => object as unknown[]);
       return object;
     }
     keys = [...object.keys()];
@@ -108,19 +118,23 @@ export function exposeShallowly(object: object): unknown[] {
 }
 
 /** As `exposeShallowly`, and on into arrays, maps and plain objects. It says whether it met a symbolic value. */
-export function expose(value: unknown, { settles }: { settles: boolean }, seen = new Set<object>()): boolean {
+export function expose(
+  value: unknown,
+  options: { settles: boolean; entersInstances?: boolean },
+  seen = new Set<object>(),
+): boolean {
+  const { settles, entersInstances } = options;
   if (!isObject(value) || seen.has(value)) return false;
   if (isOverloaded(value)) return isSymbolic(value);
   if (Unsettled.is(value) || listOf(value)) return true;
-  const isCollection = ArrayBuffer.isView(value) || value instanceof Map || value instanceof Set;
-  if (seen.size > 0 && !isCollection && !isPlainData(value)) return false;
+  if (seen.size > 0 && !entersInstances && !isBuiltInData(value) && !isPlainData(value)) return false;
   seen.add(value);
   let hasSymbolic = false;
   const values = exposeShallowly(value);
   for (let at = 0; at < values.length; at++) {
     const inner = values[at];
     if (settles && inner instanceof OneSided && Array.isArray(value)) setProperty(value, at, inner.settle());
-    hasSymbolic = expose(inner, { settles }, seen) || hasSymbolic;
+    hasSymbolic = expose(inner, options, seen) || hasSymbolic;
   }
   return hasSymbolic;
 }
