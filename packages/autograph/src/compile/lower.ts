@@ -38,7 +38,7 @@ export function lower(
     const { line, column, lineText } = first.location;
     const caret = `${" ".repeat(column)}^`;
     throw new SyntaxError(`${file}:${line}:${column + 1}: ${first.text}\n${lineText}\n${caret}`, {
-      cause: first.text,
+      cause: error,
     });
   }
 }
