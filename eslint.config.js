@@ -29,7 +29,10 @@ export default defineConfig(
     plugins: { "@nx": nx },
     rules: {
       "no-undef": "off",
-      "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
+      "@typescript-eslint/no-unused-vars": [
+        "error",
+        { argsIgnorePattern: "^_", varsIgnorePattern: "^_$", ignoreRestSiblings: true },
+      ],
       "@nx/enforce-module-boundaries": [
         "error",
         {

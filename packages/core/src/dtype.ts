@@ -12,8 +12,7 @@ export type DType = keyof DataOf;
 export type TypedArray = DataOf[DType];
 
 export interface TypedArrayClass {
-  new (length: number): TypedArray;
-  new (values: ArrayLike<number>): TypedArray;
+  new (lengthOrValues: number | ArrayLike<number>): TypedArray;
   new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TypedArray;
   readonly BYTES_PER_ELEMENT: number;
 }

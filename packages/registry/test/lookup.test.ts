@@ -62,6 +62,7 @@ test("bad names and parameters are refused when they are registered", () => {
 test("classes and static methods register with a decorator", () => {
   @register("shapes.box", { params: "side" })
   class Box {
+    side;
     constructor({ side }) {
       this.side = side;
     }
