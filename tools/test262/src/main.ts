@@ -22,6 +22,7 @@ program
   .argument("<checkout>", "a checkout of github.com/tc39/test262")
   .addOption(new Option("--bodies <kinds...>", "which to run").choices(BODIES).default(BODIES))
   .option("--match <text...>", "only the tests whose path has one of these in it")
+  .option("--from <path>", "only the tests from this path on, to resume a run", "")
   .option("--every <n>", "only every nth test", readCount, 1)
   .option("--failed", "only the tests that failed last time")
   .option("--plant", "plant a bug in each kind of body; the run fails unless tests catch it")
@@ -35,6 +36,7 @@ program
 const options = program.opts<{
   bodies: Body[];
   match?: string[];
+  from: string;
   every: number;
   failed?: true;
   plant?: true;
@@ -64,6 +66,7 @@ const runs = options.bodies.map((body) => ({
   excused: 0,
 }));
 const names = listTests(checkout)
+  .filter((name) => name >= options.from)
   .filter((name) => options.match?.some((text) => name.includes(text)) ?? true)
   .filter((name) => !options.failed || runs.some(({ earlier }) => earlier[name] !== undefined))
   .filter((_, at) => at % options.every === 0);

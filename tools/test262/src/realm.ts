@@ -42,7 +42,7 @@ export async function runTest(test: Test, variant: Variant): Promise<string | un
       for (const [path, text] of Object.entries(variant.modules ?? {})) modules.add(path, text);
       await modules.link(program);
       phase = "runtime";
-      if (!(await settles(program.evaluate(TIMEOUT)))) return "the module never finished";
+      if (!(await settles(modules.evaluate(program)))) return "the module never finished";
     }
   } catch (error) {
     const expected = test.negative?.phase === phase && test.negative.type === nameOf(error);
@@ -81,6 +81,7 @@ class Modules {
   readonly #realm: vm.Context;
   readonly #loaded = new Map<string, vm.Module>();
   readonly #linking = new Map<vm.Module, Promise<void>>();
+  readonly #evaluating = new Map<vm.Module, Promise<void>>();
 
   constructor(realm: vm.Context) {
     this.#realm = realm;
@@ -113,6 +114,13 @@ class Modules {
     await this.#linking.get(module);
   }
 
+  /** Evaluating a module that is under way, or has failed, crashes the engine. */
+  async evaluate(module: vm.Module): Promise<void> {
+    if (module.status === "linked") this.#evaluating.set(module, module.evaluate(TIMEOUT));
+    await this.#evaluating.get(module);
+    if (module.status === "errored") throw module.error;
+  }
+
   #find(specifier: string, importer: string): vm.Module {
     const path = resolve(dirname(importer), specifier);
     return this.#loaded.get(path) ?? this.add(path, readFileSync(path, "utf8"));
@@ -123,7 +131,7 @@ class Modules {
       await Promise.resolve();
       const module = this.#find(specifier, importer);
       await this.link(module);
-      await module.evaluate();
+      await this.evaluate(module);
       return module;
     };
   }
