@@ -1,0 +1,2 @@
+export { needsFloat64, withoutFloat64 } from "./backend.ts";
+export { computeElementwise } from "./host.ts";
