@@ -1,4 +1,4 @@
 // Usage: node build.js PACKAGE_FOLDER...
-import { transpile } from "./transpile.js";
+import { compile } from "./compile.js";
 
-for (const folder of process.argv.slice(2)) transpile(folder);
+for (const folder of process.argv.slice(2)) compile(folder);

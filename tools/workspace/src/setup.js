@@ -24,10 +24,10 @@ if (
   }
 }
 
-const { transpile } = await import("./transpile.js");
+const { compile } = await import("./compile.js");
 for (const parent of ["packages", "packages/backends"]) {
   for (const name of readdirSync(join(root, parent))) {
     const folder = join(root, parent, name);
-    if (existsSync(join(folder, "package.json"))) transpile(folder);
+    if (existsSync(join(folder, "package.json"))) compile(folder);
   }
 }
