@@ -18,3 +18,4 @@ export { reverseMode, type Selection, splitReverseMode } from "./autodiff/revers
 export { batch, type Batching } from "./batching/batch.ts";
 export { withoutPrints } from "./ir/quiet.ts";
 export * from "./serialize/index.ts";
+export * from "./narrow/index.ts";

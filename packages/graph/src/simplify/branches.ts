@@ -51,7 +51,7 @@ function isScalar({ type }: Value): boolean {
 
 function isCheapToSpeculate(a: Region, b: Region, writer: Writer): boolean {
   const isCheap = (node: Node): boolean => {
-    if (!isElementwise(node) || !isScalar(node.outputs[0])) return false;
+    if (!isElementwise(node) || !isScalar(node.outputs[0]) || writer.mayOverflow(node)) return false;
     const dividesByConstant = node.op === "div" && writer.uniform(node.inputs[1]) !== undefined;
     return dividesByConstant || !COSTLY.has(node.op);
   };

@@ -14,9 +14,13 @@ export interface Pass {
   readonly inline: (region: Region, args: readonly Value[]) => Value[];
 }
 
-export function rewrite(graph: Graph, rules: RuleSet): { graph: Graph; facts: Facts; changed: boolean } {
+export function rewrite(
+  graph: Graph,
+  rules: RuleSet,
+  checksNumbers: boolean,
+): { graph: Graph; facts: Facts; changed: boolean } {
   const source = new Source(graph);
-  const writer = new Writer(rules);
+  const writer = new Writer(rules, checksNumbers);
   const pass: Pass = { source, writer, inline };
 
   function inline(region: Region, args: readonly Value[]): Value[] {

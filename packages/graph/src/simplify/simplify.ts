@@ -43,6 +43,11 @@ const RULES: RuleSet = {
   dynamic: [views.dropIdentity, lengths.knownLength, lengths.useStaticRows],
 };
 
+export interface SimplifyOptions {
+  /** For a backend without float64, where arithmetic in it can overflow: none moves out of its branch or loop. */
+  readonly checksNumbers?: boolean;
+}
+
 /** What one round learns about a loop or a branch, the next can use inside it and around it. */
 const MOST_ROUNDS = 5;
 
@@ -50,10 +55,10 @@ const MOST_ROUNDS = 5;
  * An equal graph with no markers. Its params and results keep their positions and types, and its effects and
  * faults their order.
  */
-export function simplify(graph: Graph): Graph {
+export function simplify(graph: Graph, { checksNumbers = false }: SimplifyOptions = {}): Graph {
   let current = graph;
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const { graph: rewritten, facts, changed } = rewrite(current, RULES);
+    const { graph: rewritten, facts, changed } = rewrite(current, RULES, checksNumbers);
     current = prune(rewritten, facts);
     const hasRegions = rewritten.nodes.some((node) => "regions" in node);
     if (!hasRegions || (round > 0 && !changed)) break;

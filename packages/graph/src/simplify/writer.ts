@@ -41,6 +41,8 @@ interface Scope {
 
 export const COMMUTATIVE = new Set<OpName>(["add", "mul", "min", "max", "and", "or", "xor", "eq"]);
 
+const CHECKED = new Set<OpName>(["add", "sub", "mul", "div", "rem", "pow", "reduce", "cumulate"]);
+
 const NOT_ATTRIBUTES = new Set(["op", "inputs", "outputs", "site", "scope"]);
 
 /** Rules call rules. Past this depth they stop, so that a long chain cannot exhaust the stack. */
@@ -55,15 +57,22 @@ export class Writer extends Facts {
   /** Whether anything was done but to copy nodes. */
   changed = false;
   readonly #rules: RuleSet;
+  readonly #checksNumbers: boolean;
   readonly #scopes: Scope[] = [];
   readonly #places = new Map<Value, { readonly id: number; readonly depth: number }>();
   readonly #shared = new Map<string, Value>();
   readonly #largeConstants = new Map<TypedArray, number>();
   #ruleDepth = 0;
 
-  constructor(rules: RuleSet) {
+  constructor(rules: RuleSet, checksNumbers: boolean) {
     super();
     this.#rules = rules;
+    this.#checksNumbers = checksNumbers;
+  }
+
+  /** Whether a node is arithmetic that the backend checks, and so must run only where the program runs it. */
+  mayOverflow(node: Node): boolean {
+    return this.#checksNumbers && CHECKED.has(node.op) && node.outputs[0].type.dtype === "float64";
   }
 
   region(
@@ -153,6 +162,7 @@ export class Writer extends Facts {
     if (node.op === "constant") return 0;
     let depth = this.#scopes.length - 1;
     if (!this.#scopes[depth].isLoop || this.mayFault(node) || expands(node)) return depth;
+    if (this.mayOverflow(node)) return depth;
     const needed = node.inputs.reduce((deepest, input) => Math.max(deepest, this.#depthOf(input)), 0);
     while (depth > needed && this.#scopes[depth].isLoop) depth--;
     return depth;

@@ -3,7 +3,6 @@
 import { ArgumentError } from "@weft/core";
 import {
   add,
-  cast,
   cond,
   currentBackend,
   divide,
@@ -16,7 +15,7 @@ import {
   type Tensor,
   type Variable,
 } from "@weft/tensor";
-import { describe, isTracing, plain, snapshot, weaken } from "@weft/tensor/internal";
+import { apply, describe, isTracing, plain, snapshot, weaken } from "@weft/tensor/internal";
 import { checkCount, checkNumber, checkOptions } from "../arguments.ts";
 import { isFrozen, isParameter, parametersIn, type ParameterTree } from "../modules/parameters.ts";
 import { read } from "../tracked.ts";
@@ -191,7 +190,7 @@ export abstract class Optimizer<Settings extends object = object> {
     const given = read(rate, "lr") ?? read(this, "lr");
     const lr = checkRate(this.kind, typeof given === "function" ? given(steps) : given);
     // A rate acts as a number whatever holds it, so it gives the same bits once a checkpoint has made it one.
-    return isTensor(lr) ? multiply(weaken(cast(lr, "float64"), false), lrScale) : lr * lrScale;
+    return isTensor(lr) ? multiply(asNumber(lr, false), lrScale) : lr * lrScale;
   }
 
   #addGroup(name: string, options: GroupOptions<Settings>): ParameterGroup {
@@ -229,9 +228,9 @@ export function isPlainRate(lr: LearningRate | undefined): lr is Operand {
   return lr !== undefined && typeof lr !== "function" && !isVariable(lr);
 }
 
-/** An int32 scalar as a traced JavaScript number, so that arithmetic on it is exact and never wraps. */
-function asNumber(count: Variable): Tensor {
-  return weaken(cast(count, "float64"), true);
+/** A scalar as a traced JavaScript number, so that arithmetic on it never wraps. Unlike `cast`, it suits any backend. */
+function asNumber(scalar: Tensor, isWhole = true): Tensor {
+  return weaken(apply({ op: "cast", dtype: "float64" }, [scalar]), isWhole);
 }
 
 function checkRate(caller: string, lr: Operand): Operand {

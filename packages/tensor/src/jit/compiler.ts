@@ -8,7 +8,8 @@ import {
   userSite,
   formatSite,
 } from "@weft/core";
-import { currentBackend, refuseUnconverted } from "../runtime/index.ts";
+import { activeBackend } from "../runtime/capabilities.ts";
+import { refuseUnconverted } from "../runtime/index.ts";
 import { containerOf } from "../runtime/tree.ts";
 import { Lessons, type Place } from "./lessons.ts";
 import { mismatch, unboxed } from "./pattern.ts";
@@ -45,7 +46,7 @@ export class Compiler {
   }
 
   call(self: unknown, args: readonly unknown[]): unknown {
-    const backend = currentBackend();
+    const backend = activeBackend();
     const programs = this.#programs;
     this.#calls++;
     for (let at = 0; at < programs.length; at++) {
@@ -69,7 +70,7 @@ export class Compiler {
 
   /** Traces and compiles as a call would, in the background, and runs nothing. */
   async prepare(self: unknown, args: readonly unknown[]): Promise<void> {
-    const backend = currentBackend();
+    const backend = activeBackend();
     if (this.#programs.some((program) => program.match(backend, self, args))) return;
     const [program] = this.#compile(backend, self, args, { background: true });
     // A call that comes meanwhile must not find a program that cannot run yet.

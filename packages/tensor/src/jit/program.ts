@@ -12,6 +12,7 @@ import {
 } from "@weft/core";
 import { freeValues, printGraph, simplify, verify } from "@weft/graph";
 import { scalarArray } from "../runtime/apply.ts";
+import { lacksFloat64, refuseFloat64 } from "../runtime/capabilities.ts";
 import { bufferOn } from "../runtime/device.ts";
 import type { Template } from "../runtime/template.ts";
 import { onDevice, type TensorObject, type VariableObject } from "../runtime/tensor.ts";
@@ -83,7 +84,8 @@ export class Program {
     this.#result = recorded.result;
     this.#running = recorded.running;
 
-    const simplified = simplify(recorded.graph);
+    refuseFloat64(recorded.graph.name, [...inputs.given, ...captures.values()]);
+    const simplified = simplify(recorded.graph, { checksNumbers: lacksFloat64() });
     const used = new Set(freeValues({ ...simplified, params: [] }));
     const kept = recorded.graph.params.filter((_, at) => used.has(simplified.params[at]));
     this.graph = { ...simplified, params: simplified.params.filter((param) => used.has(param)) };

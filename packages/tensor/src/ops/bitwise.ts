@@ -1,6 +1,7 @@
 // Bitwise ops, with JavaScript's meaning. Integer tensors keep their dtype. A float is first cut to 32 bits as
 // JavaScript does it, and a float64 result comes back as float64, so that later arithmetic on it cannot wrap.
 import { type DType, isFloat } from "@weft/core";
+import { lacksFloat64 } from "../runtime/capabilities.ts";
 import { isTensor, isWeak, scalar, type Tensor } from "../runtime/index.ts";
 import type { Binary, Unary } from "./families.ts";
 import { holds } from "./host-values.ts";
@@ -22,7 +23,12 @@ export function lowBits(term: Term, dtype: DType): Tensor {
   if (!isTensor(term)) return scalar(term, dtype);
   if (!isFloat(term.dtype)) return p.cast(term, dtype);
   const size = p.abs(term);
-  const low = p.cast(p.sub(size, p.mul(p.floor(p.mul(size, 2 ** -32)), 2 ** 32)), "uint32");
+  // Floor and multiply are faster, but without float64 their steps would round or overflow.
+  const rest =
+    term.dtype === "float64" && lacksFloat64()
+      ? p.rem(size, 2 ** 32)
+      : p.sub(size, p.mul(p.floor(p.mul(size, 2 ** -32)), 2 ** 32));
+  const low = p.cast(rest, "uint32");
   return p.cast(p.select(p.lt(term, 0), p.neg(low), low), dtype);
 }
 

@@ -1,6 +1,8 @@
 // Checks on the values in a tensor: made at once on eager tensors, and at each call under `jit`.
 import { type HostArray, userSite } from "@weft/core";
+import { isPending } from "../runtime/capabilities.ts";
 import { check as checkScalar, isTracing, type Tensor } from "../runtime/index.ts";
+import { unwrap } from "../runtime/tensor.ts";
 import { type ErrorClass, opName } from "./op.ts";
 import * as p from "./primitives.ts";
 
@@ -15,7 +17,7 @@ export interface Complaint {
 export function check(fine: Tensor, values: Tensor, { kind, problem, fix }: Complaint): void {
   const axes = [...fine.shape.keys()];
   const allFine = p.reduce(fine, "min", axes);
-  if (!isTracing() && allFine.item()) return;
+  if (!isTracing() && !isPending(unwrap(allFine)) && allFine.item()) return;
   const site = userSite();
   const template = [`${opName()}: ${problem[0]}`, problem[1]];
   const handler = ([{ data }]: readonly HostArray[]): never => {

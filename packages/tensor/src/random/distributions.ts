@@ -15,6 +15,7 @@ import { lowBits } from "../ops/bitwise.ts";
 import { check, type Complaint } from "../ops/check.ts";
 import { op, opError } from "../ops/op.ts";
 import * as p from "../ops/primitives.ts";
+import { lacksFloat64 } from "../runtime/capabilities.ts";
 import { type TensorLike, toFloat, toTensor } from "../ops/promotion.ts";
 import { argmax } from "../ops/reductions.ts";
 import { readSizes, type Sizes, sizesOf, stretchTo } from "../ops/sizes.ts";
@@ -52,6 +53,8 @@ function unitInterval(words: Words<Tensor>, dtype: DType): Tensor {
   const high = (word: Tensor, count: number): Tensor =>
     p.cast(p.cast(p.shr(word, 32 - count), "int32"), dtype);
   if (dtype === "float32") return p.mul(high(oneWord(words), 23), 2 ** -23);
+  // The leading bits of the same draw: any more could round up to 1.
+  if (lacksFloat64()) return p.mul(high(words[0], 24), 2 ** -24);
   return p.mul(p.add(p.mul(high(words[0], 27), 2 ** 26), high(words[1], 26)), 2 ** -53);
 }
 

@@ -1,6 +1,8 @@
 import type { Effect } from "@weft/core";
 import { emitEffect } from "./apply.ts";
 import { Block, context } from "./block.ts";
+import { isPending } from "./capabilities.ts";
+import { checkLater } from "./deferred.ts";
 import { itemOf } from "./reading.ts";
 import { type Tensor, unwrap } from "./tensor.ts";
 
@@ -13,7 +15,8 @@ export function check(
   const fail = (): void => emitEffect({ op: "fail", ...failure }, inputs);
   const { block } = context;
   if (!block) {
-    if (!itemOf(unwrap(holds))) fail();
+    if (isPending(unwrap(holds))) checkLater(unwrap(holds), { op: "fail", ...failure }, inputs.map(unwrap));
+    else if (!itemOf(unwrap(holds))) fail();
     return;
   }
   const [passed, failed] = [new Block(block.trace), new Block(block.trace)];

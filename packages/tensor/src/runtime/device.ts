@@ -10,6 +10,7 @@ import {
 } from "@weft/core";
 import { currentWatcher } from "../serving/watcher.ts";
 import { context, leakError, refuse } from "./block.ts";
+import { activeBackend } from "./capabilities.ts";
 import { TensorObject } from "./tensor.ts";
 
 const backends = container.resolve(Backends);
@@ -28,6 +29,7 @@ export async function useBackend(name: string): Promise<void> {
     );
   }
   await backends.use(name);
+  activeBackend();
 }
 
 /** The storage of an eager tensor or a variable on a backend, where it moves if need be. */

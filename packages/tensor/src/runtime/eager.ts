@@ -11,9 +11,10 @@ import {
   type StartedBackend,
   type TensorType,
 } from "@weft/core";
-import { inferType } from "@weft/graph";
+import { inferType, needsFloat64 } from "@weft/graph";
 import { currentWatcher } from "../serving/watcher.ts";
-import { bufferOn, currentBackend, readNow } from "./device.ts";
+import { activeBackend, applyOnHost, limits } from "./capabilities.ts";
+import { bufferOn, readNow } from "./device.ts";
 import { onDevice, onHost, type TensorObject } from "./tensor.ts";
 
 const MAX_COMPILED_PRIMITIVES = 1024;
@@ -70,8 +71,11 @@ function resize(x: TensorObject, length: number): TensorObject {
 }
 
 function run(operation: PureOperation, inputs: readonly TensorObject[]): TensorObject {
-  const backend = currentBackend();
+  const backend = activeBackend();
   const type = inferType(operation, inputs);
+  const isLimited = limits.lacksFloat64 || limits.isAsynchronous;
+  const hosted = isLimited && applyOnHost(operation, inputs, type, readNow);
+  if (hosted) return hosted;
   const buffers = inputs.map((input) => bufferOn(backend, input));
   const watched = currentWatcher()?.apply(operation, buffers, backend, () =>
     compute(backend, operation, buffers, type),
@@ -85,7 +89,7 @@ function compute(
   inputs: readonly DeviceBuffer[],
   type: TensorType,
 ): DeviceBuffer {
-  return backend.apply
+  return backend.apply && !(limits.lacksFloat64 && needsFloat64(inputs, type))
     ? backend.apply(operation, inputs, type)
     : compilePrimitive(backend, operation, inputs, type).run(inputs)[0];
 }

@@ -15,6 +15,8 @@ import {
 } from "@weft/core";
 import { apply, emitEffect, scalar } from "./apply.ts";
 import { type Block, context, sourcesOf } from "./block.ts";
+import { activeBackend } from "./capabilities.ts";
+import { evaluateCompiled, readsValues } from "./deferred.ts";
 import { readNow } from "./device.ts";
 import { applyEagerly } from "./eager.ts";
 import { onHost, type Tensor, type TensorObject, unwrap, withWeakness, wrap } from "./tensor.ts";
@@ -30,6 +32,9 @@ export function evaluate(region: Region, inputs: readonly Tensor[]): Tensor[] {
   }
   const tensors = inputs.map((input) => unwrap(snapshot(input)));
   if (context.block) return inline(context.block, region, tensors).map(wrap);
+  if (!activeBackend().capabilities.synchronous && readsValues(region)) {
+    return evaluateCompiled(region, tensors).map(wrap);
+  }
   const { site } = cursor;
   try {
     return interpret(region, tensors, new Map()).map((result) => wrap(withWeakness(result, undefined)));
