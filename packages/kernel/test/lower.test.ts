@@ -1,7 +1,7 @@
 // What the lowering promises about the shape of its programs. Their results are checked on real backends.
 import { DYNAMIC } from "@weft/core";
 import { buildGraph } from "@weft/graph";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { lower } from "../src/index.ts";
 
 const TARGET = { vectorBytes: 32, vectorRegisters: 16, l1Bytes: 2 ** 15, l2Bytes: 2 ** 19, threads: 2 };
@@ -72,24 +72,29 @@ test("equal layers share their kernels and their memory", () => {
   expect(many.arenaBytes).toBe(few.arenaBytes);
 });
 
-test("a donated param is updated in place, unless the run could still fail", () => {
-  const step = (checksLast) =>
+describe("a donated param", () => {
+  const step = (indexOf) =>
     lowered(
       [floats(4096), floats(4096), INT],
       (b, [w, g, i]) => {
         const next = b.emit({ op: "sub" }, [w, g]);
-        return [next, b.emit({ op: "gather", axis: 0, batchDims: 0 }, [checksLast ? next : g, i])];
+        return [next, b.emit({ op: "gather", axis: 0, batchDims: 0 }, [next, indexOf(b, next, i)])];
       },
       { donations: [{ param: 0, result: 0 }] },
-    );
-  const plain = lowered([floats(4096), floats(4096)], (b, inputs) => [b.emit({ op: "sub" }, inputs)], {
-    donations: [{ param: 0, result: 0 }],
+    ).main.map(({ kind }) => kind);
+
+  test("is updated in place, after the checks that need not wait for it", () => {
+    const kinds = step((_b, _next, i) => i);
+    expect(kinds).not.toContain("copy");
+    expect(kinds.indexOf("if")).toBeLessThan(kinds.indexOf("launch"));
   });
-  expect(all(plain.main, "copy")).toEqual([]);
-  const { main } = step(true);
-  expect(main.findIndex(({ kind }) => kind === "copy")).toBeGreaterThan(
-    main.findIndex(({ kind }) => kind === "if"),
-  );
+
+  test("is left alone while the run could still fail", () => {
+    const kinds = step((b, next) =>
+      b.emit({ op: "cast", dtype: "int32" }, [b.emit({ op: "reduce", reducer: "max", axes: [0] }, [next])]),
+    );
+    expect(kinds.indexOf("copy")).toBeGreaterThan(kinds.indexOf("if"));
+  });
 });
 
 test("a loop that writes one row or pushes one copies nothing at each step", () => {

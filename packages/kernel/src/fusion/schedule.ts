@@ -1,5 +1,5 @@
 // Puts a body's roots into groups, and those in order. A root joins the group of the last thing that it
-// needs, or else one that reads the same memory; scalars run as early as they can, so as to be in nobody's way.
+// needs, or else one that reads the same memory; scalars and checks run as early as they can, so as to be in nobody's way.
 import type { Target } from "../target.ts";
 import {
   type Action,
@@ -53,6 +53,7 @@ export function schedule(body: Body, successions: Successions, circumstances: Ci
   const makers = new Map<Term | Action, Timed>();
   const lastReaders = new Map<Term, Timed>();
   let clock = 0;
+  let lastAction: Timed | undefined;
   let lastFailure: Timed | undefined;
 
   const open = (does: Step["does"], time: number, bodies: readonly Schedule[] = []): Timed => {
@@ -67,7 +68,7 @@ export function schedule(body: Body, successions: Successions, circumstances: Ci
       if ((lastReaders.get(source)?.time ?? 0) <= step.time) lastReaders.set(source, step);
     }
     step.canFail ||= canFail;
-    if (canFail) lastFailure = step;
+    if (canFail && step.time >= (lastFailure?.time ?? 0)) lastFailure = step;
   };
 
   /** The steps that a root must not come before: to take another term's memory, it waits for that one's readers. */
@@ -122,7 +123,11 @@ export function schedule(body: Body, successions: Successions, circumstances: Ci
         : [],
     );
     const bodies = bodiesOf(action).map((nested) => schedule(nested, inner, circumstances));
-    const step = open(action, ++clock, bodies);
+    // A check comes as soon as it can, so that it holds up neither a fusion nor an update in place.
+    const needs = [lastAction, ...inputsOf(action).map((input) => makers.get(input))].filter(
+      (it) => it !== undefined,
+    );
+    const step = (lastAction = open(action, action.kind === "check" ? latest(needs) : ++clock, bodies));
     const outputs = outputsOf(action);
     for (const made of [action, ...outputs]) makers.set(made, step);
     const canFail =
