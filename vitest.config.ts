@@ -13,6 +13,7 @@ export default defineConfig({
   ssr: { resolve: { conditions: ["@weft/source", "node"] } },
   test: {
     include: ["{packages,packages/backends,apps,tools}/*/test/**/*.test.ts"],
+    maxWorkers: "100%",
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
