@@ -3,7 +3,8 @@ import { type ContractionOperation, type Pair, stridesOf, type TensorType, type 
 import { broadcastView } from "./elementwise.ts";
 import type { Device } from "./family.ts";
 import { copyView, wholeView, windowView, zero } from "./layout.ts";
-import { type Axis, multiply } from "./product.ts";
+import type { Axis } from "./offsets.ts";
+import { multiply } from "./product.ts";
 
 /** From this many columns on, each element of a is read often enough to pay for laying it out by rows. */
 const TRANSPOSE_COLUMNS = 128;

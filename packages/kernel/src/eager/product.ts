@@ -3,27 +3,17 @@
 //   result[batch, row, column] = sum over depth of a[batch, row, depth] * b[batch, depth, column]
 //
 // Batch, row and depth may each stand for several axes with any strides. The kernel turns them into tables of
-// offsets, packs a panel of b, and sweeps register tiles down it.
+// offsets, packs a panel of b, and sweeps register tiles down it. A product with one column has no panel. Its
+// lanes run along the depth ("dots"), or across a batch that is consecutive in all three tensors ("channels").
 import type { TensorType } from "@weft/core";
 import type { Code } from "../loops/code.ts";
-import { add, binary, cast, div, literal, load, mul, sub } from "../loops/expressions.ts";
+import { add, binary, cast, literal, load, mul, select, sub } from "../loops/expressions.ts";
 import type { Buffer, Expression } from "../loops/program.ts";
 import { fullTile, multiplyTile } from "../loops/tile.ts";
-import {
-  at,
-  type Device,
-  entries,
-  entry,
-  type FamilyWriter,
-  perDType,
-  THREAD_WORK,
-  unflatten,
-  unitsPerTask,
-} from "./family.ts";
+import { at, type Device, entries, entry, perDType, THREAD_WORK, unflatten, unitsPerTask } from "./family.ts";
+import { type Axis, listAxes, writeOffsets } from "./offsets.ts";
+import { dotProduct, laneProducts } from "./thin-products.ts";
 import { inVectors } from "./walk.ts";
-
-/** An axis's size, and then its stride in each of the tensors that have it. */
-export type Axis = readonly [size: number, ...strides: number[]];
 
 export interface Product {
   /** Where a, b and the result start. */
@@ -38,6 +28,7 @@ export interface Product {
   readonly columns: Axis;
 }
 
+const ROUTINES = { tiles: 0, dots: 1, channels: 2 } as const;
 const HEADER = [
   ...["units", "share", "rows", "depth", "columns", "columnStride", "startA", "startB", "startResult"],
   ...["blockRows", "blockColumns", "rowBlocks", "columnBlocks", "batchAxes", "rowAxes", "depthAxes"],
@@ -45,6 +36,8 @@ const HEADER = [
 const MAX_BLOCK_ROWS = 240;
 const MAX_BLOCK_COLUMNS = 256;
 const BLOCK_DEPTH = 256;
+/** A shorter sum does not pay for adding up a vector's lanes. */
+const LEAST_DOT = 8;
 /** A multiply-add in a tile, beside an elementwise addition. */
 const COST = 1 / 8;
 
@@ -96,11 +89,50 @@ const family = perDType("products", (writer, dtype) => {
     );
     tabulate(given.rowAxes, 2, [rowsOfA, rowsOfResult], firstRow, rows);
 
+    writer.routine(code, ROUTINES.dots, () =>
+      writer.call(code, "dots", (own) =>
+        own.for("row", 0, rows, 1, (row) => {
+          const start = own.let("start", add(startA, offset(rowsOfA, row)));
+          const total = dotProduct(own, { element: dtype, lanes: tile.lanes }, given.depth, (k, lanes) => [
+            load(at(a, add(start, k)), lanes),
+            load(at(b, add(startB, k)), lanes),
+          ]);
+          own.store(at(result, add(startResult, offset(rowsOfResult, row))), total);
+        }),
+      ),
+    );
+
     // Over no depth, one empty block writes the zeros.
-    code.for("firstDepth", 0, binary("max", given.depth, 1), BLOCK_DEPTH, (firstDepth) => {
+    const endDepth = select(binary("eq", entry(0), ROUTINES.dots), 0, binary("max", given.depth, 1));
+    code.for("firstDepth", 0, endDepth, BLOCK_DEPTH, (firstDepth) => {
       const depth = code.let("depth", binary("min", BLOCK_DEPTH, sub(given.depth, firstDepth)));
       tabulate(given.depthAxes, 2, [depthsOfA, depthsOfB], firstDepth, depth);
-      code.for("column", firstColumn, endColumn, width, (column) => {
+      const deposit = (own: Code, to: Expression, part: Expression): void => {
+        const sum = own.declare("sum", part);
+        own.if(binary("lt", 0, firstDepth), () =>
+          own.assign(sum, add(sum, load(at(result, to), part.type.lanes))),
+        );
+        own.store(at(result, to), sum);
+      };
+
+      writer.routine(code, ROUTINES.channels, () =>
+        writer.call(code, "channels", (own) =>
+          own.for("row", 0, rows, 1, (row) =>
+            inVectors(own, own.let("columns", sub(endColumn, firstColumn)), tile.lanes, (j, lanes) => {
+              const column = own.let("column", add(firstColumn, j));
+              const start = own.let("start", add(add(startA, offset(rowsOfA, row)), column));
+              const part = laneProducts(own, { element: dtype, lanes }, depth, (k) => [
+                load(at(a, add(start, offset(depthsOfA, k))), lanes),
+                load(at(b, add(add(startB, column), offset(depthsOfB, k))), lanes),
+              ]);
+              deposit(own, add(add(startResult, offset(rowsOfResult, row)), column), part);
+            }),
+          ),
+        ),
+      );
+
+      const endOfTiles = select(binary("eq", entry(0), ROUTINES.tiles), endColumn, firstColumn);
+      code.for("column", firstColumn, endOfTiles, width, (column) => {
         const columns = code.let("columns", binary("min", width, sub(endColumn, column)));
         const isWhole = code.let("isWhole", binary("eq", columns, width));
         const eachVector = (write: (first: number, vector: number) => void): void => {
@@ -153,14 +185,9 @@ const family = perDType("products", (writer, dtype) => {
           });
           code.for("i", 0, binary("min", tile.rows, sub(rows, row)), 1, (i) => {
             const to = code.let("to", add(add(startResult, offset(rowsOfResult, add(row, i))), column));
-            const deposit = (j: Expression, lanes: number): void => {
-              const sum = code.declare("sum", load(at(sums, add(mul(i, width), j)), lanes));
-              code.if(binary("lt", 0, firstDepth), () =>
-                code.assign(sum, add(sum, load(at(result, add(to, j)), lanes))),
-              );
-              code.store(at(result, add(to, j)), sum);
-            };
-            inVectors(code, columns, tile.lanes, deposit);
+            inVectors(code, columns, tile.lanes, (j, lanes) =>
+              deposit(code, add(to, j), load(at(sums, add(mul(i, width), j)), lanes)),
+            );
           });
         });
       });
@@ -168,66 +195,35 @@ const family = perDType("products", (writer, dtype) => {
   });
 });
 
-interface Offsets {
-  /** Where the table lists the axes: their number, and then each `Axis`, the innermost first. */
-  readonly axes: Expression;
-  /** How many strides an axis has, and which of them counts. */
-  readonly tensors: number;
-  readonly tensor: number;
-  readonly table: Buffer;
-  readonly first: Expression;
-  readonly count: Expression;
-}
-
-/** Writes the offsets of `count` consecutive positions, dividing only once for each run of the innermost axis. */
-function writeOffsets(writer: FamilyWriter, outer: Code, offsets: Offsets): void {
-  // Passed as variables, these leave one procedure for every use.
-  const [axes, first, count] = [offsets.axes, offsets.first, offsets.count].map((it) =>
-    outer.declare("given", it),
-  );
-  const [pitch, field] = [offsets.tensors + 1, offsets.tensor + 1].map((it) =>
-    outer.declare("given", literal(it)),
-  );
-  writer.call(outer, "offsets", (code) => {
-    const done = code.declare("done", literal(0));
-    code.while(binary("lt", done, count), () => {
-      const position = code.let("position", add(first, done));
-      const rest = code.declare("rest", position);
-      const start = code.declare("start", literal(0));
-      code.for("axis", 0, entry(axes), 1, (axis) => {
-        const listed = code.let("listed", add(add(axes, 1), mul(axis, pitch)));
-        code.assign(start, add(start, mul(binary("rem", rest, entry(listed)), entry(add(listed, field)))));
-        code.assign(rest, div(rest, entry(listed)));
-      });
-      const [size, stride] = [literal(0), field].map((it) =>
-        code.let("innermost", entry(add(add(axes, 1), it))),
-      );
-      const run = code.let("run", binary("min", sub(size, binary("rem", position, size)), sub(count, done)));
-      code.for("i", 0, run, 1, (i) =>
-        code.store(at(offsets.table, add(done, i)), cast(add(start, mul(i, stride)), "int32")),
-      );
-      code.assign(done, add(done, run));
-    });
-  });
-}
-
-/** The axes as the table lists them, merged where they are consecutive. There is at least one. */
-function listAxes(axes: readonly Axis[], tensors: number): number[] {
-  const merged: number[][] = [];
-  for (const axis of axes.toReversed()) {
-    const inner = merged.at(-1);
-    if (axis[0] === 1) continue;
-    if (inner && axis.every((stride, i) => i === 0 || stride === inner[i] * inner[0])) inner[0] *= axis[0];
-    else merged.push([...axis]);
-  }
-  const list = [Math.max(1, merged.length)];
-  for (const axis of merged) list.push(...axis);
-  if (merged.length === 0) for (let i = 0; i <= tensors; i++) list.push(1);
-  return list;
-}
-
 export function multiply<Tensor extends TensorType>(
   device: Device<Tensor>,
+  product: Product,
+  a: Tensor,
+  b: Tensor,
+  result: Tensor,
+): void {
+  const { starts, batch, rows, depth, columns } = product;
+  const isConsecutive = (axes: readonly Axis[]): boolean =>
+    axes.length === 1 && axes[0].every((number, i) => (i === 0 ? number > 1 : number === 1));
+  if (columns[0] === 1 && isConsecutive(batch)) {
+    launch(device, "channels", { ...product, batch: [], columns: [batch[0][0], 1] }, a, b, result);
+  } else if (!isConsecutive(depth) || depth[0][0] < LEAST_DOT) launch(device, "tiles", product, a, b, result);
+  else if (columns[0] === 1) launch(device, "dots", product, a, b, result);
+  else if (rows.every(([size]) => size === 1)) {
+    const mirrored: Product = {
+      starts: [starts[1], starts[0], starts[2]],
+      batch: batch.map(([size, ofA, ofB, ofResult]) => [size, ofB, ofA, ofResult]),
+      rows: [[...columns, 1]],
+      depth,
+      columns: [1, 0],
+    };
+    launch(device, "dots", mirrored, b, a, result);
+  } else launch(device, "tiles", product, a, b, result);
+}
+
+function launch<Tensor extends TensorType>(
+  device: Device<Tensor>,
+  routine: keyof typeof ROUTINES,
   product: Product,
   a: Tensor,
   b: Tensor,
@@ -240,7 +236,9 @@ export function multiply<Tensor extends TensorType>(
   if (batches * rows * columns === 0) return;
   const tile = fullTile(result.dtype, device.target);
   const width = tile.vectors * tile.lanes;
-  const work = batches * Math.max(rows, tile.rows) * Math.max(columns, width) * Math.max(1, depth) * COST;
+  const area =
+    routine === "tiles" ? Math.max(rows, tile.rows) * Math.max(columns, width) * COST : rows * columns;
+  const work = batches * area * Math.max(1, depth);
 
   // Blocks shrink until each thread has a few. Narrower ones cost less than shorter ones, which pack b again.
   let blockRows = Math.floor(MAX_BLOCK_ROWS / tile.rows) * tile.rows;
@@ -256,8 +254,8 @@ export function multiply<Tensor extends TensorType>(
     unitsOf(),
   ];
 
-  const table = [0, units, unitsPerTask(units, work), rows, depth, columns, columnStride, ...product.starts];
-  table.push(blockRows, blockColumns, rowBlocks, columnBlocks);
+  const table = [ROUTINES[routine], units, unitsPerTask(units, work), rows, depth, columns, columnStride];
+  table.push(...product.starts, blockRows, blockColumns, rowBlocks, columnBlocks);
   const lists = [listAxes(product.batch, 3), listAxes(product.rows, 2), listAxes(product.depth, 2)];
   let listed = 1 + HEADER.length;
   for (const list of lists) {

@@ -109,6 +109,12 @@ const LATER: Call[] = [
     floats(2, 14, 11, 6),
     floats(4, 2, 2, 9),
   ),
+  [matmul(), floats(250, 301), floats(301, 1)],
+  [matmul(), floats(2, 3, 8235), floats(2, 8235, 1)],
+  [matmul(false, true), floats(2, 1, 1, 45), floats(1, 3, 250, 45)],
+  [matmul(), floats(19, 1, 1), floats(19, 1, 1)],
+  ...convolutions({ ...plain, groups: 11 }, floats(2, 15, 14, 11), floats(3, 2, 1, 11)),
+  ...convolutions({ ...plain, stride: [3, 2], groups: 270 }, floats(1, 7, 6, 270), floats(2, 3, 1, 270)),
   ...convolutions({ ...plain, stride: [4, 5] }, floats(1, 11, 3, 2), floats(2, 1, 2, 3)),
 ];
 
