@@ -1,5 +1,5 @@
 // Sorting and what follows from it. Sorts are stable, and NaN is the greatest.
-import { ArgumentError, DYNAMIC, formatShape, sizeOf } from "@weft/core";
+import { ArgumentError, DYNAMIC, formatShape, isFloat, rangeOf, sizeOf } from "@weft/core";
 import { apply, isTensor, type Tensor } from "../runtime/index.ts";
 import {
   checkRank,
@@ -55,6 +55,44 @@ export const sort = op("sort", (x: TensorLike, options?: SortOptions): Tensor =>
   return pickAlong(value, order, readAxis(options?.axis ?? -1, value.shape));
 });
 
+/** Below this, sorting a whole row is as quick as choosing among its blocks. */
+const LEAST_BLOCK = 8;
+
+/** The first `count` positions of `orderAlong`. */
+function leadersAlong(x: Tensor, axis: number, count: number, descending: boolean): Tensor {
+  const [size, last] = [x.shape[axis], x.shape.length - 1];
+  if (size === DYNAMIC) return p.gather(orderAlong(x, axis, descending), p.iota(count), 0);
+  const width = count === 0 || x.dtype === "bool" ? 0 : 2 ** Math.floor(Math.log2(size / count) / 2);
+  if (width < LEAST_BLOCK) return p.narrow(orderAlong(x, axis, descending), axis, 0, count);
+
+  // The leaders lie in the `count` blocks whose own leaders are best, so only those blocks are sorted.
+  const keys = p.moveAxis(p.stopGradient(x), axis, last);
+  const [outer, blockCount] = [keys.shape.slice(0, -1), Math.ceil(size / width)];
+  const [least, greatest] = isFloat(x.dtype) ? [-Infinity, NaN] : rangeOf(x.dtype);
+  const widths = keys.shape.map((_, at) => [0, at === last ? blockCount * width - size : 0] as const);
+  const blocks = p.reshape(p.pad(keys, widths, descending ? least : greatest), [...outer, blockCount, width]);
+  const leaders = descending ? p.reduce(blocks, "max", [last + 1]) : leastOfRows(blocks);
+  const best = p.narrow(orderAlong(leaders, last, descending), last, 0, count);
+  // In their first order, so that ties go to the earlier position.
+  const chosen = sort(best);
+  const candidates = p.reshape(p.gather(blocks, chosen, last, last), [...outer, count * width]);
+  const winners = p.narrow(orderAlong(candidates, last, descending), last, 0, count);
+  const starts = p.mul(p.gather(chosen, p.div(winners, width), last, last), width);
+  return p.moveAxis(p.add(starts, p.rem(winners, width)), last, axis);
+}
+
+/** What an ascending sort of the last axis would put first: NaN only where there is nothing else. */
+function leastOfRows(x: Tensor): Tensor {
+  const axes = [x.shape.length - 1];
+  if (!isFloat(x.dtype)) return p.reduce(x, "min", axes);
+  const isNumber = p.eq(x, x);
+  return p.select(
+    p.reduce(isNumber, "max", axes),
+    p.reduce(p.select(isNumber, x, Infinity), "min", axes),
+    NaN,
+  );
+}
+
 export interface TopKOptions extends AxisOptions {
   /** False for the k least elements. */
   readonly largest?: boolean;
@@ -75,8 +113,7 @@ export const topK = op(
         `Give ${size} at most.`,
       );
     }
-    const order = orderAlong(value, axis, readFlag("largest", given.largest, true));
-    const indices = size === DYNAMIC ? p.gather(order, p.iota(count), 0) : p.narrow(order, axis, 0, count);
+    const indices = leadersAlong(value, axis, count, readFlag("largest", given.largest, true));
     return { values: pickAlong(value, indices, axis), indices };
   },
 );
