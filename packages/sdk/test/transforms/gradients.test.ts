@@ -312,6 +312,27 @@ test("disposing of one result leaves the others", () => {
   expect([second, pullback(2)[0]].map(flat)).toEqual([[1], [2]]);
 });
 
+test("an operator's result will do as an argument of any transformed function", () => {
+  const cubes = (v: Tensor) => sum(v * v * v);
+  const x = tensor([1]) * 2;
+  const slopes = [grad(cubes)(x), jacobian(cubes)(x), hessian(cubes)(x), jvp(cubes, [x], [1])[1]];
+  expect([...slopes, vjp(cubes, [x])[1](1)[0]].flatMap(flat)).toEqual([12, 12, 12, 12, 12]);
+});
+
+test("a loss whose forward pass ran outside the function is refused", () => {
+  const [w, unused] = [variable(3), variable(1)];
+  const early = w * w;
+  for (const loss of [() => early, () => exp(early)]) {
+    expect(() => gradients(loss, [w])).toThrow("reads none of the variables");
+  }
+  const step = jit(() => {
+    const square = w * w;
+    return gradients(() => square, [w]);
+  });
+  expect(step).toThrow("reads none of the variables");
+  expect([...gradients(() => early * w, [w, unused]).grads.values()].flatMap(flat)).toEqual([9, 0]);
+});
+
 test.each<[string, () => unknown, new (...args: never[]) => Error]>([
   ["expected a function", () => grad(3 as never), ArgumentError],
   ['no option "argnums"', () => grad((x: Tensor) => x, { argnums: 1 } as never), ArgumentError],

@@ -10,9 +10,9 @@ import {
   refuseUnconverted,
   type Tensor,
   type TensorMethods,
-  type Variable,
 } from "../runtime/index.ts";
 import { assemble, containerOf, entriesOf } from "../runtime/tree.ts";
+import type { Loosened } from "../transforms/types.ts";
 import { Compiler, type CompilerSettings } from "./compiler.ts";
 
 import type { AnyFunction } from "./recording.ts";
@@ -42,11 +42,6 @@ export type Boxed<Result> = Result extends TensorMethods
               ? { [Key in keyof Result]: Boxed<Result[Key]> }
               : Result
             : Result;
-
-/** An operator's result is typed `number`, so a compiled function takes one wherever it takes a tensor. */
-type Loosened<Args extends unknown[]> = {
-  [At in keyof Args]: Args[At] extends Variable ? Args[At] : Args[At] extends Tensor ? Operand : Args[At];
-};
 
 export type Compiled<Args extends unknown[], Result> = (...args: Loosened<Args>) => Boxed<Result>;
 

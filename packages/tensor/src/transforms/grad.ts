@@ -1,6 +1,6 @@
 // The gradient of a scalar, by a function's first argument or by variables.
 import { ArgumentError, DTypeError, formatShape, isFloat, settle, ShapeError } from "@weft/core";
-import { reverseMode } from "@weft/graph";
+import { freeValues, reverseMode } from "@weft/graph";
 import { readFlag, readOptions } from "../ops/arguments.ts";
 import {
   box,
@@ -10,13 +10,14 @@ import {
   type Operand,
   scalar,
   type Tensor,
+  type Traced,
   unflatten,
   type Variable,
 } from "../runtime/index.ts";
 import { containerOf, isOperand } from "../runtime/tree.ts";
 import { asOp, derived, differentiable, markedLike, traceable } from "./arguments.ts";
 import { Recording } from "./recording.ts";
-import type { Tensors } from "./types.ts";
+import type { Loosened, Tensors } from "./types.ts";
 
 export interface GradOptions {
   /** The function returns `[loss, aux]`. Only the loss is differentiated, and `aux` is handed back. */
@@ -62,6 +63,16 @@ function checkLoss(name: string, result: unknown, hasAux: boolean): void {
   }
 }
 
+/** Tensors have no history, so a loss made only of earlier results would train nothing, in silence. */
+function checkReadsVariables({ region, variables: captured }: Traced, count: number): void {
+  if (!captured.includes(undefined)) return;
+  const used = new Set(freeValues({ ...region, params: [] }));
+  if (region.params.slice(0, count).some((param) => used.has(param))) return;
+  throw new ArgumentError("gradients: the function reads none of the variables, so it has no gradient.", {
+    fix: "Run the whole forward pass inside it, as in () => loss(model.forward(x), y), and pass that model's variables.",
+  });
+}
+
 function backpropagate(
   name: string,
   hasAux: boolean,
@@ -76,6 +87,7 @@ function backpropagate(
   };
   const recording = new Recording(checked, args, variables);
   const { region, outputs } = recording.traced;
+  if (variables) checkReadsVariables(recording.traced, variables.length);
   return recording.run(reverseMode(region, recording.select(1)), [scalar(1, outputs[0].dtype)]);
 }
 
@@ -109,11 +121,11 @@ function byFirstArgument(
 export function grad<Given extends Args>(
   f: (...args: Given) => Operand,
   options?: NoAux,
-): (...args: Given) => Tensors<Given[0]>;
+): (...args: Loosened<Given>) => Tensors<Given[0]>;
 export function grad<Given extends Args, Aux>(
   f: (...args: Given) => readonly [Operand, Aux],
   options: WithAux,
-): (...args: Given) => [Tensors<Given[0]>, Tensors<Aux>];
+): (...args: Loosened<Given>) => [Tensors<Given[0]>, Tensors<Aux>];
 export function grad(f: (...args: never[]) => unknown, options?: GradOptions): Differentiated {
   return byFirstArgument("grad", f, options, (value, gradient, hasAux) =>
     hasAux ? [gradient, (value as unknown[])[1]] : gradient,
@@ -124,11 +136,11 @@ export function grad(f: (...args: never[]) => unknown, options?: GradOptions): D
 export function valueAndGrad<Given extends Args>(
   f: (...args: Given) => Operand,
   options?: NoAux,
-): (...args: Given) => [Tensor, Tensors<Given[0]>];
+): (...args: Loosened<Given>) => [Tensor, Tensors<Given[0]>];
 export function valueAndGrad<Given extends Args, Aux>(
   f: (...args: Given) => readonly [Operand, Aux],
   options: WithAux,
-): (...args: Given) => [[Tensor, Tensors<Aux>], Tensors<Given[0]>];
+): (...args: Loosened<Given>) => [[Tensor, Tensors<Aux>], Tensors<Given[0]>];
 export function valueAndGrad(f: (...args: never[]) => unknown, options?: GradOptions): Differentiated {
   return byFirstArgument("valueAndGrad", f, options, (value, gradient) => [value, gradient]);
 }
@@ -137,6 +149,12 @@ export interface GradientsResult {
   readonly value: Tensor;
   /** For each variable, the gradient by the value that it had before the call. */
   readonly grads: Map<Variable, Tensor>;
+}
+
+/** A module stands for its parameters. */
+function parametersOf(leaf: unknown): unknown[] {
+  const module = leaf as { parameters?: () => Iterable<unknown> };
+  return typeof module.parameters === "function" ? [...module.parameters()] : [leaf];
 }
 
 /** The distinct variables in a tree or an iterable. */
@@ -148,10 +166,10 @@ function variablesIn(given: unknown): Variable[] {
     tree,
     (value): value is unknown => !containerOf(value) && typeof value !== "string" && value != null,
   );
-  const variables = leaves.map((leaf) => {
+  const variables = leaves.flatMap(parametersOf).map((leaf) => {
     if (!isVariable(leaf)) {
       throw new ArgumentError(`gradients: expected variables, but got ${describe(leaf)}.`, {
-        fix: "Pass what variable() made, or a model's parameters(). To differentiate by a tensor, use grad.",
+        fix: "Pass what variable() made, or a module. To differentiate by a tensor, use grad.",
       });
     }
     if (isFloat(leaf.dtype)) return leaf;
@@ -165,7 +183,7 @@ function variablesIn(given: unknown): Variable[] {
   });
 }
 
-/** A loss and its gradient by each of the variables, which come as a tree or an iterable. */
+/** A loss and its gradient by each of the variables, which come as a module, a tree or an iterable. */
 export function gradients(f: () => Operand, variables: Variable | object, options?: NoAux): GradientsResult;
 export function gradients<Aux>(
   f: () => readonly [Operand, Aux],

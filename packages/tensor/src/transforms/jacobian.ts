@@ -6,7 +6,7 @@ import * as p from "../ops/primitives.ts";
 import { describe, evaluate, type Operand, type Tensor, unflatten } from "../runtime/index.ts";
 import { asOp, derived, differentiable, traceable } from "./arguments.ts";
 import { Recording } from "./recording.ts";
-import type { Nested } from "./types.ts";
+import type { Loosened, Nested } from "./types.ts";
 
 const MODES = ["reverse", "forward"] as const;
 type Mode = (typeof MODES)[number];
@@ -129,7 +129,7 @@ function jacobianOf(
 export function jacobian<Given extends [unknown, ...unknown[]], Result>(
   f: (...args: Given) => Result,
   options?: JacobianOptions,
-): (...args: Given) => Nested<Result, Given[0]>;
+): (...args: Loosened<Given>) => Nested<Result, Given[0]>;
 export function jacobian(f: (...args: never[]) => unknown, options?: JacobianOptions): unknown {
   const mode = asOp("jacobian", () => {
     const asked = readOptions(options, ["mode"]).mode;
@@ -141,7 +141,7 @@ export function jacobian(f: (...args: never[]) => unknown, options?: JacobianOpt
 /** The second derivatives by the first argument: forward mode over reverse. */
 export function hessian<Given extends [unknown, ...unknown[]], Result = Operand>(
   f: (...args: Given) => Result,
-): (...args: Given) => Nested<Result, Nested<Given[0], Given[0]>>;
+): (...args: Loosened<Given>) => Nested<Result, Nested<Given[0], Given[0]>>;
 export function hessian(f: (...args: never[]) => unknown): unknown {
   return derived("hessian", f, jacobianOf("hessian", jacobianOf("hessian", f, "reverse"), "forward"));
 }

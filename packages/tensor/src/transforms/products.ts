@@ -5,7 +5,7 @@ import * as p from "../ops/primitives.ts";
 import { describe, scalar, type Structure, type Tensor, unflatten } from "../runtime/index.ts";
 import { differentiable, directionsFor, markedLike, traceable } from "./arguments.ts";
 import { evaluateApart, Recording } from "./recording.ts";
-import type { Operands, Tensors } from "./types.ts";
+import type { Loosened, Operands, Tensors } from "./types.ts";
 
 function record(
   name: string,
@@ -26,7 +26,7 @@ function record(
 /** Forward mode: `[f(...primals), its derivative along the tangents]`. */
 export function jvp<Given extends unknown[], Result>(
   f: (...args: Given) => Result,
-  primals: readonly [...Given],
+  primals: readonly [...Given] | NoInfer<Loosened<Given>>,
   tangents: NoInfer<Operands<Given>>,
 ): [Tensors<Result>, Tensors<Result>] {
   const { recording, leaves, structure } = record("jvp", f, primals);
@@ -51,7 +51,7 @@ export function jvp<Given extends unknown[], Result>(
  */
 export function vjp<Given extends unknown[], Result>(
   f: (...args: Given) => Result,
-  primals: readonly [...Given],
+  primals: readonly [...Given] | NoInfer<Loosened<Given>>,
 ): [Tensors<Result>, (cotangent: Operands<Result>) => Tensors<Given>] {
   const { recording, leaves, structure } = record("vjp", f, primals);
   const selection = recording.select();

@@ -1,5 +1,10 @@
 // The types of what the transformations take and give.
-import type { Operand, Tensor } from "../runtime/index.ts";
+import type { Operand, Tensor, Variable } from "../runtime/index.ts";
+
+/** An operator's result is typed `number`, so a transformed function takes one wherever it takes a tensor. */
+export type Loosened<Args extends unknown[]> = {
+  [At in keyof Args]: Args[At] extends Variable ? Args[At] : Args[At] extends Tensor ? Operand : Args[At];
+};
 
 /** The same tree, with a tensor for each tensor and number. */
 export type Tensors<Tree> = Tree extends number

@@ -23,7 +23,7 @@ import { isOperand } from "../runtime/tree.ts";
 import { alongside, asOp, derived, traceable } from "./arguments.ts";
 import { type Stream, streamsOf } from "./draws.ts";
 import { evaluateApart } from "./recording.ts";
-import type { Tensors } from "./types.ts";
+import type { Loosened, Tensors } from "./types.ts";
 
 /** An axis, null for a value that all examples share, or a tree of these. Each covers all that lies below it. */
 export type MappedAxes =
@@ -166,10 +166,10 @@ function placeOutput(result: Tensor, isBatched: boolean, axis: unknown, model: T
 export function vmap<Given extends unknown[], Result>(
   f: (...args: Given) => Result,
   options?: VmapOptions,
-): (...args: Given) => Tensors<Result> {
+): (...args: Loosened<Given>) => Tensors<Result> {
   const call = traceable("vmap", f);
   const { inAxes = 0, outAxes = 0 } = asOp("vmap", () => readOptions(options, ["inAxes", "outAxes"]));
-  return derived("vmap", f, function (this: unknown, ...args: Given) {
+  return derived("vmap", f, function (this: unknown, ...args: Loosened<Given>) {
     const mapped = mapArguments(args, inAxes);
     const batches = withOneSize(mapped.flatMap((argument) => argument.batches));
     const [model] = batches;
