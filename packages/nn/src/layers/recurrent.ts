@@ -85,8 +85,10 @@ abstract class Recurrent<Part extends string> extends Module {
   forward(x: Operand, options?: SequenceOptions<Part>): { output: Tensor; state: RecurrentState<Part> } {
     const { state: start, lengths } = checkOptions(this.#layer, options, ["state", "lengths"]);
     const sequence = checkLayout(this.#layer, x, ["batch", "time", read(this, "inputWeight").shape[0]]);
-    const projected = this.#project(transpose(sequence, BATCH_TO_TIME));
+    const steps = named(this.#layer, () => transpose(sequence, BATCH_TO_TIME));
     const present = lengths === undefined ? [] : [this.#presence(lengths, sequence)];
+    // Padding may hold anything, and a NaN there would reach the weights' gradients.
+    const projected = this.#project(lengths === undefined ? steps : where(present[0], steps, 0));
 
     const [state, outputs] = scan(
       (before: RecurrentState<Part>, [fromInput, isPresent]: Tensor[]): [RecurrentState<Part>, Tensor] => {

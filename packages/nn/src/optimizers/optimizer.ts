@@ -83,8 +83,8 @@ export abstract class Optimizer<Settings extends object = object> {
     kind: string = new.target.name,
   ) {
     const own = Object.keys(defaults);
-    checkOptions(kind, options, ["lr", ...own, "groups", "clipNorm", "clipValue", "accumulate"]);
-    const { lr, groups = [], clipNorm, clipValue, accumulate = 1 } = options;
+    const known = ["lr", ...own, "groups", "clipNorm", "clipValue", "accumulate"];
+    const { lr, groups = [], clipNorm, clipValue, accumulate = 1 } = checkOptions(kind, options, known);
     this.kind = kind;
     this.lr = typeof lr === "function" ? lr : checkRate(kind, lr);
     this.#clipNorm = clipNorm === undefined ? undefined : checkNumber(kind, "clipNorm", clipNorm, "positive");

@@ -240,3 +240,13 @@ test.each<[() => unknown, string]>([
   [() => attention(ones([1, 2]), ones([1, 2]), ones([1, 2]), { mask: ints([1]) }), "the mask is int32"],
   [() => meanSquaredError(ones([4, 1]), ones([4])), "the shapes [4, 1] and [4]"],
 ])("refusal %#: $1", (action, message) => expect(action).toThrow(message));
+
+test.each([GRU, LSTM])("what the padding of a sequence holds reaches no gradient: %o", (Layer) => {
+  const layer = new Layer(1, 2);
+  const gradientsWith = (padding: number) => {
+    const x = tensor([1, 2, 3, padding], { shape: [2, 2, 1] });
+    const { grads } = gradients(() => sum(layer.forward(x, { lengths: tensor([2, 1]) }).output), layer);
+    return layer.parameters().map((parameter) => grads.get(parameter)?.toArray() ?? expect.fail());
+  };
+  expect(gradientsWith(NaN)).toEqual(gradientsWith(0));
+});
