@@ -9,7 +9,8 @@ import {
   type TensorType,
 } from "@weft/core";
 import { computeElementwise, needsFloat64, withoutFloat64 } from "@weft/graph";
-import { onHost, TensorObject } from "./tensor.ts";
+import { context } from "./block.ts";
+import { onHost, TensorObject, type VariableObject } from "./tensor.ts";
 
 const backends = container.resolve(Backends);
 const fronts = new WeakMap<StartedBackend, StartedBackend>();
@@ -37,7 +38,19 @@ export function lacksFloat64(): boolean {
 
 /** Whether a tensor's elements can be had only by waiting. */
 export function isPending(tensor: TensorObject): boolean {
-  return (tensor.current ?? tensor).backend?.capabilities.synchronous === false;
+  const { backend, host } = tensor.current ?? tensor;
+  return backend?.capabilities.synchronous === false && !host;
+}
+
+/** Weft's own variables, which `useBackend` fetches from an asynchronous backend that it leaves. */
+export const travellers = new Set<VariableObject>();
+
+const MOST_KEPT_ELEMENTS = 2 ** 16;
+
+/** Whether JavaScript keeps its copy of an array that it uploads, because it could not have it back at will. */
+export function keepsOnHost({ dtype, data }: HostArray): boolean {
+  if (limits.lacksFloat64 && dtype === "float64") return true;
+  return limits.isAsynchronous && data.length <= MOST_KEPT_ELEMENTS;
 }
 
 /** Eager work on JavaScript's numbers and booleans stays in JavaScript, where it is exact and can be read at once. */
@@ -69,4 +82,12 @@ export function refuseFloat64(caller: string, values: readonly unknown[]): void 
   throw new DTypeError(`${caller}: the ${activeBackend().name} backend has no float64.`, {
     fix: 'Work in float32 or int32, as with cast(x, "float32"), or use a backend with float64.',
   });
+}
+
+/** As `refuseFloat64`, for what an op took and gave. */
+export function refuseFloat64In(op: string, args: readonly unknown[], result: unknown): void {
+  // A traced list keeps its numbers in a float64 column, which it reads and sorts with these.
+  if (context.block && (op === "index" || op === "argsort")) return;
+  // A cast is the way out of float64.
+  refuseFloat64(op, op === "cast" ? [result] : [result, ...args]);
 }
