@@ -3,16 +3,23 @@
 import { allow, ArgumentError, type DType, formatShape, type Shape, ShapeError, sizeOf } from "@weft/core";
 import {
   cast,
+  currentBackend,
   full,
+  matmul,
   multiply,
   type Operand,
   rand,
   randn,
   reshape,
+  rsqrt,
+  set,
+  subtract,
+  take,
   tensor,
   type Tensor,
   transpose,
   truncatedNormal,
+  zeros,
 } from "@weft/tensor";
 import { checkChoice, checkFlag, checkNumber, checkOptions } from "./arguments.ts";
 
@@ -118,10 +125,27 @@ export function orthogonalInit(options?: { readonly gain?: number }): Draw {
     const [rows] = fansOf("orthogonalInit", shape);
     const columns = shape[shape.length - 1];
     const [count, length] = [Math.min(rows, columns), Math.max(rows, columns)];
-    const vectors = orthonormalise(Float64Array.from(randn([count, length]).dataSync()), length);
-    const matrix = tensor(vectors, { shape: [count, length] });
-    return cast(multiply(reshape(rows > columns ? transpose(matrix) : matrix, shape), gain), dtype);
+    const matrix = orthonormalRows(randn([count, length]), gain, dtype);
+    return reshape(rows > columns ? transpose(matrix) : matrix, shape);
   });
+}
+
+function orthonormalRows(draw: Tensor, gain: number, dtype: DType): Tensor {
+  const { shape } = draw;
+  if (currentBackend().capabilities.synchronous) {
+    const vectors = orthonormalise(Float64Array.from(draw.dataSync()), shape[1]);
+    const scaled = vectors.map((value) => value * gain);
+    return tensor(scaled, { shape, dtype });
+  }
+  // The draw cannot be read, so the device does the work. Projecting twice makes up for float32.
+  let done = zeros(shape);
+  const project = (row: Tensor): Tensor => subtract(row, matmul(matmul(done, row), done));
+  for (let at = 0; at < shape[0]; at++) {
+    const index = tensor(at, { dtype: "int32" });
+    const row = project(project(take(draw, index, { axis: 0 })));
+    done = set(done, index, multiply(row, rsqrt(matmul(row, row))));
+  }
+  return cast(multiply(done, gain), dtype);
 }
 
 /** Modified Gram-Schmidt, in place, on vectors that lie one after another. */

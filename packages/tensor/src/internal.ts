@@ -3,6 +3,7 @@ export * from "./runtime/index.ts";
 export { readChoice, readFlag, readInteger, readOptions } from "./ops/arguments.ts";
 export { op } from "./ops/op.ts";
 export { check as checkValues } from "./ops/check.ts";
+export { readRandomState } from "./random/generator.ts";
 export { toIndices } from "./ops/indices.ts";
 export { readPadding, readPair } from "./ops/windows.ts";
 export { binaryOperator, MATH, NUMBER_TESTS, unaryOperator } from "./ops/javascript.ts";

@@ -1,6 +1,6 @@
 import { ArgumentError, type HostArray, writeFileDurably } from "@weft/core";
-import { equal, getRandomState, type Tensor } from "@weft/tensor";
-import { isTracing, plain } from "@weft/tensor/internal";
+import { equal, isTensor, type Tensor } from "@weft/tensor";
+import { isTracing, readRandomState } from "@weft/tensor/internal";
 import { checkOptions } from "../arguments.ts";
 import { isPlainRate, type Optimizer, STATE } from "../optimizers/optimizer.ts";
 import { type CheckpointTarget, type Contents, contentsOf, formatStateName } from "./contents.ts";
@@ -48,13 +48,13 @@ async function encode(caller: string, target: CheckpointTarget, options: SaveOpt
   const contents = contentsOf(caller, target);
   const copiedMetadata = encodeMetadata(metadata);
   const variables = new Map([...contents.variables].map(([variable, [name]]) => [name, variable]));
-  const random = getRandomState();
-  const generators = Object.fromEntries(
-    [...contents.generators].map(([name, own]) => [name, own.getState()]),
-  );
   // Nothing is awaited until every part has been read.
-  const [arrays, ...optimizers] = await Promise.all([
+  const [arrays, random, generators, ...optimizers] = await Promise.all([
     copyToHost(variables),
+    readRandomState(),
+    Promise.all(
+      [...contents.generators].map(async ([name, own]) => [name, await readRandomState(own)] as const),
+    ),
     ...[...contents.optimizers].map(([name, optimizer]) => copyOptimizer(caller, name, optimizer, contents)),
   ]);
   for (const { state } of optimizers) for (const [name, array] of state) arrays.set(name, array);
@@ -94,8 +94,11 @@ async function copyOptimizer(
       if (startsInGraph) started.set(key, equal(startedIn, generation));
     }
   }
-  const rates = [optimizer, ...optimizer.groups].map(({ lr }) => (isPlainRate(lr) ? plain(lr) : null));
-  const [state, flags] = await Promise.all([copyToHost(values), copyToHost(started)]);
+  const reads = [optimizer, ...optimizer.groups].map(async ({ lr }) => {
+    if (!isPlainRate(lr)) return null;
+    return isTensor(lr) ? (await lr.data())[0] : lr;
+  });
+  const [state, flags, ...rates] = await Promise.all([copyToHost(values), copyToHost(started), ...reads]);
   for (const [key, { data }] of flags) if (data[0] === 0) state.delete(key);
   return {
     saved: { name, kind: optimizer.kind, rates, tensors: state.size, ownTypes: [...ownTypes] },

@@ -155,12 +155,14 @@ export abstract class Optimizer<Settings extends object = object> {
       sum.assign(add(sum, grad));
       sums.set(parameter, sum);
     }
-    pending.assign(add(pending, 1));
+    // As a number, an eager count stays in JavaScript, where `cond` can read it on any backend.
+    const count = add(asNumber(pending), 1);
+    pending.assign(count);
     const stepWithMean = (): void => {
       this.#step(new Map([...sums].map(([parameter, sum]) => [parameter, divide(sum, asNumber(pending))])));
       for (const sum of [...sums.values(), pending]) sum.assign(0);
     };
-    cond(greaterEqual(pending, this.#accumulate), stepWithMean, () => undefined);
+    cond(greaterEqual(count, this.#accumulate), stepWithMean, () => undefined);
   }
 
   #step(grads: Gradients): void {

@@ -1,7 +1,7 @@
 // What makes a function an op: whatever goes wrong inside it, however deep, is reported under the name that
 // the user called.
 import { allow, type ErrorDetails, formatShape, type Shape, ShapeError, WeftError } from "@weft/core";
-import { limits, refuseFloat64 } from "../runtime/capabilities.ts";
+import { limits, refuseFloat64In } from "../runtime/capabilities.ts";
 import { isTensor, snapshot } from "../runtime/index.ts";
 import { TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
 
@@ -20,8 +20,7 @@ export function op<Body extends (...args: never[]) => unknown>(name: string, bod
     outermost = name;
     try {
       const result = body(...args);
-      // A cast is the way out of float64.
-      if (limits.lacksFloat64) refuseFloat64(name, name === "cast" ? [result] : [result, ...args]);
+      if (limits.lacksFloat64) refuseFloat64In(name, args, result);
       if (!Array.isArray(result) || !isTensor(result[0])) return apartFrom(args, result);
       const inputs = args.flat();
       return result.map((part) => apartFrom(inputs, part));

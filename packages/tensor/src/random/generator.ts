@@ -15,7 +15,8 @@ import {
   variable,
   type Variable,
 } from "../runtime/index.ts";
-import { unwrap } from "../runtime/tensor.ts";
+import { travellers } from "../runtime/capabilities.ts";
+import { unwrap, type VariableObject } from "../runtime/tensor.ts";
 import { readKey } from "./keys.ts";
 import { runsOnHost, threefryOnHost, wordOf, type Words, wordsFrom } from "./threefry.ts";
 
@@ -90,6 +91,7 @@ export class RandomGenerator {
 }
 
 const defaultGenerator = outsideTrace(() => new RandomGenerator(0));
+travellers.add(unwrap(stateOf(defaultGenerator)) as VariableObject);
 
 /** Starts the default stream again from a whole number. Until then its seed is 0. */
 export function setSeed(seed: number): void {
@@ -99,6 +101,11 @@ export function setSeed(seed: number): void {
 /** The position of the default stream, as JSON. */
 export function getRandomState(): RandomState {
   return defaultGenerator.getState();
+}
+
+/** The position that a stream has at this call, on any backend. */
+export async function readRandomState(generator = defaultGenerator): Promise<RandomState> {
+  return { version: 1, words: [...(await stateOf(generator).data())] };
 }
 
 export function setRandomState(state: RandomState): void {

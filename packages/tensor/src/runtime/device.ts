@@ -10,8 +10,8 @@ import {
 } from "@weft/core";
 import { currentWatcher } from "../serving/watcher.ts";
 import { context, leakError, refuse } from "./block.ts";
-import { activeBackend } from "./capabilities.ts";
-import { TensorObject } from "./tensor.ts";
+import { activeBackend, isPending, keepsOnHost, travellers } from "./capabilities.ts";
+import { onHost, TensorObject } from "./tensor.ts";
 
 const backends = container.resolve(Backends);
 
@@ -30,6 +30,12 @@ export async function useBackend(name: string): Promise<void> {
   }
   await backends.use(name);
   activeBackend();
+  for (const variable of travellers) {
+    const { current } = variable;
+    if (!isPending(current) || current.backend === activeBackend()) continue;
+    const array = await read(current);
+    if (variable.current === current) Object.assign(variable, { current: onHost(array), exclusive: false });
+  }
 }
 
 /** The storage of an eager tensor or a variable on a backend, where it moves if need be. */
@@ -39,12 +45,15 @@ export function bufferOn(backend: StartedBackend, given: TensorObject): DeviceBu
   if (tensor.block && !tensor.host) throw leakError();
   const array = tensor.host ?? readNow(tensor);
   // The backend may keep the array and later overwrite it, so it must be nobody else's.
-  const isOurs = tensor.host !== undefined && !tensor.shared && !tensor.block;
+  const isKept = keepsOnHost(array);
+  const isOurs = tensor.host !== undefined && !tensor.shared && !tensor.block && !isKept;
   const buffer = backend.upload(isOurs ? array : { ...array, data: array.data.slice() });
   if (tensor.block) return buffer;
   tensor.buffer = buffer;
   tensor.backend = backend;
-  tensor.host = undefined;
+  tensor.host = isKept ? (tensor.host ?? { ...array, data: array.data.slice() }) : undefined;
+  // A call that updated it in place would leave the copy stale.
+  if (isKept) given.exclusive = false;
   return buffer;
 }
 
@@ -53,6 +62,7 @@ export function read(given: TensorObject): HostArray | Promise<HostArray> {
   const tensor = given.current ?? given;
   if (context.block && (given.current || (tensor.block && !tensor.host))) throw unreadable(tensor);
   if (tensor.buffer) currentWatcher()?.read?.(tensor.buffer);
+  if (tensor.host?.dtype === "float64") return tensor.host;
   if (tensor.backend) return tensor.backend.read(tensor.buffer as DeviceBuffer);
   if (tensor.host) return tensor.host;
   if (tensor.block) throw leakError();
@@ -62,8 +72,10 @@ export function read(given: TensorObject): HostArray | Promise<HostArray> {
 }
 
 export function readNow(tensor: TensorObject): HostArray {
-  const { backend } = tensor.current ?? tensor;
-  if (backend && !backend.capabilities.synchronous) {
+  const { backend, host } = tensor.current ?? tensor;
+  // In a trace, `read` refuses a variable.
+  if (backend && !backend.capabilities.synchronous && !(context.block && tensor.current)) {
+    if (host) return host;
     throw new BackendError(`A tensor on the ${backend.name} backend cannot be read without waiting.`, {
       fix: "Use `await tensor.data()`.",
     });
