@@ -103,6 +103,18 @@ export async function readingFile<Result>(
   }
 }
 
+/** Lends Node's synchronous file system to a reader of one path, and words the system's refusals. */
+export function readingPath<Result>(
+  path: string | URL,
+  reader: (fs: NodeModules["node:fs"], absolute: string) => Result,
+): Result {
+  try {
+    return reader(node("node:fs"), absolutePath(path));
+  } catch (cause) {
+    throw refusal(`Cannot read ${String(path)}`, cause, userSite());
+  }
+}
+
 async function replaceFile(path: string, chunks: Iterable<Uint8Array>): Promise<void> {
   const fs = node("node:fs/promises");
   const { basename, dirname, join } = node("node:path");
@@ -186,6 +198,7 @@ function codeOf(error: unknown): string | undefined {
 }
 
 interface NodeModules {
+  "node:fs": typeof import("node:fs");
   "node:fs/promises": typeof import("node:fs/promises");
   "node:os": typeof import("node:os");
   "node:path": typeof import("node:path");

@@ -3,14 +3,14 @@
 //   model.head.weight                   a variable, by its path
 //   optimizer/steps                     an optimiser's counter
 //   optimizer/mean/model.head.weight    an optimiser's state for a parameter
-import { ArgumentError } from "@weft/core";
+import { ArgumentError, isResumable, type Resumable } from "@weft/core";
 import { isVariable, RandomGenerator, type Variable } from "@weft/tensor";
 import { describe } from "@weft/tensor/internal";
 import { findAll, joinName } from "../modules/walk.ts";
 import { Optimizer } from "../optimizers/optimizer.ts";
 import { quote } from "./safetensors.ts";
 
-/** A module, or arrays, objects and Maps of modules, optimisers, generators and variables, as in `{ model, optimizer }`. */
+/** A module, or arrays, objects and Maps of modules, optimisers, generators, dataset iterators and variables, as in `{ model, optimizer }`. */
 export type CheckpointTarget = object;
 
 export interface Contents {
@@ -20,12 +20,13 @@ export interface Contents {
   readonly variableNamed: ReadonlyMap<string, Variable>;
   readonly optimizers: ReadonlyMap<string, Optimizer>;
   readonly generators: ReadonlyMap<string, RandomGenerator>;
+  readonly iterators: ReadonlyMap<string, Resumable>;
 }
 
 export function contentsOf(caller: string, target: CheckpointTarget): Contents {
   const parts = findAll(target, isPart, (name, value) => {
     throw new ArgumentError(`${caller}: ${name === "" ? "the target" : quote(name)} is ${describe(value)}.`, {
-      fix: "A checkpoint holds modules, optimisers, generators and variables. Save other values in its metadata option.",
+      fix: "A checkpoint holds modules, optimisers, generators, variables and what dataset.iterator() gives. Save other values in its metadata option.",
     });
   });
   if (parts.size === 0 || isPart(target)) {
@@ -44,9 +45,10 @@ export function contentsOf(caller: string, target: CheckpointTarget): Contents {
   const variableNamed = new Map<string, Variable>();
   const optimizers = new Map<string, Optimizer>();
   const generators = new Map<string, RandomGenerator>();
+  const iterators = new Map<string, Resumable>();
   for (const [part, names] of parts) {
-    const taken = names.find(
-      (name) => variableNamed.has(name) || optimizers.has(name) || generators.has(name),
+    const taken = names.find((name) =>
+      [variableNamed, optimizers, generators, iterators].some((named) => named.has(name)),
     );
     if (taken !== undefined) {
       throw new ArgumentError(`${caller}: two things have the name ${quote(taken)}.`, { fix: "Rename one." });
@@ -55,6 +57,8 @@ export function contentsOf(caller: string, target: CheckpointTarget): Contents {
       optimizers.set(names[0], part);
     } else if (part instanceof RandomGenerator) {
       generators.set(names[0], part);
+    } else if (isResumable(part)) {
+      iterators.set(names[0], part);
     } else {
       variables.set(part, names);
       for (const name of names) variableNamed.set(name, part);
@@ -66,11 +70,13 @@ export function contentsOf(caller: string, target: CheckpointTarget): Contents {
       fix: "Rename it.",
     });
   }
-  return { variables, variableNamed, optimizers, generators };
+  return { variables, variableNamed, optimizers, generators, iterators };
 }
 
-function isPart(value: unknown): value is Variable | Optimizer | RandomGenerator {
-  return isVariable(value) || value instanceof Optimizer || value instanceof RandomGenerator;
+function isPart(value: unknown): value is Variable | Optimizer | RandomGenerator | Resumable {
+  return (
+    isVariable(value) || value instanceof Optimizer || value instanceof RandomGenerator || isResumable(value)
+  );
 }
 
 export interface StateName {

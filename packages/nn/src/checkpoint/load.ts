@@ -1,6 +1,6 @@
 // Loading has three phases, so that a bad file changes nothing: match the header's names and types with the
 // target, read the matched tensors, and only then assign them, all in one turn of the event loop.
-import { ArgumentError, readingFile, userSite } from "@weft/core";
+import { ArgumentError, readingFile, RESUME, userSite } from "@weft/core";
 import { setRandomState, type Tensor } from "@weft/tensor";
 import { constant, describe, isTracing } from "@weft/tensor/internal";
 import { checkFlag, checkOptions } from "../arguments.ts";
@@ -57,6 +57,8 @@ export async function loadCheckpoint(
     return { manifest, matches, values };
   });
 
+  const moves = [...matches.iterators].map(([iterator, position]) => iterator[RESUME](position));
+  for (const move of moves) move();
   const valueOf = (match: Match): Tensor => values.get(match) as Tensor;
   if (manifest.random && (options.random ?? matches.optimizers.length > 0)) setRandomState(manifest.random);
   for (const [generator, state] of matches.generators) generator.setState(state);

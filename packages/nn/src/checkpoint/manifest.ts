@@ -30,6 +30,8 @@ export interface Manifest {
   /** A file from another program has none. */
   readonly random?: RandomState;
   readonly generators: Readonly<Record<string, RandomState>>;
+  /** Those of dataset iterators, which check their own. A file without any has no such key. */
+  readonly positions?: Readonly<Record<string, unknown>>;
   readonly metadata: Readonly<Record<string, unknown>>;
 }
 
@@ -62,7 +64,7 @@ export function readManifest(reader: SafetensorsReader): Manifest {
     throw reader.error(`its "${KEY}" metadata is not JSON, or is nested too deep`);
   }
   if (!isRecord(manifest) || typeof manifest.version !== "number") throw reader.error("it has no version");
-  const { version, optimizers, random, generators, metadata } = manifest;
+  const { version, optimizers, random, generators, positions = {}, metadata } = manifest;
   if (version !== VERSION) {
     throw reader.error(
       `it is a checkpoint of version ${version}, and this Weft reads version ${VERSION}`,
@@ -78,8 +80,9 @@ export function readManifest(reader: SafetensorsReader): Manifest {
   if (!isRandomState(random) || !isRecord(generators) || !Object.values(generators).every(isRandomState)) {
     throw reader.error("its random state is malformed");
   }
+  if (!isRecord(positions)) throw reader.error("its dataset positions are malformed");
   if (!isRecord(metadata)) throw reader.error("its metadata is not an object");
-  return { optimizers, random, generators: generators as Manifest["generators"], metadata };
+  return { optimizers, random, generators: generators as Manifest["generators"], positions, metadata };
 }
 
 function isSavedOptimizer(value: unknown): value is SavedOptimizer {

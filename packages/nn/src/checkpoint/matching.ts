@@ -5,6 +5,7 @@ import {
   formatType,
   isFloat,
   isInteger,
+  type Resumable,
   sameShape,
   type TensorType,
 } from "@weft/core";
@@ -38,6 +39,7 @@ export interface Matches {
   readonly variables: ReadonlyMap<Variable, Match>;
   readonly optimizers: readonly OptimizerMatch[];
   readonly generators: ReadonlyMap<RandomGenerator, RandomState>;
+  readonly iterators: ReadonlyMap<Resumable, unknown>;
   readonly missing: readonly string[];
   readonly unexpected: readonly string[];
 }
@@ -89,13 +91,21 @@ export function matchContents(
       optimizers.push(matchOptimizer(reader, optimizer, saved, states.get(saved.name) ?? [], loadedAs));
     else missing.push(name);
   }
-  const generators = new Map<RandomGenerator, RandomState>();
-  for (const [name, generator] of contents.generators) {
-    if (naming.isSkipped(name)) continue;
-    const saved = Object.keys(manifest.generators).find((candidate) => naming.rename(candidate) === name);
-    if (saved === undefined) missing.push(name);
-    else generators.set(generator, manifest.generators[saved]);
-  }
+  const statesFor = <Part, State>(
+    parts: ReadonlyMap<string, Part>,
+    saved: Readonly<Record<string, State>>,
+  ): Map<Part, State> => {
+    const found = new Map<Part, State>();
+    for (const [name, part] of parts) {
+      if (naming.isSkipped(name)) continue;
+      const key = Object.keys(saved).find((candidate) => naming.rename(candidate) === name);
+      if (key === undefined) missing.push(name);
+      else found.set(part, saved[key]);
+    }
+    return found;
+  };
+  const generators = statesFor(contents.generators, manifest.generators);
+  const iterators = statesFor(contents.iterators, manifest.positions ?? {});
 
   const mismatched = missing.length > 0 || unexpected.length > 0;
   if (mismatched && (!naming.partial || variables.size === 0)) {
@@ -109,7 +119,7 @@ export function matchContents(
         : "Load it into the model that it was saved from, or use the rename, skip or partial option.";
     throw reader.error(problems.flat().join(", and "), fix);
   }
-  return { variables, optimizers, generators, missing, unexpected };
+  return { variables, optimizers, generators, iterators, missing, unexpected };
 }
 
 function matchOptimizer(

@@ -48,6 +48,7 @@ async function encode(caller: string, target: CheckpointTarget, options: SaveOpt
   const contents = contentsOf(caller, target);
   const copiedMetadata = encodeMetadata(metadata);
   const variables = new Map([...contents.variables].map(([variable, [name]]) => [name, variable]));
+  const positions = [...contents.iterators].map(([name, iterator]) => [name, iterator.getState()] as const);
   // Nothing is awaited until every part has been read.
   const [arrays, random, generators, ...optimizers] = await Promise.all([
     copyToHost(variables),
@@ -61,7 +62,8 @@ async function encode(caller: string, target: CheckpointTarget, options: SaveOpt
   const manifest = {
     optimizers: optimizers.map(({ saved }) => saved),
     random,
-    generators,
+    generators: Object.fromEntries(generators),
+    positions: positions.length > 0 ? Object.fromEntries(positions) : undefined,
     metadata: copiedMetadata,
   };
   return encodeSafetensors(arrays, writeManifest(manifest));

@@ -1,7 +1,7 @@
 export { apply, constant, emitEffect, scalar } from "./apply.ts";
 export { isTracing, refuse } from "./block.ts";
 export { check } from "./check.ts";
-export { currentBackend, useBackend } from "./device.ts";
+export { currentBackend, read, useBackend } from "./device.ts";
 export { evaluate } from "./evaluate.ts";
 export { box, isWeak, isWhole, plain, strengthen, weaken, wholeMark } from "./numbers.ts";
 export { isTensor, isVariable, TensorObject } from "./tensor.ts";
