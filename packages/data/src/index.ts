@@ -1,1 +1,3 @@
-export {};
+export * from "./datasets/index.ts";
+export * from "./preprocess/index.ts";
+export * from "./sources/index.ts";

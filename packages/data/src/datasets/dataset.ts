@@ -1,0 +1,231 @@
+// A dataset is a recipe: each method checks its arguments and adds a stage, and nothing is read until a loop asks.
+import { ArgumentError, container, DTYPES, type FormatError, Logger, ShapeError } from "@weft/core";
+import { isTensor } from "@weft/tensor";
+import { describe, readChoice, readFlag } from "@weft/tensor/internal";
+import { checked, checkFunction, optionalNumber, optionsOf, wholeNumber } from "./arguments.ts";
+import { DatasetIterator } from "./iterator.ts";
+import { generatedSource, type RowOf, type Rows, rowsSource } from "./memory.ts";
+import type { Stage } from "./stage.ts";
+import { enumerated, repeated, selected, sliced, zipped } from "./stages/arranging.ts";
+import { type Batch, batched, type BatchOptions } from "./stages/batch.ts";
+import { cached } from "./stages/cache.ts";
+import { type ExampleFunction, filtered, mapped, withoutInvalid } from "./stages/mapping.ts";
+import { prefetched } from "./stages/prefetch.ts";
+import { shuffled, type ShuffleOptions } from "./stages/shuffle.ts";
+import { run, type Task, wait } from "./task.ts";
+
+export interface MapOptions {
+  /** How many examples to work on at once. The order and the seeds stay as they are. */
+  readonly parallel?: number;
+  /** Makes each example's seed the same for every iterator. */
+  readonly seed?: number;
+}
+
+const MOST_PREFETCHED = 65_536;
+
+/** A condition's truth. A tensor is an object, which JavaScript alone would always find true. */
+export function* truthOf(given: unknown, ofPlain: (value: unknown) => boolean = Boolean): Task<boolean> {
+  const value = yield* wait(given);
+  if (!isTensor(value)) return ofPlain(value);
+  if (value.shape.every((size) => size === 1)) return ofPlain(value.item());
+  throw new ShapeError(`A condition must be a scalar, but it is ${describe(value)}.`, {
+    fix: "Reduce it with any() or all().",
+  });
+}
+
+export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Example> {
+  readonly #stage: Stage<Example>;
+
+  /** Use `Dataset.from`, or a source such as `csvRows`. */
+  constructor(stage: Stage<Example>) {
+    if (typeof (stage as Partial<Stage> | undefined)?.open !== "function") {
+      throw new ArgumentError("A Dataset is not made with new.", { fix: "Write Dataset.from(examples)." });
+    }
+    this.#stage = stage;
+  }
+
+  /** The examples of a function, which is called for each epoch and must give the same ones to be resumed. */
+  static from<Example>(start: () => Iterable<Example> | AsyncIterable<Example>): Dataset<Example>;
+  /** The elements of an array, the rows of a tensor, or the rows of an object of those, side by side. */
+  static from<Given extends Rows>(rows: Given): Dataset<RowOf<Given>>;
+  static from(given: unknown): Dataset<unknown> {
+    return new Dataset(
+      typeof given === "function" ? generatedSource(given as () => unknown) : rowsSource(given),
+    );
+  }
+
+  /** An example of each dataset at a time. They must end together, unless `strict` is false. */
+  static zip<const Examples extends readonly unknown[]>(
+    datasets: { readonly [At in keyof Examples]: Dataset<Examples[At]> },
+    options?: { readonly strict?: boolean },
+  ): Dataset<Examples> {
+    const { strict } = optionsOf("zip", options, ["strict"]);
+    const given: unknown = datasets;
+    if (!Array.isArray(given) || given.length === 0 || !given.every((part) => part instanceof Dataset)) {
+      throw new ArgumentError(`zip: expected an array of datasets, but got ${describe(given)}.`);
+    }
+    const stages = given.map((part) => part.#stage);
+    const isStrict = checked("zip", () => readFlag("strict", strict, true));
+    return new Dataset(zipped(stages, isStrict) as Stage as Stage<Examples>);
+  }
+
+  /** How many examples it has: Infinity if it never ends, and undefined if only reading it would tell. */
+  get length(): number | undefined {
+    return this.#stage.length;
+  }
+
+  /** Changes each example. The function may be asynchronous, and gets a seed for any random choices. */
+  map<Result>(fn: ExampleFunction<Example, Result>, options?: MapOptions): Dataset<Awaited<Result>> {
+    checkFunction("map", fn);
+    const { parallel, seed } = optionsOf("map", options, ["parallel", "seed"]);
+    const stage = mapped(this.#stage, fn, optionalNumber("map", "the seed", seed)) as Stage<Awaited<Result>>;
+    return new Dataset(parallel === undefined ? stage : prefetched(stage, aheadCount("map", parallel)));
+  }
+
+  /** Keeps the examples for which a function gives something true, or a scalar tensor that is. */
+  filter(keeps: ExampleFunction<Example, unknown>): Dataset<Example> {
+    checkFunction("filter", keeps);
+    return new Dataset(filtered(this.#stage, (example, context) => run(truthOf(keeps(example, context)))));
+  }
+
+  /** Passes over the examples that fail with a FormatError. Each is reported with the count so far. */
+  skipInvalid(report: (error: FormatError, count: number) => void = warnOfSkip): Dataset<Example> {
+    checkFunction("skipInvalid", report);
+    return new Dataset(withoutInvalid(this.#stage, report));
+  }
+
+  shuffle(options?: ShuffleOptions): Dataset<Example> {
+    const given = optionsOf("shuffle", options, ["buffer", "seed"]);
+    const buffer =
+      given.buffer === Infinity ? Infinity : optionalNumber("shuffle", "the buffer", given.buffer, 1);
+    return new Dataset(
+      shuffled(this.#stage, { buffer, seed: optionalNumber("shuffle", "the seed", given.seed) }),
+    );
+  }
+
+  /** Stacks examples, field by field. Numbers and tensors become tensors, and strings become arrays. */
+  batch(size: number, options?: BatchOptions): Dataset<Batch<Example>> {
+    const { dropRemainder, dtypes = {} } = optionsOf("batch", options, ["dropRemainder", "dtypes"]);
+    checked("batch", () => {
+      readFlag("dropRemainder", dropRemainder);
+      for (const [field, dtype] of Object.entries(dtypes))
+        readChoice(`the dtype of "${field}"`, dtype, DTYPES);
+    });
+    const stage = batched(this.#stage, wholeNumber("batch", "the size", size, 1), { dropRemainder, dtypes });
+    return new Dataset(stage as Stage<Batch<Example>>);
+  }
+
+  /** Runs through it so many times, or for ever. Each epoch has new shuffles and new seeds. */
+  repeat(epochs = Infinity): Dataset<Example> {
+    return new Dataset(repeated(this.#stage, countOf("repeat", epochs)));
+  }
+
+  /** Every `count`th example, from the one at `index`: the share of one of `count` workers. */
+  shard(count: number, index: number): Dataset<Example> {
+    const [step, start] = [
+      wholeNumber("shard", "the count", count, 1),
+      wholeNumber("shard", "the index", index, 0),
+    ];
+    if (start >= step)
+      throw new ArgumentError(`shard: ${step} shards are numbered 0 to ${step - 1}, not ${start}.`);
+    if (this.#stage.seeded === "order") {
+      throw new ArgumentError(
+        "shard: each worker would shuffle in its own way, so their shards would overlap.",
+        {
+          fix: "Shard before the shuffle, or give the shuffle a seed.",
+        },
+      );
+    }
+    return new Dataset(sliced(this.#stage, `shard(${step}, ${start})`, { start, step }));
+  }
+
+  /** The first examples. */
+  take(count: number): Dataset<Example> {
+    const stop = countOf("take", count);
+    return new Dataset(sliced(this.#stage, `take(${stop})`, { stop }));
+  }
+
+  /** All but the first examples. */
+  skip(count: number): Dataset<Example> {
+    const start = wholeNumber("skip", "the count", count, 0);
+    return new Dataset(sliced(this.#stage, `skip(${start})`, { start }));
+  }
+
+  /** The examples at these positions, of a dataset with random access. */
+  select(positions: Iterable<number>): Dataset<Example> {
+    return new Dataset(
+      selected(
+        this.#stage,
+        Array.from(positions, (at) => wholeNumber("select", "a position", at)),
+      ),
+    );
+  }
+
+  /** Pairs each example with its position. */
+  enumerate(start = 0): Dataset<[number, Example]> {
+    return new Dataset(enumerated(this.#stage, wholeNumber("enumerate", "the start", start)));
+  }
+
+  /** Keeps each example in memory once it is computed. Shuffle and augment after it, not before. */
+  cache(): Dataset<Example> {
+    if (this.length === Infinity) {
+      throw new ArgumentError("cache: this dataset never ends.", { fix: "Cache it before the repeat." });
+    }
+    return new Dataset(cached(this.#stage));
+  }
+
+  /** Works on so many examples at once, ahead of their use. The order stays. */
+  prefetch(count: number): Dataset<Example> {
+    return new Dataset(prefetched(this.#stage, aheadCount("prefetch", count)));
+  }
+
+  /** A run over it, whose position can be saved. Left out, the seed is drawn from the default random stream. */
+  iterator(options?: { readonly seed?: number }): DatasetIterator<Example> {
+    const { seed } = optionsOf("iterator", options, ["seed"]);
+    return new DatasetIterator(this.#stage, optionalNumber("iterator", "the seed", seed));
+  }
+
+  async toArray(): Promise<Example[]> {
+    if (this.length === Infinity) {
+      throw new ArgumentError("toArray: this dataset never ends.", { fix: "Take some of it first." });
+    }
+    const examples: Example[] = [];
+    for await (const example of this) examples.push(example);
+    return examples;
+  }
+
+  *[Symbol.iterator](): Generator<Example, void> {
+    const iterator = this.iterator();
+    try {
+      yield* iterator;
+    } finally {
+      iterator.close();
+    }
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<Example, undefined> {
+    const iterator = this.iterator();
+    return {
+      next: () => iterator.nextAsync(),
+      return: () => (iterator.close(), Promise.resolve({ done: true, value: undefined })),
+    };
+  }
+}
+
+function countOf(caller: string, given: number): number {
+  return given === Infinity ? given : wholeNumber(caller, "the count", given, 0);
+}
+
+function aheadCount(caller: string, given: number): number {
+  const count = wholeNumber(caller, "the number of examples at once", given, 1);
+  if (count <= MOST_PREFETCHED) return count;
+  throw new ArgumentError(
+    `${caller}: at most ${MOST_PREFETCHED} examples can be in hand at once, not ${count}.`,
+  );
+}
+
+function warnOfSkip(error: FormatError, count: number): void {
+  container
+    .resolve(Logger)
+    .write(`weft: skipped an example (${count} so far): ${error.message.split("\n")[0]}`);
+}

@@ -1,0 +1,174 @@
+// One run over a dataset, and its position.
+import { ArgumentError, FormatError, RESUME, type Resumable } from "@weft/core";
+import { randomBits } from "@weft/tensor";
+import { isTracing, refuse } from "@weft/tensor/internal";
+import { digest, mix } from "./seeds.ts";
+import type { Cursor, Stage, State } from "./stage.ts";
+import { type Awaitable, ignore, run, type Task } from "./task.ts";
+
+const VERSION = 1;
+
+/** Where an iterator stands, as JSON. It is small, and holds no examples. */
+export interface DatasetPosition {
+  readonly version: number;
+  readonly pipeline: string;
+  readonly seed: number;
+  readonly state: unknown;
+  readonly checksum: string;
+}
+
+/** The key of a step that waits only if it must. */
+export const ADVANCE = Symbol("weft.advance");
+
+type Result<Example> = IteratorResult<Example, undefined>;
+
+function refuseTracing(): void {
+  if (!isTracing()) return;
+  throw refuse(
+    "A dataset cannot be read inside a compiled function, which would keep the examples that it saw first.",
+    "Loop over the dataset outside, and pass each batch in as an argument.",
+  );
+}
+
+function checksumOf(seed: unknown, state: unknown): string {
+  return digest([JSON.stringify([seed, state])]);
+}
+
+/**
+ * Leaving a loop over it keeps its place, so the next loop goes on from there. After an error it stands before
+ * the example that failed.
+ */
+export class DatasetIterator<Example> implements IterableIterator<Example>, Disposable, Resumable {
+  readonly #stage: Stage<Example>;
+  #seed: number;
+  #state: State = null;
+  #cursor: Cursor<Example> | undefined;
+  #hasEnded = false;
+  /** The latest step that has to wait, until it is over. Steps take turns. */
+  #pending: Promise<unknown> | undefined;
+
+  /** Use `dataset.iterator()`. */
+  constructor(stage: Stage<Example>, seed?: number) {
+    refuseTracing();
+    const [high, low] = seed === undefined && stage.seeded ? randomBits([2]).dataSync() : [0, 0];
+    this.#stage = stage;
+    this.#seed = seed ?? mix(high, low);
+  }
+
+  /** The next example of a synchronous dataset. */
+  next(): Result<Example> {
+    refuseTracing();
+    this.#refuseBusy("next");
+    const task = this.#step();
+    const first = task.next();
+    if (first.done) return first.value;
+    first.value.then(ignore, ignore);
+    this.close();
+    throw new ArgumentError(
+      "This dataset is asynchronous: it reads a file, prefetches, or awaits in a map.",
+      {
+        fix: "Loop over it with `for await`, or call nextAsync().",
+      },
+    );
+  }
+
+  /** The next example of any dataset. */
+  async nextAsync(): Promise<Result<Example>> {
+    return this[ADVANCE]();
+  }
+
+  [ADVANCE](): Awaitable<Result<Example>> {
+    refuseTracing();
+    const result = this.#pending?.then(() => run(this.#step())) ?? run(this.#step());
+    if (!(result instanceof Promise)) return result;
+    const leave = (): void => {
+      if (this.#pending === turn) this.#pending = undefined;
+    };
+    const turn: Promise<unknown> = (this.#pending = result.then(leave, leave));
+    return result;
+  }
+
+  [Symbol.iterator](): this {
+    return this;
+  }
+
+  [Symbol.asyncIterator](): AsyncIterator<Example, undefined> {
+    return { next: () => this.nextAsync() };
+  }
+
+  /** The position after the last example that was handed out. */
+  getState(): DatasetPosition {
+    const [pipeline, seed, state] = [this.#stage.description, this.#seed, structuredClone(this.#state)];
+    return { version: VERSION, pipeline, seed, state, checksum: checksumOf(seed, state) };
+  }
+
+  /** Goes on from where `getState` was called, on an iterator of the same pipeline. */
+  setState(position: DatasetPosition): void {
+    this[RESUME](position)();
+  }
+
+  [RESUME](position: unknown): () => void {
+    this.#refuseBusy("setState");
+    const { version, pipeline, seed, state, checksum } = (position ?? {}) as Partial<DatasetPosition>;
+    if (typeof version === "number" && version !== VERSION) {
+      throw new FormatError(
+        `The dataset position is of version ${version}, and this Weft reads ${VERSION}.`,
+        {
+          fix: "Upgrade Weft, or start the dataset afresh.",
+        },
+      );
+    }
+    if (version !== VERSION || typeof seed !== "number" || checksum !== checksumOf(seed, state)) {
+      throw new FormatError("The dataset position is damaged.", { fix: "Give what getState() returned." });
+    }
+    if (pipeline !== this.#stage.description) {
+      throw new FormatError(
+        `The position is one in ${String(pipeline)}, but this dataset is ${this.#stage.description}.`,
+        { fix: "Build the pipeline as it was, on the same data, or start the dataset afresh." },
+      );
+    }
+    const copy = structuredClone(state) as State;
+    return () => {
+      this.close();
+      [this.#seed, this.#state, this.#hasEnded] = [seed, copy, false];
+    };
+  }
+
+  /** Stops reading ahead and lets go of the source. The position stays, so reading may go on later. */
+  close(): void {
+    const cursor = this.#cursor;
+    this.#cursor = undefined;
+    if (this.#pending) void this.#pending.then(() => cursor?.close());
+    else cursor?.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  *#step(): Task<Result<Example>> {
+    if (this.#hasEnded) return { done: true, value: undefined };
+    try {
+      const cursor = (this.#cursor ??= this.#stage.open({ seed: this.#seed, epoch: 0 }, this.#state));
+      const step = yield* cursor.next();
+      if (step) {
+        const value = yield* step.item.load();
+        this.#state = step.after;
+        return { done: false, value };
+      }
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+    this.#hasEnded = true;
+    this.close();
+    return { done: true, value: undefined };
+  }
+
+  #refuseBusy(method: string): void {
+    if (!this.#pending) return;
+    throw new ArgumentError(`${method}: the iterator is still waiting for an example.`, {
+      fix: "Await that example first.",
+    });
+  }
+}

@@ -1,0 +1,147 @@
+// The stages that look at one example at a time.
+import { FormatError } from "@weft/core";
+import { mix } from "../seeds.ts";
+import { type Cursor, following, indexed, type Item, loaded, type Pass, type Stage } from "../stage.ts";
+import { type Task, wait } from "../task.ts";
+
+export interface ExampleContext {
+  /** A whole number that belongs to this example, in this epoch, at this stage. */
+  readonly seed: number;
+}
+
+export type ExampleFunction<Value, Result> = (example: Value, context: ExampleContext) => Result;
+
+/** Puts an example's file or row into the error that it caused. */
+function blame(error: unknown, origin: string | undefined): unknown {
+  if (origin === undefined || !(error instanceof Error) || error.message.includes(origin)) return error;
+  const message = `${origin}: ${error.message}`;
+  Reflect.set(
+    error,
+    "stack",
+    error.stack?.replace(error.message, () => message),
+  );
+  Reflect.set(error, "message", message);
+  return error;
+}
+
+/** Calls a user's function on items, each with its own seed. */
+function caller<Value, Result>(
+  upstream: Stage<Value>,
+  fn: ExampleFunction<Value, Result | PromiseLike<Result>>,
+  seed: number,
+): (item: Item, value: Value) => Task<Result> {
+  // Two stages must draw differently. Counting only those that draw keeps the seeds when a shard is added.
+  const stageSeed = mix(seed, upstream.description.split(/\.(?:map|filter)\(/).length);
+  return function* (item, value) {
+    try {
+      return yield* wait(fn(value, { seed: mix(stageSeed, item.key) }));
+    } catch (error) {
+      throw blame(error, item.origin);
+    }
+  };
+}
+
+export function mapped<Value, Result>(
+  upstream: Stage<Value>,
+  fn: ExampleFunction<Value, Result | PromiseLike<Result>>,
+  seed?: number,
+): Stage<Result> {
+  const { index, length } = upstream;
+  const { description } = following(upstream, `map(${seed ?? ""})`);
+  const facts = { description, seeded: upstream.seeded ?? (seed === undefined ? "values" : undefined) };
+  const changer = (pass: Pass): ((item: Item<Value>) => Item<Result>) => {
+    const call = caller(upstream, fn, seed ?? pass.seed);
+    return (item) => ({
+      key: item.key,
+      origin: item.origin,
+      *load() {
+        return yield* call(item, yield* item.load());
+      },
+    });
+  };
+  if (index) {
+    return indexed(facts, length as number, (pass) => {
+      const [itemAt, change] = [index(pass), changer(pass)];
+      return (position) => change(itemAt(position));
+    });
+  }
+  return {
+    ...facts,
+    length,
+    open(pass, state): Cursor<Result> {
+      const [cursor, change] = [upstream.open(pass, state), changer(pass)];
+      return {
+        *next() {
+          const step = yield* cursor.next();
+          return step && { item: change(step.item), after: step.after };
+        },
+        close: () => cursor.close(),
+      };
+    },
+  };
+}
+
+const endlessOrUnknown = ({ length }: Stage): number | undefined =>
+  length === Infinity ? length : undefined;
+
+export function filtered<Value>(
+  upstream: Stage<Value>,
+  keeps: ExampleFunction<Value, boolean | PromiseLike<boolean>>,
+): Stage<Value> {
+  return {
+    description: following(upstream, "filter()").description,
+    seeded: upstream.seeded ?? "values",
+    length: endlessOrUnknown(upstream),
+    open(pass, state): Cursor<Value> {
+      const [cursor, call] = [upstream.open(pass, state), caller(upstream, keeps, pass.seed)];
+      return {
+        *next() {
+          for (let step; (step = yield* cursor.next());) {
+            const value = yield* step.item.load();
+            if (yield* call(step.item, value)) return { item: loaded(step.item, value), after: step.after };
+          }
+          return undefined;
+        },
+        close: () => cursor.close(),
+      };
+    },
+  };
+}
+
+/** So many failures in a row are no accident, and would be an endless loop in an endless dataset. */
+const MOST_SKIPPED_IN_A_ROW = 10_000;
+
+/** Drops the examples that fail with a FormatError. Its state is their count, and the upstream's. */
+export function withoutInvalid<Value>(
+  upstream: Stage<Value>,
+  report: (error: FormatError, count: number) => void,
+): Stage<Value> {
+  return {
+    ...following(upstream, "skipInvalid()"),
+    length: endlessOrUnknown(upstream),
+    open(pass, state): Cursor<Value> {
+      const [skipped = 0, from = null] = (state ?? []) as [number?, number?];
+      const cursor = upstream.open(pass, from);
+      let count = skipped;
+      return {
+        *next() {
+          const before = count;
+          for (let step; (step = yield* cursor.next());) {
+            try {
+              return { item: loaded(step.item, yield* step.item.load()), after: [count, step.after] };
+            } catch (error) {
+              if (!(error instanceof FormatError)) throw error;
+              if (count - before === MOST_SKIPPED_IN_A_ROW) {
+                const problem = `${MOST_SKIPPED_IN_A_ROW} examples in a row are invalid, and so is the next`;
+                throw new FormatError(`${problem}: ${error.message}`, { site: null, cause: error });
+              }
+              report(error, ++count);
+            }
+          }
+          return undefined;
+        },
+        close: () => cursor.close(),
+      };
+    },
+  };
+}

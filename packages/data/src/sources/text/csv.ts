@@ -1,0 +1,161 @@
+// The rows of a CSV file, as objects of numbers, booleans and strings.
+import { ArgumentError } from "@weft/core";
+import { describe, readChoice } from "@weft/tensor/internal";
+import { checked, optionalNumber, optionsOf } from "../../datasets/arguments.ts";
+import { Dataset } from "../../datasets/dataset.ts";
+import { type Entry, streamedSource } from "../../datasets/stage.ts";
+import { isRecord } from "../../datasets/stages/batch.ts";
+import { Bytes, type FileSource } from "../bytes.ts";
+import { booleanIn, type ColumnType, type DecimalMark, isMissing, readingsOf } from "./csv-cells.ts";
+import { badQuoteError, type CsvRecord, originOf, recordsOf } from "./csv-records.ts";
+import { type Column, type CsvSettings, surveyCsv, type Table } from "./csv-survey.ts";
+import { checkEncoding, errorAt, quote, textOf, type TextOptions } from "./decoding.ts";
+import { isRoundedInteger } from "./lines.ts";
+
+type Columns = Readonly<Record<string, ColumnType>>;
+type Cell = number | boolean | string;
+
+export interface CsvOptions<Chosen extends Columns = Columns> extends TextOptions {
+  /** The columns to read, with their types. Left out, all are read, as the first rows suggest. */
+  readonly columns?: Chosen;
+  /** Left out, it is whichever of comma, semicolon, tab and bar splits the first rows evenly. */
+  readonly delimiter?: string;
+  /** Left out, it is the one that the first rows show. */
+  readonly decimal?: DecimalMark;
+  /** The row with the columns' names, counted from 1. Left out, it is the first that is not a title. */
+  readonly headerRow?: number;
+  /** The names of all the columns, for a file that has no header, or in place of those at `headerRow`. */
+  readonly names?: readonly string[];
+  /** What an empty or `NA` cell is in a column of numbers. Left out, it is an error. */
+  readonly missing?: number;
+}
+
+export type CsvRow<Chosen extends Columns> = {
+  -readonly [Name in keyof Chosen]: { number: number; boolean: boolean; string: string }[Chosen[Name]];
+};
+
+export function csvRows<const Chosen extends Columns = Columns>(
+  from: FileSource,
+  options?: CsvOptions<Chosen>,
+): Dataset<CsvRow<Chosen>> {
+  const { missing, ...settings } = checkOptions(options);
+  const file = new Bytes(from);
+  let table: Table | undefined;
+  async function* read(): AsyncGenerator<Entry<CsvRow<Chosen>>[]> {
+    const reader = new RowReader(file, (table ??= await surveyCsv(file, settings)), missing);
+    const { delimiter, headerRow } = table;
+    for await (const records of recordsOf(file, textOf(file, settings.encoding), delimiter)) {
+      // A bad quote swallows the rows after it, so it cannot be skipped as one bad row can.
+      const broken = records.find(({ hasBadQuote }) => hasBadQuote);
+      yield records
+        .filter(({ row }) => row > headerRow && row < (broken?.row ?? Infinity))
+        .map((record) => ({
+          origin: originOf(file, record),
+          read: () => reader.read(record) as CsvRow<Chosen>,
+        }));
+      if (broken) throw badQuoteError(file, broken);
+    }
+  }
+  const layout = [settings.headerRow ?? "", settings.delimiter ?? "", settings.names ? "named" : ""].join("");
+  return new Dataset(streamedSource(`csvRows(${file.identity}${layout && `, ${layout}`})`, read));
+}
+
+function checkOptions(options: CsvOptions | undefined): CsvSettings & { missing?: number } {
+  const known = ["columns", "delimiter", "decimal", "headerRow", "names", "missing", "encoding"] as const;
+  const given = optionsOf("csvRows", options, known);
+  const demand = (name: (typeof known)[number], holds: (value: unknown) => boolean, fix: string): void => {
+    if (given[name] === undefined || holds(given[name])) return;
+    throw new ArgumentError(`csvRows: ${name} cannot be ${describe(given[name])}.`, { fix });
+  };
+  const isNames = (value: unknown): boolean =>
+    Array.isArray(value) &&
+    value.length > 0 &&
+    value.every((name) => typeof name === "string" && name !== "");
+  demand(
+    "columns",
+    (it) => isRecord(it) && isNames(Object.keys(it)),
+    'Give types by name, as in { age: "number" }.',
+  );
+  demand("delimiter", (it) => typeof it === "string" && /^[^"\r\n\uFEFF]$/.test(it), "Give one character.");
+  demand("decimal", (it) => it === "." || it === ",", 'Give "." or ",".');
+  demand("names", isNames, "Give an array of names.");
+  demand("missing", (it) => typeof it === "number", "Give a number, such as NaN or 0.");
+  for (const [name, type] of Object.entries(given.columns ?? {})) {
+    checked("csvRows", () => readChoice(`the type of "${name}"`, type, ["number", "boolean", "string"]));
+  }
+  const headerRow = optionalNumber("csvRows", "headerRow", given.headerRow, 1);
+  return { ...given, headerRow, encoding: checkEncoding("csvRows", given.encoding) };
+}
+
+/** Most cells are such, and need no more thought. */
+const SHORT_INTEGER = /^-?\d{1,15}$/;
+const PLAIN_DECIMAL = /^-?\d+\.\d+$/;
+
+class RowReader {
+  readonly #file: Bytes;
+  readonly #table: Table;
+  readonly #missing: number | undefined;
+
+  constructor(file: Bytes, table: Table, missing: number | undefined) {
+    [this.#file, this.#table, this.#missing] = [file, table, missing];
+  }
+
+  read(record: CsvRecord): Record<string, Cell> {
+    const { width, names, columns, delimiter, headerRow } = this.#table;
+    const { cells } = record;
+    if (cells.length < width || cells.findLastIndex((cell) => cell !== "") >= width) {
+      throw errorAt(
+        originOf(this.#file, record),
+        `it has ${cells.length} cells, but ${headerRow ? `the header in row ${headerRow} has` : "there are names for"} ${width}`,
+        `Put quotes around a cell with ${JSON.stringify(delimiter)} in it, remove notes under the table, or pass headerRow.`,
+      );
+    }
+    if (names.every((name, at) => name === cells[at])) {
+      throw errorAt(
+        originOf(this.#file, record),
+        "it repeats the header",
+        "Remove it, or use skipInvalid().",
+      );
+    }
+    return Object.fromEntries(columns.map((column) => [column.name, this.#valueOf(record, column)]));
+  }
+
+  #valueOf(record: CsvRecord, { name, position, type }: Column): Cell {
+    const cell = record.cells[position];
+    const { decimal, delimiter } = this.#table;
+    if (type === "string") return cell;
+    const hasPoint = decimal === "." || (decimal === undefined && delimiter === ",");
+    if (type === "number" && (SHORT_INTEGER.test(cell) || (hasPoint && PLAIN_DECIMAL.test(cell))))
+      return Number(cell);
+
+    const error = (problem: string, fix: string): Error =>
+      errorAt(originOf(this.#file, record), `${quote(cell)} in the column ${quote(name)} ${problem}`, fix);
+    const asText = `read the column as text, with { columns: { ${JSON.stringify(name)}: "string", ... } }`;
+    if (type === "boolean") {
+      const value = booleanIn(cell);
+      if (value !== undefined) return value;
+      throw error("is not true or false", `Correct it, or ${asText}.`);
+    }
+    if (isMissing(cell)) {
+      if (this.#missing !== undefined) return this.#missing;
+      throw error(
+        "is a missing number",
+        "Fill it in, pass { missing: NaN }, or drop such rows with skipInvalid().",
+      );
+    }
+    const readings = readingsOf(cell, decimal);
+    if (readings.length > 1) {
+      throw error(
+        `could be ${readings.join(" or ")}`,
+        'Say which, with { decimal: "." } or { decimal: "," }.',
+      );
+    }
+    if (readings.length === 0) {
+      const under = decimal && readingsOf(cell).length > 0 ? ` with "${decimal}" as its decimal mark` : "";
+      throw error(`is not a number${under}`, `Write it as a plain number, or ${asText}.`);
+    }
+    if (/^-?\d+$/.test(cell) && isRoundedInteger(cell))
+      throw error("has more digits than a number holds", `You can ${asText}.`);
+    return readings[0];
+  }
+}
