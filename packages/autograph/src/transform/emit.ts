@@ -1,7 +1,7 @@
 // Builds the code that refers to the runtime, with names that the file does not use.
 import * as t from "@babel/types";
 import type { Operations } from "../runtime/operations.ts";
-import { isAnonymousFunction, originOf, type VariableInfo } from "./tree.ts";
+import { clone, isAnonymousFunction, originOf, type VariableInfo } from "./tree.ts";
 
 type Argument = t.Expression | string | number | boolean;
 
@@ -74,6 +74,12 @@ export function method(
 
 export function member(object: t.Expression, name: string): t.MemberExpression {
   return t.memberExpression(object, t.identifier(name));
+}
+
+/** A value that a property can be read from. The engine folds this away more often than it does `?.`. */
+export function orZero(name: t.Expression): t.Expression {
+  const isNullish = t.binaryExpression("==", clone(name), t.nullLiteral());
+  return t.conditionalExpression(isNullish, t.numericLiteral(0), clone(name));
 }
 
 export function isOfType(value: t.Expression, type: string): t.Expression {

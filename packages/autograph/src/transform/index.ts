@@ -8,6 +8,8 @@ import { addPrologues } from "./host/add-prologues.ts";
 import { findPrimitives } from "./host/find-primitives.ts";
 import { guardHostCode } from "./host/guard-host-code.ts";
 import { importRuntime } from "./host/import-runtime.ts";
+import { splitByOperands } from "./host/split-by-operands.ts";
+import { twinRecursions } from "./host/twin-recursions.ts";
 import { settingsFrom, type TransformOptions } from "./options.ts";
 import { importsWeft, parseFile, stripTypes } from "./parse.ts";
 import { remapPlaces } from "./remap-places.ts";
@@ -39,7 +41,9 @@ const STAGED_PASSES: readonly ((body: Staged) => void)[] = [
 const FILE_PASSES: readonly ((unit: Unit) => void)[] = [
   resolveNames,
   (unit) => addPrologues(unit, (body) => STAGED_PASSES.forEach((pass) => pass(body))),
+  splitByOperands,
   findPrimitives,
+  twinRecursions,
   guardHostCode,
   importRuntime,
 ];

@@ -18,6 +18,12 @@ export interface VariableInfo {
   /** Whether it is never `null` or `undefined`, and whether some arithmetic takes it as an operand. */
   isNeverNullish?: boolean;
   isOperand?: boolean;
+  /** For a parameter: whether its function goes elsewhere at once if it has operators of its own. */
+  isTestedAtEntry?: boolean;
+  /** For a function that is never replaced: the positions of those parameters. */
+  entryTests?: readonly number[];
+  /** Whether that function returns a primitive when it is given primitives there. */
+  returnsPrimitive?: boolean;
 }
 
 export interface Origin {

@@ -1,27 +1,10 @@
 "use no graph";
-import { cursor, overload, withStaging } from "@weft/core";
+import { cursor, withStaging } from "@weft/core";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { transform } from "../../src/transform/index.ts";
+import { Eager, unwrap } from "./eager.ts";
 import { converted } from "./load.ts";
-
-/** A value that is known at once, as an eager tensor is. */
-class Eager {
-  readonly value: unknown;
-  constructor(value: unknown) {
-    this.value = value;
-  }
-}
-const unwrap = (given: unknown) => (given instanceof Eager ? given.value : given);
-overload(
-  "binary",
-  Eager,
-)(
-  (op, a: unknown, b: unknown) => new Eager(new Function("a", "b", `return a ${op} b`)(unwrap(a), unwrap(b))),
-);
-overload("unary", Eager)((op, a: Eager) => new Eager(new Function("a", `return ${op}a`)(a.value)));
-overload("truth", Eager)((a: Eager) => Boolean(a.value));
-overload("plain", Eager)((a: Eager) => a.value as number);
 
 test.each([
   "x => -x * 2 + x",

@@ -24,6 +24,7 @@ import {
   originOf,
   setOrigin,
 } from "../tree.ts";
+import { withLeadingSuper } from "./leading-super.ts";
 
 export function addPrologues(unit: Unit, runPasses: (body: Staged) => void): void {
   const { emit } = unit;
@@ -44,7 +45,8 @@ export function addPrologues(unit: Unit, runPasses: (body: Staged) => void): voi
     // The copies are made first, before the functions inside have prologues of their own.
     const changes: (() => void)[] = [];
     if (t.isFunction(node)) {
-      const prologue = t.ifStatement(emit.isStaging(), stagedCall(node, unit, stage));
+      const pathOf = (fn: t.Function): t.Statement => stagedCall(fn, unit, stage);
+      const prologue = t.ifStatement(emit.isStaging(), withLeadingSuper(node, emit, pathOf) ?? pathOf(node));
       changes.push(() => blockOf(node).body.unshift(prologue));
       forEachDefault(node, (pattern) => {
         const choose = choice(pattern.right);

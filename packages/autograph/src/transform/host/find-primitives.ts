@@ -9,8 +9,9 @@ import {
   originOf,
   type VariableInfo,
 } from "../tree.ts";
+import { findKnownFunctions } from "./plain-results.ts";
 
-export function findPrimitives({ file, isGuarded }: Unit): void {
+export function findPrimitives({ file, isGuarded, settings }: Unit): void {
   if (!isGuarded || contains(file, (node) => isDirectEval(node) || t.isWithStatement(node))) return;
   /** For each variable, all that is stored in it. `undefined` stands for what cannot be told. */
   const stored = new Map<VariableInfo, (t.Expression | undefined)[]>();
@@ -33,7 +34,11 @@ export function findPrimitives({ file, isGuarded }: Unit): void {
     else if (t.isForOfStatement(node)) note(node.left, undefined);
     else if (t.isCatchClause(node) && node.param) note(node.param, undefined);
     else if (t.isFunction(node)) {
-      node.params.forEach((param) => note(param, undefined));
+      for (const id of node.params.flatMap(boundIdentifiers)) {
+        const variable = originOf(id)?.variable;
+        if (variable?.isTestedAtEntry) [declared, mayBeUnset].forEach((set) => set.add(variable));
+        else note(id, undefined);
+      }
       if (t.isFunctionDeclaration(node) && node.id) note(node.id, undefined);
     }
     if (t.isVariableDeclaration(node, { kind: "var" })) {
@@ -55,8 +60,18 @@ export function findPrimitives({ file, isGuarded }: Unit): void {
       !mayBeUnset.has(variable) && values.every((value) => value && isArithmetic(value));
     variable.holds = variable.kind === "constant" && isTypedArray(values[0]) ? "typed array" : "primitive";
   }
+  const functions = findKnownFunctions(file, settings.format === "script");
+  for (const [variable, { tested }] of functions) {
+    variable.entryTests = tested;
+    variable.returnsPrimitive = true;
+  }
   for (let hasChanged = true; hasChanged;) {
     hasChanged = false;
+    for (const [variable, { results }] of functions) {
+      if (!variable.returnsPrimitive || results.every(isPrimitive)) continue;
+      variable.returnsPrimitive = false;
+      hasChanged = true;
+    }
     for (const variable of declared) {
       if (
         variable.holds !== "primitive" ||
@@ -120,6 +135,13 @@ export function isAlwaysPlain({ operator, left, right }: t.BinaryExpression): bo
   );
 }
 
+/** Whether a call is of a known function, and is sure to run its own body and not the copy for tensors. */
+export function passesEntryTests({ callee, arguments: args }: t.CallExpression): boolean {
+  const tested = originOf(callee)?.variable?.entryTests;
+  if (!tested || args.some((one) => t.isSpreadElement(one))) return false;
+  return args.every((one, at) => !tested.includes(at) || isPrimitive(one));
+}
+
 /** Whether an expression cannot give an object with operators of its own. */
 export function isPrimitive(node: t.Node): boolean {
   switch (node.type) {
@@ -143,7 +165,8 @@ export function isPrimitive(node: t.Node): boolean {
       if (isGlobal(node.object, /^(?:Math|Number)$/)) return true;
       return originOf(node.object)?.variable?.holds === "typed array";
     case "CallExpression":
-      return isMathCall(node) && node.arguments.every(isPrimitive);
+      if (isMathCall(node)) return node.arguments.every(isPrimitive);
+      return originOf(node.callee)?.variable?.returnsPrimitive === true && passesEntryTests(node);
     default:
       return t.isLiteral(node);
   }

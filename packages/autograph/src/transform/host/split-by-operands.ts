@@ -1,0 +1,107 @@
+// Tests a function's numeric parameters once, at entry, in place of at each operator:
+//
+//   function f(n) { if (n.weftOperand) return ((n) => { a copy of the body })(n); the body }
+//
+// The copy gets every guard. In the body itself those parameters count as primitives, and so does whatever is made
+// from them, which leaves it small enough for the engine to inline. Plain values never reach the copy.
+import * as t from "@babel/types";
+import type { Unit } from "../context.ts";
+import { arrow, member, orZero } from "../emit.ts";
+import {
+  blockOf,
+  boundIdentifiers,
+  clone,
+  contains,
+  forEachChild,
+  forEachFunction,
+  isDirectEval,
+  originOf,
+  setOrigin,
+  type VariableInfo,
+} from "../tree.ts";
+import { isArithmetic } from "./find-primitives.ts";
+
+export function splitByOperands({ file, isGuarded }: Unit): void {
+  if (isGuarded) forEachFunction(file, split);
+}
+
+function split(fn: t.Function): void {
+  const origin = originOf(fn);
+  if (!origin || fn.async || fn.generator || origin.isDerived) return;
+  const block = blockOf(fn);
+  // The first statement is the prologue.
+  const body = t.blockStatement(block.body.slice(1));
+  if ([...fn.params, body].some((part) => contains(part, cannotBeCopied))) return;
+  const parameters = fn.params.flatMap(boundIdentifiers);
+  const numeric = numericVariables(body);
+  const tested = parameters.flatMap((id) => originOf(id)?.variable ?? []).filter((one) => numeric.has(one));
+  if (tested.length === 0) return;
+
+  const names = (): t.Identifier[] => parameters.map(({ name }) => t.identifier(name));
+  // An empty statement stands where guards expect a prologue.
+  const copied = t.blockStatement([t.emptyStatement(), ...body.body]);
+  const needsThis = !t.isArrowFunctionExpression(fn) && contains(body, t.isThisExpression);
+  const copy = withOwnVariables(
+    needsThis ? t.functionExpression(null, parameters, copied) : arrow(parameters, copied),
+    origin.depth,
+  );
+  setOrigin(copy, { ...origin });
+  const call = needsThis
+    ? t.callExpression(member(copy, "call"), [t.thisExpression(), ...names()])
+    : t.callExpression(copy, names());
+  call.loc = fn.loc;
+  const test = tested
+    .map(({ name }) => member(orZero(t.identifier(name)), "weftOperand"))
+    .reduce((all, one) => t.logicalExpression("||", all, one));
+  block.body.splice(1, 0, t.ifStatement(test, t.returnStatement(call)));
+  for (const variable of tested) variable.isTestedAtEntry = true;
+}
+
+/** What would mean something else in an inner function, or double the code at each level, or has an identity. */
+export function cannotBeCopied(node: t.Node): boolean {
+  return (
+    t.isFunction(node) ||
+    t.isClass(node) ||
+    t.isSuper(node) ||
+    t.isMetaProperty(node) ||
+    t.isTaggedTemplateExpression(node) ||
+    t.isIdentifier(node, { name: "arguments" }) ||
+    isDirectEval(node)
+  );
+}
+
+/** The variables that arithmetic is done on, less those that the code expects may be something other than numbers. */
+function numericVariables(body: t.Node): Set<VariableInfo> {
+  const operands = new Set<VariableInfo>();
+  const others = new Set<VariableInfo>();
+  t.traverseFast(body, (node) =>
+    forEachChild(node, (child) => {
+      const variable = originOf(child)?.variable;
+      if (!variable) return;
+      if (isArithmetic(node)) operands.add(variable);
+      else if (inspects(node, child)) others.add(variable);
+    }),
+  );
+  return new Set([...operands].filter((variable) => !others.has(variable)));
+}
+
+function inspects(node: t.Node, child: t.Node): boolean {
+  return (
+    ("object" in node && node.object === child) ||
+    ("callee" in node && node.callee === child) ||
+    ("operator" in node && /^(?:typeof|instanceof|in)$/.test(node.operator))
+  );
+}
+
+/** A copy of a function, about whose variables the later passes can learn other things. */
+function withOwnVariables<Fn extends t.Function>(fn: Fn, depth: number): Fn {
+  const copy = clone(fn);
+  const own = new Map<VariableInfo, VariableInfo>();
+  t.traverseFast(copy, (node) => {
+    const origin = originOf(node);
+    if (!origin?.variable || origin.variable.depth < depth) return;
+    if (!own.has(origin.variable)) own.set(origin.variable, { ...origin.variable });
+    setOrigin(node, { ...origin, variable: own.get(origin.variable) });
+  });
+  return copy;
+}
