@@ -6,6 +6,15 @@ export interface Class<Instance = unknown> {
   readonly prototype: Instance;
 }
 
+const testersByPrototype = new WeakMap<object, () => void>();
+
+/** Registries share one for each class: an engine inlines an `instanceof` only while it sees one right side there. */
+function testerFor(prototype: object): () => void {
+  const tester = testersByPrototype.get(prototype) ?? Object.assign(function () {}, { prototype });
+  testersByPrototype.set(prototype, tester);
+  return tester;
+}
+
 /** Chooses an implementation by a value's class, or else by its nearest registered ancestor. */
 export class TypeDispatch<Implementation> {
   readonly name: string;
@@ -42,7 +51,7 @@ export class TypeDispatch<Implementation> {
       });
     }
     this.#byPrototype.set(prototype, implementation);
-    this.#testers.push(Object.assign(function () {}, { prototype }));
+    this.#testers.push(testerFor(prototype as object));
   }
 
   find(value: unknown): Implementation | undefined {
@@ -57,7 +66,8 @@ export class TypeDispatch<Implementation> {
   /** Whether `find` would find anything. With few classes it is much quicker, and small enough to be inlined. */
   covers(value: object): boolean {
     const testers = this.#testers;
-    for (let at = 0; at < testers.length; at++) if (value instanceof testers[at]) return true;
+    if (testers.length > 0 && value instanceof testers[0]) return true;
+    for (let at = 1; at < testers.length; at++) if (value instanceof testers[at]) return true;
     return this.#parent !== undefined && this.#parent.covers(value);
   }
 
