@@ -5,6 +5,8 @@ export interface Site {
   readonly file: string;
   readonly line: number;
   readonly column: number;
+  /** The op or layer that was called there, which a run-time error names in place of its primitives. */
+  readonly callee?: string;
 }
 
 /** Where staged code is now. Converted code keeps it up to date during a trace; outside one it is empty. */

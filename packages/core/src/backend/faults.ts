@@ -1,5 +1,5 @@
 import { IndexError, OutOfMemoryError, ShapeError, type WeftError } from "../errors.ts";
-import type { Site } from "../site.ts";
+import { cursor, type Site } from "../site.ts";
 
 /** What can go wrong while a valid graph runs. Each has two numbers, named in `faultError`. */
 export const FAULTS = ["index", "lengths", "reshape", "negativeLength", "memory"] as const;
@@ -13,7 +13,8 @@ export function faultError(
   a: number,
   b: number,
 ): WeftError {
-  const { op, site } = node;
+  const site = node.site ?? cursor.site;
+  const op = site?.callee ?? node.op;
   switch (fault) {
     case "index":
       return new IndexError(`${op}: index ${a} is out of range for an axis of size ${b}.`, {

@@ -93,7 +93,7 @@ export function encodeRegion(graph: Region, store: (array: HostArray) => number)
       tensor: node.op === "constant" ? store(node.value) : undefined,
       regions: "regions" in node ? regionsOf(node).map(region) : undefined,
       // The folder would tell a file's recipient about the machine that it was made on.
-      site: site && { file: site.file.split(/[\\/]/).at(-1), line: site.line, column: site.column },
+      site: site && { ...site, file: site.file.split(/[\\/]/).at(-1) },
       scope,
     };
     node.outputs.forEach(define);
@@ -104,7 +104,9 @@ export function encodeRegion(graph: Region, store: (array: HostArray) => number)
 }
 
 const opName = read.oneOf(Object.keys(ATTRIBUTES) as OpName[]);
-const site = read.optional(read.record({ file: read.text, line: size, column: size }));
+const site = read.optional(
+  read.record({ file: read.text, line: size, column: size, callee: read.optional(read.text) }),
+);
 const regionFields = read.record({
   params: read.list(read.tensorType),
   nodes: read.unread,

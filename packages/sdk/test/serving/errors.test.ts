@@ -2,7 +2,10 @@
 import {
   add,
   broadcastTo,
+  crossEntropy,
   cumsum,
+  Embedding,
+  grad,
   jit,
   matmul,
   ones,
@@ -20,6 +23,8 @@ import { describe, expect, test } from "vitest";
 import { onEachBackend, thisLine, thrownBy } from "./backends.ts";
 
 const index = (i: number) => tensor(i, { dtype: "int32" });
+
+const table = new Embedding(3, 2);
 
 onEachBackend(() => {
   describe.each([
@@ -42,6 +47,19 @@ onEachBackend(() => {
         });
       }
       expect(write(x, index(2)).toArray()).toEqual([1, 2, 9]);
+    });
+
+    test.each<[string, (x: Tensor, i: Tensor) => Operand]>([
+      ["take", (x, i) => take(x, i)],
+      ["set", (x, i) => set(x, i, 9)],
+      ["index", (x, i) => x[i]],
+      ["crossEntropy", (x, i) => crossEntropy(x, i)],
+      ["Embedding", (x, i) => x[0] * table.forward(i)],
+    ])("an index out of range names %s, also in a gradient", (name, f) => {
+      const loss = (x: Tensor, i: Tensor) => sum(f(x, i));
+      for (const run of [prepare(loss), prepare(grad(loss))]) {
+        expect(() => run(ones([3]), index(3))).toThrow(`${name}: index 3 is out of range`);
+      }
     });
 
     test("a loop that runs off the end leaves the variable that it was about to assign", () => {

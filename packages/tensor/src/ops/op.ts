@@ -1,6 +1,18 @@
 // What makes a function an op: whatever goes wrong inside it, however deep, is reported under the name that
 // the user called.
-import { allow, type ErrorDetails, formatShape, type Shape, ShapeError, WeftError } from "@weft/core";
+import {
+  allow,
+  ArgumentError,
+  cursor,
+  type ErrorDetails,
+  formatShape,
+  type Shape,
+  ShapeError,
+  type Site,
+  userSite,
+  WeftError,
+} from "@weft/core";
+import { context } from "../runtime/block.ts";
 import { limits, refuseFloat64In } from "../runtime/capabilities.ts";
 import { isTensor, snapshot } from "../runtime/index.ts";
 import { TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
@@ -15,10 +27,14 @@ export function opName(): string {
 }
 
 export function op<Body extends (...args: never[]) => unknown>(name: string, body: Body): Body {
+  const arity = body.length;
   const named = (...args: never[]): unknown => {
     if (outermost !== undefined) return body(...args);
     outermost = name;
+    const { site } = cursor;
+    if (context.block) cursor.site = siteCalling(name);
     try {
+      if (args.length > arity && arity > 1) refuseSurplus(args, arity);
       const result = body(...args);
       if (limits.lacksFloat64) refuseFloat64In(name, args, result);
       if (!Array.isArray(result) || !isTensor(result[0])) return apartFrom(args, result);
@@ -29,9 +45,30 @@ export function op<Body extends (...args: never[]) => unknown>(name: string, bod
       throw error;
     } finally {
       outermost = undefined;
+      cursor.site = site;
     }
   };
   return allow(Object.defineProperty(named, "name", { value: name })) as Body;
+}
+
+/**
+ * `maximum(a, b, c)` must not drop `c`. But `reduce` adds an index and the array, and an op of one argument may be
+ * any kind of callback, so those pass.
+ */
+function refuseSurplus(args: readonly unknown[], arity: number): void {
+  const isCallback = typeof args.at(-2) === "number" && Array.isArray(args.at(-1));
+  if (isCallback || args.slice(arity).every((arg) => arg === undefined)) return;
+  throw opError(
+    ArgumentError,
+    `expected ${arity} arguments at most, but got ${args.length}.`,
+    "Leave the others out.",
+  );
+}
+
+/** The op's nodes keep this site, so that they fail under its name when the graph runs. */
+function siteCalling(callee: string): Site | undefined {
+  const site = userSite();
+  return site && { ...site, callee };
 }
 
 /** An op with nothing to do still gives a tensor of its own, which neither `assign` nor `using` ties to its input. */
@@ -40,7 +77,7 @@ function apartFrom(inputs: readonly unknown[], result: unknown): unknown {
   const source = unwrap(snapshot(result));
   if (source.block) return wrap(source);
   source.shared = true;
-  return wrap(Object.assign(new TensorObject(source), source));
+  return wrap(Object.assign(new TensorObject(source), source, { held: false }));
 }
 
 /** A primitive starts its messages with its own name. */

@@ -7,7 +7,7 @@ export type NestedArray<Element = number> = Element | NestedArray<Element>[];
 
 /** What every tensor can do. The op library adds its methods by declaration merging. */
 export interface TensorMethods extends Disposable {
-  /** A size of -1 is known only when the compiled function runs. */
+  /** A size of -1 is known only when the compiled function runs. Copy the array before you change it. */
   readonly shape: Shape;
   readonly dtype: DType;
   /** The size of the first axis, and the rows along it. */
@@ -60,6 +60,8 @@ export class TensorObject implements TensorType {
   backend: StartedBackend | undefined = undefined;
   /** Whether another tensor may use the same buffer, which then is not freed early. */
   shared = false;
+  /** Whether it is or was a variable's value, which only the garbage collector may then free. */
+  held = false;
 
   value: Value | undefined = undefined;
   /** Where `value` is defined. */

@@ -40,17 +40,18 @@ export function toPosition(position: unknown): TensorObject {
 }
 
 const indices = op("index", toIndices);
+const access = op("index", apply);
 
 const FIRST_AXIS = { axis: 0, batchDims: 0 } as const;
 
 export function rowOf(tensor: TensorObject, position: unknown): TensorObject {
   checkHasRows(tensor);
-  return unwrap(apply({ op: "gather", ...FIRST_AXIS }, [wrap(tensor), wrap(toPosition(position))]));
+  return unwrap(access({ op: "gather", ...FIRST_AXIS }, [wrap(tensor), wrap(toPosition(position))]));
 }
 
 /** The tensor with a row replaced by one of the right type. */
 export function withRow(tensor: TensorObject, position: TensorObject, row: TensorObject): TensorObject {
-  return unwrap(apply({ op: "scatter", combine: "set", ...FIRST_AXIS }, [tensor, position, row].map(wrap)));
+  return unwrap(access({ op: "scatter", combine: "set", ...FIRST_AXIS }, [tensor, position, row].map(wrap)));
 }
 
 export function assignRow(target: TensorObject, position: unknown, row: unknown): void {
