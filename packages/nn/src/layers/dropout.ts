@@ -24,9 +24,9 @@ export interface DropoutOptions {
 export function dropout(x: Operand, options?: DropoutOptions): Tensor {
   const { rate = 0.5 } = checkOptions("dropout", options, ["rate"]);
   if (!isTensor(rate)) checkNumber("dropout", "the rate", rate, "fraction");
+  if (rate === 0) return tensor(x);
   return named("dropout", () => {
     const value = tensor(x);
-    if (rate === 0) return value;
     // At a rate of 1, an infinite scale would turn the zero gradients into NaN.
     const scale = where(less(rate, 1), divide(1, subtract(1, rate)), 0);
     return where(less(rand(shape(value)), rate), 0, multiply(value, scale));

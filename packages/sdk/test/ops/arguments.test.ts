@@ -197,6 +197,59 @@ test("an op that changes nothing still gives a tensor of its own", () => {
   expect(x.toArray()).toEqual([1, 2]);
 });
 
+test("using frees nothing that a variable or an input still needs", () => {
+  const first = tensor([1, 2]);
+  const weights = variable(first);
+  first.dispose();
+  {
+    using next = weights.add(1);
+    weights.assign(next);
+  }
+  jit(() => weights.assign(weights * 2))();
+  const x = tensor([1, 2]);
+  for (const source of [weights, x]) {
+    for (const same of [w.stopGradient(source), w.dropout(source, { rate: 0 })]) same.dispose();
+  }
+  expect([weights.toArray(), x.toArray()].flat()).toEqual([4, 6, 1, 2]);
+});
+
+test("a tensor does not keep the array that gave its shape", () => {
+  const sizes = [2, 3];
+  const made = [
+    ones(sizes),
+    ones([6]).reshape(sizes),
+    ones([]).broadcastTo(sizes),
+    tensor(ones([6]), { shape: sizes }),
+  ];
+  sizes.reverse();
+  for (const x of made) expect(x.shape).toEqual([2, 3]);
+});
+
+test("a surplus argument is refused, but for those that an array's methods pass", () => {
+  const x = ones([2, 2]);
+  const loosely = anyway<Record<string, (...args: unknown[]) => unknown>>(w);
+  expect(() => loosely.maximum(x, 0, 5)).toThrow("maximum: expected 2 arguments at most, but got 3");
+  expect(() => loosely.set(x, 0, 5, { axis: 1 })).toThrow(ArgumentError);
+  expect([x, x, x].map(w.abs).reduce(w.add).sum().item()).toBe(12);
+});
+
+test("an integer variable takes no value that it cannot hold", () => {
+  const bytes = variable(tensor([7], { dtype: "uint8" }));
+  const write = jit((n: number) => bytes.assign(n));
+  const writeRow = (n: number) => void (bytes[0] = anyway(n));
+  for (const attempt of [
+    write,
+    writeRow,
+    (n: number) => bytes.assign(n),
+    (n: number) => bytes.assign(ints(n)),
+  ]) {
+    for (const n of [-1, 256]) expect(() => attempt(n)).toThrow(DTypeError);
+  }
+  expect(bytes.toArray()).toEqual([7]);
+  write(255);
+  expect(bytes.toArray()).toEqual([255]);
+});
+
 test("traced numbers serve as sizes and axes, and tensors as run-time lengths", () => {
   const fill = jit((rows: number, axis: number) => ones([rows, 2]).sum({ axis }));
   expect([fill(3, 0).toArray(), fill(1, 1).toArray()]).toEqual([[3, 3], [2]]);
@@ -218,7 +271,14 @@ test("every method is also a function", async () => {
     [1, 2],
     [1, 2],
   ]);
-  const ofNumbers = ["constructor", "length", "T", "toJSON", ...Object.getOwnPropertyNames(Number.prototype)];
+  const ofNumbers = [
+    "constructor",
+    "weftOperand",
+    "length",
+    "T",
+    "toJSON",
+    ...Object.getOwnPropertyNames(Number.prototype),
+  ];
   const methods = Object.getOwnPropertyNames(Object.getPrototypeOf(x));
   expect(methods.filter((name) => !(name in w) && !ofNumbers.includes(name))).toEqual([]);
 });

@@ -94,7 +94,7 @@ function unreadable(tensor: TensorObject): Error {
 }
 
 export function release(given: TensorObject): void {
-  if (context.block) return;
+  if (context.block || given.held) return;
   const tensor = given.current ?? given;
   if (given.current && !given.exclusive) {
     // Whoever took the variable's value keeps it.

@@ -2,15 +2,20 @@
 // branches can be rolled back and merged.
 import {
   ArgumentError,
+  type DType,
   DTypeError,
   formatShape,
+  type HostArray,
   isFloat,
+  rangeOf,
   sameShape,
   ShapeError,
   type TensorType,
+  userSite,
 } from "@weft/core";
 import { apply, scalar } from "./apply.ts";
 import { context } from "./block.ts";
+import { check } from "./check.ts";
 import { isWhole } from "./numbers.ts";
 import { scalarFlagOf } from "./stretching.ts";
 import {
@@ -32,6 +37,7 @@ export function variable(initial: Operand | boolean): Variable {
   const dtype = isBoolean ? "bool" : isNumber ? "float32" : initial.dtype;
   const made = new VariableObject({ dtype, shape: isTensor(initial) ? initial.shape : [] });
   const value = unwrap(conform(made, initial));
+  value.held = true;
   made.current = context.block?.adopt(value) ?? value;
   context.block?.trace.session.created.set(made, context.block);
   return made as unknown as Variable;
@@ -43,6 +49,7 @@ export function snapshot(given: Tensor): Tensor {
   if (!tensor.current) return given;
   if (context.block) return wrap(context.block.adopt(tensor));
   tensor.exclusive = false;
+  tensor.current.held = true;
   return wrap(tensor.current);
 }
 
@@ -55,6 +62,7 @@ export function store(target: VariableObject, value: TensorObject): void {
     if (!isLocal && !block.assigned.has(target)) block.assigned.set(target, target.current);
     target.current = adopted;
   } else {
+    value.held = true;
     target.current = value;
     target.exclusive = false;
   }
@@ -81,16 +89,20 @@ export function describe(value: unknown): string {
   return name === "Object" ? "an object" : `an instance of ${name}`;
 }
 
-/** A value in a variable's type. Scalars stretch, and nothing is truncated to an integer in silence. */
+/** A value in a variable's type. Scalars stretch, and nothing is truncated or wrapped in silence. */
 export function conform({ dtype, shape }: TensorType, value: unknown): Tensor {
   const given = checkOperand("assign", value);
-  if (!isFloat(dtype) && !fitsInteger(given)) {
+  if (!isFloat(dtype) && !fitsInteger(dtype, given)) {
     throw new DTypeError(`assign: the variable holds ${dtype}, and the value is ${describe(given)}.`, {
       fix: `Cast the value to ${dtype} first, or make the variable from a float tensor.`,
     });
   }
   let tensor = isTensor(given) ? snapshot(given) : scalar(given, dtype);
-  if (tensor.dtype !== dtype || unwrap(tensor).weakness) tensor = apply({ op: "cast", dtype }, [tensor]);
+  if (tensor.dtype !== dtype || unwrap(tensor).weakness) {
+    const converted = apply({ op: "cast", dtype }, [tensor]);
+    if (!isFloat(dtype) && unwrap(tensor).weakness && tensor.dtype !== "bool") checkKept(tensor, converted);
+    tensor = converted;
+  }
   // A scalar really is broadcast here, so the result no longer stands for one.
   if (scalarFlagOf(unwrap(tensor))) tensor = apply({ op: "reshape", shape: tensor.shape }, [tensor]);
   if (sameShape(tensor.shape, shape) && shape[0] !== -1) return tensor;
@@ -101,9 +113,26 @@ export function conform({ dtype, shape }: TensorType, value: unknown): Tensor {
   );
 }
 
-function fitsInteger(value: Operand | boolean): boolean {
-  if (!isTensor(value)) return typeof value === "boolean" || Number.isInteger(value);
-  return !isFloat(value.dtype) || isWhole(value);
+/** A traced number may fit, and is checked when it is known. */
+function fitsInteger(dtype: DType, value: Operand | boolean): boolean {
+  if (typeof value === "boolean") return true;
+  const [least, most] = rangeOf(dtype);
+  if (!isTensor(value)) return Number.isInteger(value) && value >= least && value <= most;
+  if (unwrap(value).weakness) return value.dtype === "bool" || isWhole(value);
+  if (isFloat(value.dtype)) return false;
+  const [from, to] = rangeOf(value.dtype);
+  return from >= least && to <= most;
+}
+
+/** Fails unless a traced number came through a cast unchanged. */
+function checkKept(number: Tensor, converted: Tensor): void {
+  const site = userSite();
+  const template = ["assign: the number ", ` does not fit ${converted.dtype}.`];
+  const handler = ([{ data }]: readonly HostArray[]): never => {
+    throw new DTypeError(template.join(String(data[0])), { fix: "Give the variable a wider dtype.", site });
+  };
+  const isKept = apply({ op: "eq" }, [apply({ op: "cast", dtype: number.dtype }, [converted]), number]);
+  check(isKept, { errorName: DTypeError.name, template, handler }, [number]);
 }
 
 Object.defineProperty(VariableObject.prototype, "assign", {

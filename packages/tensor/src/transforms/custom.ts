@@ -1,6 +1,7 @@
 // Taking charge of a gradient: stopping it, or giving a rule of one's own.
 import { ArgumentError, type Value } from "@weft/core";
 import { Builder } from "@weft/graph";
+import { op } from "../ops/op.ts";
 import {
   apply,
   describe,
@@ -19,6 +20,8 @@ import { derived, directionsFor, traceable } from "./arguments.ts";
 import { Recording } from "./recording.ts";
 import type { Operands, Tensors } from "./types.ts";
 
+const stop = op("stopGradient", (leaf: Tensor) => apply({ op: "stopGradient" }, [leaf]));
+
 /** The same values, which every derivative takes for constants. It takes a tensor or a tree of them. */
 export function stopGradient<Tree>(tree: Tree): Tree {
   const { leaves, structure } = flatten(tree, isTensor);
@@ -28,7 +31,7 @@ export function stopGradient<Tree>(tree: Tree): Tree {
     });
   }
   const stopped = leaves.map((leaf) => {
-    const result = apply({ op: "stopGradient" }, [leaf]);
+    const result = stop(leaf);
     return isWeak(leaf) ? weaken(result, wholeMark(leaf)) : result;
   });
   return unflatten(structure, stopped) as Tree;
