@@ -9,6 +9,7 @@ import {
   jacobian,
   jit,
   jvp,
+  Linear,
   matmul,
   maximum,
   max,
@@ -345,6 +346,13 @@ test.each<[string, () => unknown, new (...args: never[]) => Error]>([
   ["must return a pair", () => grad(((x: Tensor) => x) as never, { hasAux: true })(tensor(1)), ArgumentError],
   ["only floats have derivatives", () => grad((x: Tensor) => x)(tensor(1, { dtype: "int32" })), DTypeError],
   ["no tensor to differentiate by", () => grad((_: Date) => 1)(new Date()), ArgumentError],
+  ...[new Float32Array(1), new Set([{ deep: tensor(1) }]), new Linear(1, 1)].map(
+    (hidden): [string, () => unknown, typeof ArgumentError] => [
+      "cannot be taken apart",
+      () => grad(({ x }: { x: Tensor; hidden: object }) => x)({ x: tensor(1), hidden }),
+      ArgumentError,
+    ],
+  ),
   ["expected variables", () => gradients(() => 1, [tensor(1)]), ArgumentError],
   ["must be an array", () => jvp((x: Tensor) => x, tensor(1) as never, [1]), ArgumentError],
   ["should be an array of 1", () => jvp((x: Tensor) => x, [tensor(1)], [1, 2] as never), ArgumentError],

@@ -66,6 +66,7 @@ export function differentiable(
       fix: "Pass tensors, in arrays, plain objects or Maps. For a model's variables, use gradients(() => loss, variables).",
     });
   }
+  refuseHidden(name, role, structure);
   const tensors = leaves.map((leaf) => {
     const tensor = snapshot(box(leaf));
     if (isFloat(tensor.dtype)) return isWeak(tensor) ? weaken(tensor, false) : tensor;
@@ -74,6 +75,27 @@ export function differentiable(
     });
   });
   return { leaves: tensors, structure };
+}
+
+/** What a tree does not take apart is copied into its gradient, where values would pass for their own derivatives. */
+function refuseHidden(name: string, role: string, node: Structure): void {
+  if (node.kind === "leaf") return;
+  if (node.kind !== "static") return node.children.forEach((child) => refuseHidden(name, role, child));
+  if (!holdsValues(node.value, new Set())) return;
+  throw new ArgumentError(`${name}: ${role} holds ${describe(node.value)}, which cannot be taken apart.`, {
+    fix: "Pass its values as tensors, in arrays, plain objects or Maps. If they are constants, pass it separately.",
+  });
+}
+
+function holdsValues(value: unknown, seen: Set<unknown>): boolean {
+  if (isTensor(value)) return isFloat(value.dtype);
+  if (value instanceof Float32Array || value instanceof Float64Array) return true;
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value) || seen.has(value))
+    return false;
+  seen.add(value);
+  const parts: unknown[] =
+    value instanceof Map || value instanceof Set ? [...value.values()] : Object.values(value);
+  return parts.some((part) => holdsValues(part, seen));
 }
 
 /** Gives a result the number mark of the value that it belongs to. */
