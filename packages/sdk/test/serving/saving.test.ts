@@ -154,3 +154,9 @@ test("what a file cannot hold is refused, and the old file stays", async () => {
   await expect(loadFunction(`${path}.missing`)).rejects.toThrow("no such file");
   await expect(loadFunction(before.subarray(0, -1))).rejects.toThrow("cut short");
 });
+
+test("of two saves to one path, the later stays, though the earlier has more to encode", async () => {
+  const [path, large] = [newPath(), zeros([2 ** 21])];
+  await Promise.all([saveFunction(path, () => take(large, 0), []), saveFunction(path, () => tensor(2), [])]);
+  expect((await loadFunction<[], Tensor>(path))().item()).toBe(2);
+});

@@ -44,14 +44,18 @@ export async function saveFunction<Args extends unknown[]>(
   refuseUnconverted(fn, "saveFunction");
 
   const { captures, ...saved } = recordWithNumbers(fn, examples);
-  const weights = await Promise.all(
+  const reading = Promise.all(
     captures.map(async (weight): Promise<HostArray> => ({
       dtype: weight.dtype,
       shape: weight.shape,
       data: await weight.data(),
     })),
   );
-  await writeFileDurably(path, await encodeGraphFile({ ...saved, weights }));
+  // Nothing is awaited before the write takes its turn, so the later of two saves wins.
+  await writeFileDurably(
+    path,
+    reading.then((weights) => encodeGraphFile({ ...saved, weights })),
+  );
 }
 
 type Recorded = Omit<SavedGraph, "weights"> & { readonly captures: readonly Tensor[] };
