@@ -4,5 +4,4 @@ import "@weft/backend-native";
 
 export * from "@weft/data";
 export * from "@weft/nn";
-export { knows, lookup, parseCall, register, registeredNames, registerTemporarily } from "@weft/registry";
 export * from "@weft/tensor";

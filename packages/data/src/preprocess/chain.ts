@@ -1,0 +1,118 @@
+// `preprocess`: from a string of ops with `|` between them to a function on examples.
+import { ArgumentError, type Container, WeftError } from "@weft/core";
+import { lookup, parseChain } from "@weft/registry";
+import { tensor, type Tensor } from "@weft/tensor";
+import { describe, op as named, readInteger, readOptions } from "@weft/tensor/internal";
+import { below, randomStream } from "./draws.ts";
+import { type Example, isRecord, withTensors } from "./example.ts";
+import { OP_PREFIX, type OpContext, type PreprocessOp } from "./op.ts";
+import { deferringForm } from "./pictures.ts";
+
+export interface PreprocessOptions {
+  /** For the random ops. The default is 0. */
+  readonly seed?: number;
+  /** Where the ops are looked up. */
+  readonly container?: Container;
+}
+
+/** Which example this is. The random ops' draws depend on the three numbers, and on nothing that ran before. */
+export interface ExamplePlace {
+  readonly seed?: number;
+  /** Its position in its source. If neither it nor `seed` is given, calls are counted. */
+  readonly index?: number;
+  readonly epoch?: number;
+  /** What errors call it. The default is its `path`. */
+  readonly name?: string;
+}
+
+/** `Result` says what the chain leaves in an example, which no type checker can read from a string. */
+export type Preprocessor<Result = Record<string, Tensor>> = (
+  example: object,
+  context?: ExamplePlace | number,
+) => Promise<Result>;
+
+/** Builds a chain such as `"decode|resize(224)|value_range(-1, 1)"`. Its ops and arguments are checked now. */
+export function preprocess<Result = Record<string, Tensor>>(
+  chain: string,
+  options?: PreprocessOptions,
+): Preprocessor<Result> {
+  const { seed, container } = readSettings(options);
+  const calls = parseChain(chain);
+  const made = calls.map((call) => {
+    const create = lookup(call, {}, { prefix: OP_PREFIX, container });
+    try {
+      return checkedOp(create());
+    } catch (error) {
+      throw located(error, call.name);
+    }
+  });
+  const ops = made.map((op, at) => (deferringForm(made[at + 1]) && deferringForm(op)) ?? op);
+  let count = 0;
+  return async (given, context) => {
+    // An array's `map` passes the index.
+    const place = typeof context === "number" ? { index: context } : (context ?? {});
+    const { index, epoch, own } = readPlace(place, () => count++);
+    let example = withTensors(checkedExample(given, "preprocess: the example is")) as Example;
+    const name = place.name ?? example.path;
+    for (const [step, op] of ops.entries()) {
+      try {
+        const result = await op(example, contextFor([seed, own, index, step], epoch));
+        example = checkedExample(result, "the op returned");
+      } catch (error) {
+        throw located(error, typeof name === "string" ? `${name}: ${calls[step].name}` : calls[step].name);
+      }
+    }
+    return withTensors(example) as Result;
+  };
+}
+
+const readSettings = named("preprocess", (options: PreprocessOptions | undefined) => {
+  const { seed = 0, container } = readOptions(options, ["seed", "container"]);
+  return { seed: readInteger("the seed", seed), container };
+});
+
+const readPlace = named("preprocess", ({ seed, index, epoch }: ExamplePlace, next: () => number) => ({
+  own: readInteger("the example's seed", seed ?? 0),
+  index: readInteger("the example's index", index ?? (seed === undefined ? next() : 0)),
+  epoch: epoch === undefined ? undefined : readInteger("the epoch", epoch, 0),
+}));
+
+function contextFor(seeds: readonly number[], epoch: number | undefined): OpContext {
+  let stream: (() => number) | undefined;
+  return {
+    epoch,
+    random: () => (stream ??= randomStream([...seeds, 0, epoch ?? 0]))(),
+    get key(): Tensor {
+      const random = randomStream([...seeds, 1, epoch ?? 0]);
+      return tensor(Uint32Array.of(below(2 ** 32, random), below(2 ** 32, random)));
+    },
+    lastingRandom: (...numbers) => randomStream([...seeds, 2, ...numbers]),
+  };
+}
+
+function checkedOp(made: unknown): PreprocessOp {
+  if (typeof made === "function") return made as PreprocessOp;
+  throw new ArgumentError(`its entry made ${describe(made)}, which is not an op.`, {
+    fix: "Register a function that takes the arguments and returns (example) => example.",
+  });
+}
+
+function checkedExample(value: unknown, role: string): Example {
+  if (isRecord(value)) return value;
+  throw new ArgumentError(`${role} ${describe(value)}, and not a plain object.`, {
+    fix: "An example looks like { image: bytes, label: 3 }.",
+  });
+}
+
+const locatedErrors = new WeakSet<Error>();
+
+/** Puts the place in front of one of Weft's errors, whose class stays. A user's own error is left as it is. */
+function located(error: unknown, place: string): unknown {
+  if (!(error instanceof WeftError) || locatedErrors.has(error)) return error;
+  locatedErrors.add(error);
+  const { message, stack } = error;
+  const isNamed = [":", " "].some((next) => message.startsWith(place + next));
+  if (!isNamed) error.message = `${place}: ${message}`;
+  error.stack = stack?.replace(message, () => error.message);
+  return error;
+}

@@ -1,0 +1,52 @@
+// Image ops that follow each other hand on a `Picture`, and only the last of them computes pixels. No other op, and
+// no caller, ever sees one.
+import { DTypeError, formatShape, ShapeError } from "@weft/core";
+import type { Keywords } from "@weft/registry";
+import { constant, type Tensor } from "@weft/tensor/internal";
+import { Picture } from "../images/picture.ts";
+import { asTensor, type Example } from "./example.ts";
+import { defineOp, keyed, type PreprocessOp, type ValueOp, withKeyParameters } from "./op.ts";
+
+const deferring = new WeakMap<PreprocessOp, PreprocessOp>();
+
+/** The form of an op that leaves pictures in the example, if it is one that takes them. */
+export function deferringForm(op: PreprocessOp | undefined): PreprocessOp | undefined {
+  return op && deferring.get(op);
+}
+
+/** Registers a keyed op that may be given a picture, and may give one. */
+export function definePictureOp(
+  name: string,
+  params: string,
+  create: (args: Keywords) => ValueOp<unknown>,
+): void {
+  defineOp(name, withKeyParameters({ params }).params ?? "", (args) => {
+    const deferred = keyed(args, create);
+    const op: PreprocessOp = async (example, context) => developed(await deferred(example, context));
+    deferring.set(op, deferred);
+    return op;
+  });
+}
+
+async function developed(example: Example): Promise<Example> {
+  for (const [key, value] of Object.entries(example))
+    if (value instanceof Picture) example[key] = await tensorOf(value);
+  return example;
+}
+
+export async function tensorOf(picture: Picture): Promise<Tensor> {
+  return constant(await picture.pixels());
+}
+
+export async function asPicture(value: unknown): Promise<Picture> {
+  if (value instanceof Picture) return value;
+  const image = asTensor(value);
+  const { dtype, shape } = image;
+  if (shape.length !== 3 || shape.includes(0)) {
+    throw new ShapeError(`expected an image, but got the shape ${formatShape(shape)}.`, {
+      fix: "Give [height, width, channels], with at least one of each.",
+    });
+  }
+  if (dtype === "bool") throw new DTypeError("an image cannot be of bools.", { fix: "Cast it to uint8." });
+  return Picture.of({ dtype, shape, data: await image.data() });
+}
