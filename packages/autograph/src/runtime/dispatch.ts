@@ -55,6 +55,11 @@ export function isSymbolic(value: unknown): boolean {
   return overloadFor("symbolic", value)?.(value) ?? false;
 }
 
+/** Whether a value stands for a number or a boolean, and so is known by its value and not by its identity. */
+export function isAnonymous(value: unknown): boolean {
+  return overloadFor("anonymous", value)?.(value) ?? false;
+}
+
 /** The plain value of an overloaded one, where it has one. Anything else stays as it is. */
 export function plainIfKnown(value: unknown): unknown {
   return overloadFor("plain", value)?.(value) ?? value;

@@ -4,7 +4,9 @@ import { type BinaryOperator, cursor, journal, type Site, type Slot, type UnaryO
 import { overloadedGlobal } from "../builtins/globals.ts";
 import type { Feature } from "../features.ts";
 import { call, construct } from "./calls/calls.ts";
+import { mayBeUndefined } from "./calls/defaults.ts";
 import { allowedImports } from "./calls/foreign.ts";
+import { coerceThrough } from "./coercion.ts";
 import {
   branch,
   logical,
@@ -16,6 +18,7 @@ import {
 import { Frame, type Locate } from "./control/frame.ts";
 import { arrayOfSpreads, iterableOf, spreadInArray } from "./control/iteration.ts";
 import { isObject, isSymbolic, plainIfKnown } from "./dispatch.ts";
+import { findable, withPlainTruth } from "./host-searches.ts";
 import { hasPlainIdentity, hasPlainTruth } from "./ordinary.ts";
 import { binary, hasType, increment, isInstance, typeOf, unary } from "./operators.ts";
 import { changeIrreversibly, switchedOff } from "./refusals.ts";
@@ -39,6 +42,8 @@ export interface FileInfo {
   /** Its imports from allowed modules. */
   readonly allowed?: readonly (() => unknown)[];
 }
+
+coerceThrough({ getProperty, call });
 
 type Thunk = () => unknown;
 type Setter = (value: unknown) => void;
@@ -218,6 +223,11 @@ export class Operations {
     return call(this.at(callee, place), undefined, args, { label });
   }
 
+  /** A call whose result is not used. */
+  run(callee: unknown, args: unknown[], label: string, place: string): unknown {
+    return call(this.at(callee, place), undefined, args, { label, isStatement: true });
+  }
+
   new(callee: unknown, args: unknown[], label: string, place: string): unknown {
     return construct(this.at(callee, place), args, label);
   }
@@ -232,6 +242,21 @@ export class Operations {
     return this.math(callee, args.map(plainIfKnown));
   }
 
+  /** The callback of `collection.filter(…)` and its like in host code. */
+  tester(collection: unknown, test: unknown): unknown {
+    return withPlainTruth(collection, test);
+  }
+
+  /** The argument of `collection.includes(…)` and its like in host code. */
+  sought(collection: unknown, wanted: unknown, method: string): unknown {
+    return findable(collection, wanted, method);
+  }
+
+  /** What host code gives to a function called `assert`, which may be one that takes any object for true. */
+  asserted(value: unknown): unknown {
+    return hasPlainTruth(value) ? value : plainTruth(value);
+  }
+
   /** What a `switch` in host code compares. */
   plain(value: unknown): unknown {
     const plain = plainIfKnown(value);
@@ -240,12 +265,14 @@ export class Operations {
   }
 
   superArgument(value: unknown): unknown {
-    return constructorArgument(value);
+    // The parent may have a default for it, and cannot be called once for each side.
+    return constructorArgument(mayBeUndefined(value) ? value.settle() : value);
   }
 
   /** Comes before a direct `eval`, whose code the journal cannot follow. */
   beforeEval(code: unknown, place: string): unknown {
     this.#locate(place);
+    journal.tracer?.cannotRepeat?.("it calls eval");
     changeIrreversibly(
       "A direct `eval`",
       undefined,

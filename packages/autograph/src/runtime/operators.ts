@@ -1,7 +1,8 @@
 // Operators: JavaScript's own on plain values, and an overload's on the rest.
 import { type BinaryOperator, OneSided, settle, Text, type UnaryOperator, Unsettled } from "@weft/core";
+import { needsCoercion, toPrimitive } from "./coercion.ts";
 import { onEachSide } from "./control/conditions.ts";
-import { isObject, isSymbolic, overloadFor } from "./dispatch.ts";
+import { isObject, isOverloaded, isSymbolic, overloadFor } from "./dispatch.ts";
 import { requireDistinguishable } from "./state/aliases.ts";
 import { concatenate } from "./text.ts";
 
@@ -39,6 +40,13 @@ const UNARY: Record<UnaryOperator, (a: number) => unknown> = {
 export function binary(operator: BinaryOperator, left: unknown, right: unknown): unknown {
   if (!isObject(left) && !isObject(right)) return BINARY[operator](left as number, right as number);
   if (Unsettled.is(left) || Unsettled.is(right)) return binaryOnUnsettled(operator, left, right);
+  if (!isEquality(operator) && (needsCoercion(left) || needsCoercion(right)) && !areLeftAlone(left, right)) {
+    const hint = operator === "+" ? "default" : "number";
+    const first = toPrimitive(left, hint);
+    // A symbol is refused before the other operand is looked at, except where it could be compared or joined.
+    const isRefused = typeof first === "symbol" && !/^[+<>]=?$/.test(operator);
+    return binary(operator, first, isRefused ? 0 : toPrimitive(right, hint));
+  }
   const overload = overloadFor("binary", left) ?? overloadFor("binary", right);
   if (!overload) {
     if (isEquality(operator)) requireDistinguishable(left, right);
@@ -48,6 +56,11 @@ export function binary(operator: BinaryOperator, left: unknown, right: unknown):
     return overload(operator, left, right);
   }
   return BINARY[operator](left as number, right as number);
+}
+
+/** An overload sees its operands as they are, and a function on the left is for the engine to coerce first. */
+function areLeftAlone(left: unknown, right: unknown): boolean {
+  return typeof left === "function" || isOverloaded(left) || isOverloaded(right);
 }
 
 function isEquality(operator: BinaryOperator): boolean {
@@ -71,6 +84,8 @@ export function unary(operator: UnaryOperator, operand: unknown): unknown {
     return unary(operator, operand.settle());
   }
   const overload = overloadFor("unary", operand);
+  if (!overload && operator !== "!" && needsCoercion(operand))
+    return unary(operator, toPrimitive(operand, "number"));
   return overload ? overload(operator, operand) : UNARY[operator](operand as number);
 }
 

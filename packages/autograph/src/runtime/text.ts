@@ -1,10 +1,12 @@
 // Strings with symbolic values in them, and the errors that take one as their message.
 import { OneSided, settle, Text, Unsettled } from "@weft/core";
+import { needsCoercion, toPrimitive } from "./coercion.ts";
 import { isSymbolic, overloadFor } from "./dispatch.ts";
 
 /** One `${…}` of a template string. A plain value becomes a string at once, as JavaScript has it. */
 export function templatePart(value: unknown): unknown {
   if (Unsettled.is(value)) return value instanceof Text ? value : templatePart(value.settle());
+  if (needsCoercion(value)) return templatePart(toPrimitive(value, "string"));
   return isSymbolic(value) ? value : `${value as string}`;
 }
 

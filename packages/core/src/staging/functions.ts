@@ -7,6 +7,11 @@ export interface FunctionFacts {
   readonly hasBranch: boolean;
   /** Whether it may have a pattern among its parameters. */
   readonly destructures: boolean;
+  /** Whether one pattern may be inside another. */
+  readonly destructuresDeeply: boolean;
+  readonly hasDefaults: boolean;
+  /** Whether it has a staged body and no other, as a function that staged code made does. */
+  readonly isOnlyStaged: boolean;
 }
 
 const STRINGS_AND_COMMENTS =
@@ -22,12 +27,14 @@ export function factsOf(fn: object): FunctionFacts {
     const source = Function.prototype.toString.call(fn);
     const isNative = /\{\s*\[native code\]\s*\}$/.test(source);
     const kind = isNative ? "native" : /\.weft(?:Staging|Frame)\b/.test(source) ? "converted" : "foreign";
-    const destructures = /^class\b/.test(source)
-      ? /\bconstructor\s*\([^)]*[{[]/.test(source)
-      : /^[^(=]*\([^)]*[{[]/.test(source);
+    const start = /^class\b/.test(source) ? /\bconstructor\s*\(([^)]*)/ : /^[^(=]*\(([^)]*)/;
+    const parameters = start.exec(source)?.[1] ?? "";
     known = {
       kind,
-      destructures,
+      destructures: /[{[]/.test(parameters),
+      destructuresDeeply: /[{[][^]*[{[]/.test(parameters),
+      isOnlyStaged: kind === "converted" && !/\.weftStaging\b/.test(source),
+      hasDefaults: parameters.includes("="),
       hasBranch: kind === "foreign" && BRANCH.test(source.replace(STRINGS_AND_COMMENTS, "")),
     };
     facts.set(fn, known);

@@ -4,5 +4,6 @@ export * from "./journal.ts";
 export type { Checkpoint, Tracer, Write } from "./outside.ts";
 export * from "./signatures.ts";
 export * from "./slots.ts";
+export * from "./stale.ts";
 export * from "./switch.ts";
 export * from "./unsettled.ts";

@@ -18,6 +18,8 @@ export interface Layer {
   readonly overwritten: Map<Slot, { readonly value: unknown; readonly wasWritten: boolean }>;
   /** Set by a change that cannot be rolled back, such as advancing an iterator. */
   isIrreversible: boolean;
+  /** Set by a call of code that may have state which the journal cannot see. */
+  callsUnseenCode?: boolean;
 }
 
 export class Journal {
@@ -108,6 +110,9 @@ export class Journal {
   write(slot: Slot, value: unknown): void {
     const entry = this.#outside && this.#isOutside(slot) ? this.#outside.entryFor(slot) : undefined;
     this.#remember(slot, entry?.isWritten ?? false);
+    if (entry?.isWritten && slot.get() === ABSENT && this.#layers.every((layer) => !layer.isConditional)) {
+      this.#outside?.move(slot);
+    }
     slot.set(value);
     if (entry) entry.isWritten = true;
   }

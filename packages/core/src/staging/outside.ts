@@ -1,6 +1,6 @@
 // What one trace has read and written of the state that is older than it.
 import { List } from "./signatures.ts";
-import { contentsSlot, propertySlot, type Slot } from "./slots.ts";
+import { ABSENT, contentsSlot, propertySlot, type Slot } from "./slots.ts";
 
 /** A point in a recording to which it can go back. */
 export interface Checkpoint {
@@ -20,6 +20,10 @@ export interface Tracer {
   /** With these two, a loop with a plain test can become a recorded loop. `subject` finds its overload. */
   readonly subject?: unknown;
   checkpoint?(): Checkpoint;
+  /** Says that the trace depends on whether `object` is `other`, which matters if `object` is a stand-in. */
+  identifies?(object: object, other: object | "anything"): void;
+  /** Says that the function does something that no later call could repeat without running it. */
+  cannotRepeat?(reason: string): void;
 }
 
 /**
@@ -37,6 +41,8 @@ export interface Entry {
   standIn?: { readonly value: unknown };
   /** Whether the path that is being traced has written it. */
   isWritten: boolean;
+  /** Whether it was deleted and set again, which moves it to the end of its object or Map. */
+  isMoved?: boolean;
 }
 
 export class Outside {
@@ -60,6 +66,14 @@ export class Outside {
     return entry;
   }
 
+  /** Notes that a slot that the trace has emptied is being filled again. */
+  move(slot: Slot): void {
+    const entry = this.entryFor(slot);
+    entry.isMoved = true;
+    this.entries.delete(slot);
+    this.entries.set(slot, entry);
+  }
+
   read(slot: Slot): unknown {
     const entry = this.entryFor(slot);
     const now = slot.get();
@@ -81,7 +95,10 @@ export class Outside {
 
   writes(): Write[] {
     const writes: Write[] = [];
-    for (const [slot, { isWritten }] of this.entries) if (isWritten) writes.push({ slot, value: slot.get() });
+    for (const [slot, { isWritten, isMoved }] of this.entries) {
+      if (isWritten && isMoved) writes.push({ slot, value: ABSENT });
+      if (isWritten) writes.push({ slot, value: slot.get() });
+    }
     for (const [array, { standIns }] of this.edited) {
       const slot = contentsSlot(array);
       const items = slot.get();

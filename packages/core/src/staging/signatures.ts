@@ -130,6 +130,8 @@ export abstract class ColumnList extends List {
 export interface OverloadSignatures extends BuiltinSignatures {
   /** Whether the value stands for one that is known only later. An eager tensor does not. */
   symbolic: (value: never) => boolean;
+  /** Whether it stands for one number or boolean, so that its identity means nothing, as a key for instance. */
+  anonymous: (value: never) => boolean;
   /**
    * Found by the left operand, or else the right. The runtime keeps comparisons with `null` and `undefined`
    * plain, and sends `+` with a string to `template`. Host code calls this too.

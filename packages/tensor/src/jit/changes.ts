@@ -1,5 +1,5 @@
 // What a traced function has changed outside itself, in a form that each call can repeat.
-import { ABSENT, contentsSlot, journal, listOf, type Write } from "@weft/core";
+import { ABSENT, contentsSlot, journal, listOf, requireNotStale, type Write } from "@weft/core";
 import { type Block, context } from "../runtime/block.ts";
 import { type Filling, place, type Purpose, type Template, TemplateBuilder } from "../runtime/template.ts";
 import { TensorObject, VariableObject } from "../runtime/tensor.ts";
@@ -30,6 +30,7 @@ export class Changes {
     this.variables = variables;
     const builder = (this.builder = new TemplateBuilder({
       isFresh: (object) => !journal.isOutside(object),
+      isOlder: (fn) => inputs.guards.some(({ pattern }) => pattern.kind === "same" && pattern.value === fn),
       written: new Set(
         [...writes, ...inputs.guards.filter(({ pattern }) => pattern.kind !== "same")].map(
           ({ slot }) => slot.owner,
@@ -55,6 +56,7 @@ export class Changes {
   }
 
   #writeBack(copy: object, source: Copy): void {
+    requireNotStale(copy);
     const { at, entries } = source;
     const before = this.repeats.length;
     if (Array.isArray(copy) && (listOf(copy) || copy.length !== entries.size)) {
@@ -77,6 +79,8 @@ export class Changes {
       const at = object.value && !object.weakness ? this.#inputs.positions.get(object.value) : undefined;
       return at === undefined ? undefined : ({ given }) => given[at];
     }
+    const view = ArrayBuffer.isView(object) ? this.#inputs.views.get(object) : undefined;
+    if (view) return ({ given }) => given[view.at];
     const copy = this.#inputs.copies.get(object);
     // A result that is a copy has its numbers boxed, as its type says.
     if (!copy || (purpose === "result" && !this.edited.has(copy))) return undefined;

@@ -28,6 +28,9 @@ const FREQUENT = { traces: 6, calls: 20 } as const;
 /** After this many failed traces, every number is made plain at once. */
 const MAX_GUESSES = 4;
 
+/** An object that unconverted code makes anew in each trace looks like new outside state every time. */
+const MAX_LESSONS = 8;
+
 export class Compiler {
   readonly #fn: AnyFunction;
   readonly #settings: CompilerSettings;
@@ -103,7 +106,7 @@ export class Compiler {
   #record(self: unknown, args: readonly unknown[]): Recorded {
     const lessons = this.#lessons;
     const guessed: Place[] = [];
-    for (let failures = 0; ;) {
+    for (let failures = 0, lessonsLeft = MAX_LESSONS; ;) {
       const recording = new Recording(lessons);
       let recorded: Recorded | undefined;
       try {
@@ -115,7 +118,7 @@ export class Compiler {
       const untried = suspects.filter((place) => !lessons.isPlain(place));
       for (const place of untried) lessons.setPlain(place, true);
       guessed.push(...untried);
-      if (untried.length > 0 || (recorded && recording.learn(recorded))) continue;
+      if (untried.length > 0 || (recorded && recording.learn(recorded) && lessonsLeft-- > 0)) continue;
       // It fails on plain numbers too, so they were not the cause.
       if (recording.failure) for (const place of guessed) lessons.setPlain(place, false);
       if (recorded) return recorded;
@@ -140,7 +143,7 @@ export class Compiler {
 
   #noteRetrace(backend: StartedBackend, self: unknown, args: readonly unknown[]): void {
     const { name, retrace } = this.#settings;
-    const latest = this.#programs.at(0);
+    const latest = this.#spent?.unrepeatable ? this.#spent : this.#programs.at(0);
     if (latest && !retrace) {
       throw new StagingError(
         `jit: ${name} would be traced again, because ${cause(latest, backend, self, args)}.`,
@@ -166,6 +169,7 @@ export class Compiler {
 
 /** Why a program does not fit a call. */
 function cause(program: Program, backend: StartedBackend, self: unknown, args: readonly unknown[]): string {
+  if (program.unrepeatable) return program.unrepeatable;
   if (backend !== program.backend) return `the backend is now ${backend.name}`;
   if (self !== program.self) return "it was called on another `this`";
   if (args.length !== program.args.length)

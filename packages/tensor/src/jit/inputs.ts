@@ -3,7 +3,7 @@
 import { journal, type Slot, type Value } from "@weft/core";
 import { type Block, DATA } from "../runtime/block.ts";
 import { TensorObject } from "../runtime/tensor.ts";
-import { assemble, checkDepth, containerOf } from "../runtime/tree.ts";
+import { assemble, checkDepth, type Container, containerOf } from "../runtime/tree.ts";
 import type { Lessons, Place } from "./lessons.ts";
 import {
   isNumberLike,
@@ -36,6 +36,22 @@ interface Bound {
 
 const FLOAT64_SCALAR = { dtype: "float64", shape: [] } as const;
 
+/** Whether a copy would lose something: a getter, a hole, or a property that is not listed. */
+function hasHiddenParts(container: object, kind: Container): boolean {
+  if (kind === "map") return false;
+  const listed = Object.keys(container);
+  if (
+    kind === "array" &&
+    (listed.length !== (container as unknown[]).length || listed.some((key, at) => key !== String(at)))
+  ) {
+    return true;
+  }
+  return (
+    Reflect.ownKeys(container).length !== listed.length + Number(kind === "array") ||
+    listed.some((key) => !("value" in (Object.getOwnPropertyDescriptor(container, key) ?? {})))
+  );
+}
+
 export class Inputs {
   /** The values that the patterns collect, for the call that is being traced. */
   readonly given: unknown[] = [];
@@ -43,6 +59,8 @@ export class Inputs {
   /** For each param that stands for a given value, its position among them. */
   readonly positions = new Map<Value, number>();
   readonly copies = new Map<object, Copy>();
+  /** The typed arrays among the arguments, which any other with the same elements can replace. */
+  readonly views = new Map<ArrayBufferView, { at: number; place: Place }>();
   readonly #numbers: { pattern: Extract<Pattern, { kind: "number" }>; place: Place; bit: bigint }[] = [];
   readonly #copied = new Map<unknown, Bound & { at: number }>();
   readonly #root: Block;
@@ -87,11 +105,14 @@ export class Inputs {
       const [at, standIn] = this.#param(value, this.#root.param(value, weakness, DATA));
       return { pattern: { kind: "tensor", at, dtype, shape, weakness }, standIn };
     }
-    if (isTypedArray(value) && !place.slot) {
-      return { pattern: { kind: "elements", copy: value.slice() }, standIn: value };
+    if (isTypedArray(value) && !place.slot && isTraced) {
+      const at = this.given.push(value) - 1;
+      this.views.set(value, { at, place });
+      return { pattern: { kind: "elements", at, copy: value.slice() }, standIn: value };
     }
     const kind = isTraced ? containerOf(value) : undefined;
-    if (!kind) return { pattern: { kind: "same", value }, standIn: value };
+    if (!kind || hasHiddenParts(value as object, kind))
+      return { pattern: { kind: "same", value }, standIn: value };
     const earlier = this.#copied.get(value);
     if (earlier) return { pattern: { kind: "again", at: earlier.at }, standIn: earlier.standIn };
     checkDepth(depth);
@@ -107,6 +128,7 @@ export class Inputs {
     const standIns = parts.map(({ standIn }) => standIn);
     const entries = new Map(keys.map((key, index) => [key, standIns[index]]));
     const standIn = journal.created(assemble(kind, keys, standIns));
+    if (Object.getPrototypeOf(original) === null) Object.setPrototypeOf(standIn, null);
     const bound = { pattern: { kind, at, keys, children: parts.map(({ pattern }) => pattern) }, standIn };
     this.copies.set(standIn, { at, place, original, entries });
     this.#copied.set(original, { ...bound, at });

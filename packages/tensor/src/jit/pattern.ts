@@ -27,7 +27,7 @@ export type Pattern =
   /** The very container that was matched earlier. */
   | { readonly kind: "again"; readonly at: number }
   /** A typed array, whose elements the trace may have copied. */
-  | { readonly kind: "elements"; readonly copy: TypedArray };
+  | { readonly kind: "elements"; readonly at: number; readonly copy: TypedArray };
 
 /** A number that `jit` boxed, as a number again if it can be read. */
 export function unboxed(value: unknown): unknown {
@@ -64,6 +64,7 @@ export function matches(pattern: Pattern, value: unknown, given: unknown[]): boo
     case "again":
       return value === given[pattern.at];
     case "elements":
+      given[pattern.at] = value;
       return sameElements(pattern.copy, value);
     case "array":
       given[pattern.at] = value;

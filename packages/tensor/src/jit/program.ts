@@ -54,10 +54,11 @@ export class Program {
   readonly args: readonly Pattern[];
   readonly guards: readonly Guard[];
   readonly isSingleUse: boolean;
+  readonly unrepeatable: string | undefined;
   readonly #givenCount: number;
   /** Where the function worked on copies, which are exact only if nothing else that it changes is the same object. */
   readonly #copied: readonly number[];
-  readonly #editsCopies: boolean;
+  readonly #needsDistinctCopies: boolean;
   readonly #touched: ReadonlySet<unknown>;
   readonly #feeds: readonly Feed[];
   readonly #variables: readonly VariableObject[];
@@ -75,9 +76,10 @@ export class Program {
     this.guards = inputs.guards;
     this.isSingleUse = recorded.isSingleUse;
     this.#givenCount = inputs.given.length;
-    this.#editsCopies = changes.edited.size > 0;
+    this.unrepeatable = recorded.unrepeatable;
+    this.#needsDistinctCopies = changes.edited.size > 0 || recorded.comparesCopies;
     this.#touched = recorded.touched;
-    const changesObjects = this.#editsCopies || this.#touched.size > 0;
+    const changesObjects = this.#needsDistinctCopies || this.#touched.size > 0;
     this.#copied = changesObjects ? [...inputs.copies.values()].map(({ at }) => at) : [];
     this.#variables = changes.variables;
     this.#repeats = changes.repeats;
@@ -123,7 +125,7 @@ export class Program {
   #isAliased(given: readonly unknown[]): boolean {
     const containers = this.#copied.map((at) => given[at]);
     if (containers.some((one) => this.#touched.has(one))) return true;
-    return this.#editsCopies && new Set(containers).size < containers.length;
+    return this.#needsDistinctCopies && new Set(containers).size < containers.length;
   }
 
   run(given: readonly unknown[]): unknown {

@@ -33,6 +33,10 @@ export interface Recorded {
   readonly touched: ReadonlySet<unknown>;
   /** Whether it made variables that may live on where the journal cannot see, so that it serves one call only. */
   readonly isSingleUse: boolean;
+  /** Why it serves one call only, where the next call's trace will be no different. */
+  readonly unrepeatable: string | undefined;
+  /** Whether it took the containers among its inputs to be distinct objects. */
+  readonly comparesCopies: boolean;
 }
 
 export class Recording implements Tracer {
@@ -45,6 +49,10 @@ export class Recording implements Tracer {
   readonly #inputs: Inputs;
   readonly #running: Running = { given: undefined };
   #writes: readonly Write[] = [];
+  /** The outside objects that copies were found not to be, and the copies that were looked for among outside ones. */
+  readonly #compared = new Set<unknown>();
+  #comparesCopies = false;
+  #unrepeatable: string | undefined;
 
   constructor(lessons: Lessons) {
     this.#lessons = lessons;
@@ -53,6 +61,18 @@ export class Recording implements Tracer {
 
   read(slot: Slot, value: unknown): unknown {
     return this.#inputs.read(slot, value);
+  }
+
+  identifies(object: object, other: object | "anything"): void {
+    const copy = this.#inputs.copies.get(object);
+    if (!copy) return;
+    this.#comparesCopies = true;
+    if (other === "anything") this.#compared.add(copy.original);
+    else if (journal.isOutside(other)) this.#compared.add(other);
+  }
+
+  cannotRepeat(reason: string): void {
+    this.#unrepeatable ??= reason;
   }
 
   record(fn: AnyFunction, name: string, self: unknown, args: readonly unknown[]): Recorded {
@@ -88,7 +108,15 @@ export class Recording implements Tracer {
     const lessons = this.#lessons;
     const written = new Set(this.#writes.map(({ slot }) => slot));
     // A container that is also reached as outside state must not be a copy, if either side changes it.
-    const aliased = [...inputs.copies.values()].filter(({ original }) => touched.has(original));
+    const shared = [...inputs.copies.values()].filter(({ original }) => touched.has(original));
+    // Nor may a typed array that is changed stand for any other with the same elements.
+    const changedMemory = new Set(
+      this.#writes.map(({ slot: { owner } }) => (ArrayBuffer.isView(owner) ? owner.buffer : undefined)),
+    );
+    const aliased = [
+      ...shared,
+      ...[...inputs.views].flatMap(([{ buffer }, view]) => (changedMemory.has(buffer) ? [view] : [])),
+    ];
     for (const { place } of aliased) lessons.setPlain(place, true);
 
     const guarded = inputs.guards.flatMap(({ slot, pattern }) =>
@@ -132,6 +160,7 @@ export class Recording implements Tracer {
     const variables = [...assignedVariables(), ...created];
     const changes = new Changes(inputs, this.#writes, variables, isSingleUse ? undefined : session.created);
     const result = changes.builder.of(returned, "result");
+    const unrepeatable = this.#unrepeatable ?? changes.builder.unrepeatable;
     if (session.wholenessMatters) inputs.guardWholeness();
     return {
       graph: { name, ...root.region(changes.builder.tensors.map(({ value }) => value as Value)) },
@@ -142,10 +171,13 @@ export class Recording implements Tracer {
       changes,
       result,
       running: this.#running,
-      touched: new Set(
-        [...this.#writes, ...(changes.edited.size > 0 ? inputs.guards : [])].map(({ slot }) => slot.owner),
-      ),
-      isSingleUse,
+      touched: new Set([
+        ...[...this.#writes, ...(changes.edited.size > 0 ? inputs.guards : [])].map(({ slot }) => slot.owner),
+        ...this.#compared,
+      ]),
+      isSingleUse: isSingleUse || unrepeatable !== undefined,
+      unrepeatable,
+      comparesCopies: this.#comparesCopies,
     };
   }
 

@@ -35,6 +35,8 @@ export class Session {
   steering = 0n;
   /** Whether a dtype was chosen by a traced number's being an integer or not. */
   wholenessMatters = false;
+  /** Whether a boolean has become a number, where two paths met. */
+  widensBooleans = false;
   /** The variables made during the trace, and where. */
   readonly created = new Map<VariableObject, Block>();
   /** Set by `jit`, so that a staged throw leaves state as it is at that point. */

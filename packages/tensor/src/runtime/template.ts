@@ -1,10 +1,22 @@
 // A template is any JavaScript value with holes where its symbolic tensors were. It is made once, during a
 // trace, and filled at each call: results, writes to outside state, logged values and thrown errors all are one.
-import { ABSENT, ColumnList, journal, List, listOf, OneSided, settle, Text, Unsettled } from "@weft/core";
+import {
+  ABSENT,
+  ColumnList,
+  factsOf,
+  journal,
+  List,
+  listOf,
+  OneSided,
+  requireNotStale,
+  settle,
+  Text,
+  Unsettled,
+} from "@weft/core";
 import { openBlock, refuse } from "./block.ts";
 import { itemOf } from "./reading.ts";
 import { onHost, TensorObject, VariableObject, type Weakness, withWeakness } from "./tensor.ts";
-import { asArray, checkDepth, containerOf, entriesOf, flatten, unflatten } from "./tree.ts";
+import { asArray, checkDepth, type Container, containerOf, entriesOf, flatten, unflatten } from "./tree.ts";
 
 /**
  * What becomes of scalars. A "result" boxes numbers, "state" gives traced numbers back as plain ones, "shown" does
@@ -33,6 +45,8 @@ export interface Templated {
 export interface TemplateOptions {
   /** Whether an object was made by the traced code, so that each call needs its own. */
   readonly isFresh: (object: object) => boolean;
+  /** Whether a function is known to be older than the trace. */
+  readonly isOlder?: (fn: object) => boolean;
   /** Outside objects that hold symbolic values only until the trace ends. */
   readonly written?: ReadonlySet<object | undefined>;
   /** A way to have an object or tensor without rebuilding or computing it, such as one of the arguments. */
@@ -42,6 +56,8 @@ export interface TemplateOptions {
 export class TemplateBuilder {
   /** The holes, valid in the block that was open when they were met. */
   readonly tensors: TensorObject[] = [];
+  /** Why it can be filled only once, if so: it holds something that the trace made and that cannot be copied. */
+  unrepeatable: string | undefined;
   readonly #options: TemplateOptions;
   readonly #holes = new Map<unknown, number>();
   readonly #met = new Set<object>();
@@ -64,8 +80,16 @@ export class TemplateBuilder {
     if (isPrimitiveScalar(value)) {
       return purpose === "result" ? () => boxOnHost(value) : () => value;
     }
+    if (
+      typeof value === "function" &&
+      factsOf(value).isOnlyStaged &&
+      this.#options.isOlder?.(value) === false
+    ) {
+      this.unrepeatable ??= "it makes a function that outlives the call";
+    }
     if (typeof value !== "object" || value === null) return () => value;
     checkDepth(depth);
+    requireNotStale(value);
     const known = this.#options.known?.(value, purpose);
     if (known) return known;
     if (value instanceof TensorObject) return this.#tensor(value, purpose);
@@ -144,7 +168,10 @@ export class TemplateBuilder {
     const kind = containerOf(original);
     const make = makerFor(original);
     if (!make) {
-      if (!holdsSymbolic) return () => original;
+      if (!holdsSymbolic) {
+        this.unrepeatable ??= `it makes an instance of ${original.constructor.name} that outlives the call`;
+        return () => original;
+      }
       throw refuse(
         `An instance of ${original.constructor.name} with run-time values in it leaves the compiled function, and cannot be rebuilt.`,
         "Use a plain object, or a class without private fields.",
@@ -152,9 +179,10 @@ export class TemplateBuilder {
     }
     this.#met.add(original);
     const inner = kind || purpose !== "result" ? purpose : "state";
-    const entries = (kind ? entriesOf(original, kind) : partsOf(original)).map(
-      ([key, item]) => [key, this.of(item, inner, depth + 1)] as const,
-    );
+    const entries = [
+      ...(kind ? entriesOf(original, kind) : partsOf(original)),
+      ...symbolEntries(original, kind),
+    ].map(([key, item]) => [key, this.of(item, inner, depth + 1)] as const);
     // Closures that the trace made hold the original, so the first call's state does too.
     const isReusable = !holdsSymbolic && purpose === "state";
     const repeated = this.#repeated;
@@ -206,6 +234,11 @@ function ownValues(object: object): unknown[] {
   return Object.values(Object.getOwnPropertyDescriptors(object)).map(({ value }) => value as unknown);
 }
 
+function symbolEntries(object: object, kind: Container | undefined): [unknown, unknown][] {
+  if (kind !== "object") return [];
+  return Object.getOwnPropertySymbols(object).map((key) => [key, Reflect.get(object, key) as unknown]);
+}
+
 /** The parts of an object that is no plain container. */
 function partsOf(object: object): [unknown, unknown][] {
   if (object instanceof Set) return [...object.entries()];
@@ -225,6 +258,10 @@ function makerFor(original: object): (() => object) | undefined {
   if (prototype === Object.prototype) return () => ({});
   if (prototype === Map.prototype) return () => new Map();
   if (prototype === Set.prototype) return () => new Set();
+  if (prototype === Date.prototype) {
+    const time = (original as Date).getTime();
+    return () => new Date(time);
+  }
   if (ArrayBuffer.isView(original) && !(original instanceof DataView)) {
     const copy = Uint8Array.prototype.slice.call(original) as Uint8Array;
     return () => copy.slice();

@@ -1,5 +1,5 @@
 // Trees: nested arrays, plain objects and Maps, with tensors at their leaves.
-import { ArgumentError, contentsSlot, journal, List, listOf, settle } from "@weft/core";
+import { ArgumentError, contentsSlot, journal, List, listOf, requireNotStale, settle } from "@weft/core";
 import { refuse } from "./block.ts";
 import { isTensor, type Operand, type Tensor } from "./tensor.ts";
 
@@ -50,6 +50,7 @@ export function asArray(list: List): unknown[] {
 
 /** During a trace, it reads an outside container through the journal, so that nothing goes stale. */
 export function entriesOf(container: object, kind: Container): [unknown, unknown][] {
+  requireNotStale(container);
   if (kind === "map") return [...(container as Map<unknown, unknown>)];
   if (kind === "object")
     return Object.keys(container).map((key) => [key, journal.get(container, key as never)]);

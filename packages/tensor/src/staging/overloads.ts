@@ -33,7 +33,23 @@ export function truthOf(tensor: TensorObject): boolean | TensorObject {
   return isKnown(tensor) ? Boolean(itemOf(tensor)) : unwrap(truthy(snapshot(wrap(tensor))));
 }
 
+/** Where a boolean has met a number it became 0 or 1, and `===` can no longer tell. */
+function refuseIfWidened(left: unknown, right: unknown): void {
+  const other = typeof left === "boolean" ? right : typeof right === "boolean" ? left : undefined;
+  if (
+    !(other instanceof TensorObject) ||
+    other.dtype === "bool" ||
+    !other.block?.trace.session.widensBooleans
+  )
+    return;
+  throw refuse(
+    "This value may be a boolean on one path and a number on another, so it cannot be compared with true or false.",
+    "Use null or undefined for a missing number, or keep the boolean in a variable of its own.",
+  );
+}
+
 function binary(operator: BinaryOperator, left: unknown, right: unknown): unknown {
+  if (operator === "===" || operator === "!==") refuseIfWidened(left, right);
   // A value that is missing on some path is traced on that path too, where a scalar must treat it as a number would.
   const isLenient =
     context.block && [left, right].every((side) => !isTensor(side) || side.shape.length === 0);
@@ -68,6 +84,10 @@ function member(tensor: TensorObject, key: unknown): unknown {
 }
 
 overload("symbolic", TensorObject)(isSymbolic);
+overload(
+  "anonymous",
+  TensorObject,
+)(({ block, current, shape }: TensorObject) => block !== undefined && !current && shape.length === 0);
 overload("binary", TensorObject)(binary);
 overload("unary", TensorObject)((operator, value: Tensor) => unaryOperator(operator, value));
 overload("truth", TensorObject)(truthOf);

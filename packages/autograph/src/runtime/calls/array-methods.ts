@@ -4,13 +4,16 @@ import { journal, listOf, settle, Unsettled } from "@weft/core";
 import { branch, logical, plainTruth, truth } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { arrayFrom, Positions } from "../control/iteration.ts";
-import { isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
+import { isAnonymous, isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { binary, typeOf, unary } from "../operators.ts";
 import { refusal } from "../refusals.ts";
+import { requireDistinguishable } from "../state/aliases.ts";
 import { changeArray, itemAt, itemsOf, lengthOf, push, remove, unshift } from "../state/arrays.ts";
 import { Box } from "../state/changes.ts";
+import { expose } from "../state/exposure.ts";
 import { concatenate } from "../text.ts";
 import { call } from "./calls.ts";
+import { concat, sortList } from "./list-methods.ts";
 import type { StagedVersion } from "./natives.ts";
 
 type Method = StagedVersion<unknown[]>;
@@ -124,11 +127,20 @@ function reducing(backwards: boolean): Method {
 function looking(backwards: boolean, gives: "truth" | "position"): Method {
   return (array, args, native) => {
     const [wanted] = args;
+    const items = listOf(array) || !journal.isRecording ? array : itemsOf(array);
     // A tensor that is in the array itself is being looked for by identity.
     const isByValue =
       listOf(array) ||
-      (isSymbolic(wanted) ? !isAmong(array, wanted) : !isObject(wanted) && array.some(isSymbolic));
-    if (!isByValue) return native();
+      Unsettled.is(wanted) ||
+      items.some((item) => Unsettled.is(item)) ||
+      (isSymbolic(wanted)
+        ? isAnonymous(wanted) || !isAmong(items, wanted)
+        : !isObject(wanted) && items.some(isSymbolic));
+    if (!isByValue) {
+      if (isObject(wanted) && journal.isRecording)
+        items.forEach((item) => requireDistinguishable(wanted, item));
+      return native();
+    }
     if (args.length > 1)
       throw refusal("A search for a symbolic value cannot start part-way.", "Slice the array first.");
     const isNaN = (value: unknown): unknown => binary("!==", value, value);
@@ -148,6 +160,7 @@ function isAmong(array: unknown[], wanted: unknown): boolean {
 const NOT_PLAIN = new Error("A comparison is symbolic.");
 
 function sort(array: unknown[], compare: unknown): unknown[] {
+  if (listOf(array) && typeof compare === "function") return sortList(array, compare);
   changeArray(array, "sort");
   if (compare === undefined && array.some(isSymbolic)) {
     throw refusal(
@@ -202,8 +215,11 @@ function changing(name: keyof unknown[] & string): Method {
 
 /** A method that only reads. On a list whose length is plain, it runs on a copy of the items. */
 function reading(name: keyof unknown[] & string): Method {
-  return (array, args, native) =>
-    listOf(array) ? call(Array.prototype[name], journal.created(itemsOf(array)), args) : native();
+  return (array, args, native) => {
+    if (listOf(array)) return call(Array.prototype[name], journal.created(itemsOf(array)), args);
+    if (name === "flat" && journal.isRecording) expose(array, { settles: false });
+    return native();
+  };
 }
 
 export const ARRAY_METHODS: Record<string, Method> = {
@@ -263,11 +279,27 @@ export const ARRAY_METHODS: Record<string, Method> = {
   indexOf: looking(false, "position"),
   lastIndexOf: looking(true, "position"),
   sort: (array, [compare]) => sort(array, compare),
-  toSorted: (array, [compare]) => sort(journal.created(Array.from(itemsOf(array))), compare),
+  toSorted: (array, [compare]) =>
+    sort(
+      listOf(array) ? (arrayFrom(array) as unknown[]) : journal.created(Array.from(itemsOf(array))),
+      compare,
+    ),
   join(array, [separator = ","], native) {
     const items = itemsOf(array);
-    if (!items.some((item) => isSymbolic(item) || Unsettled.is(item))) return native();
+    const holdsSymbolic = journal.isRecording && expose(items, { settles: false });
+    if (!holdsSymbolic && !items.some((item) => isSymbolic(item) || Unsettled.is(item))) return native();
     return concatenate(items.flatMap((item, at) => [at === 0 ? "" : separator, item ?? ""]));
+  },
+  toString: (array: unknown[], _: unknown[], native: () => unknown) =>
+    journal.isRecording && array.join === Array.prototype.join ? call(array.join, array, []) : native(),
+  concat: (array, args, native) => ([array, ...args].some(listOf) ? concat(array, args) : native()),
+  flatMap(array, args, native) {
+    if (!journal.isRecording || array.constructor !== Array) return native();
+    const addAll = (into: unknown[], _: unknown, result: unknown): unknown =>
+      Array.isArray(result)
+        ? search(result, (item) => push(into, [item]), { skipsHoles: true })
+        : push(into, [result]);
+    return collecting(true, addAll)(array, args, native, {});
   },
   slice: (array, args, ...rest) =>
     listOf(array) && args.length === 0 ? arrayFrom(array) : reading("slice")(array, args, ...rest),
@@ -275,19 +307,9 @@ export const ARRAY_METHODS: Record<string, Method> = {
     (["copyWithin", "fill", "reverse", "splice"] as const).map((name) => [name, changing(name)]),
   ),
   ...Object.fromEntries(
-    (
-      [
-        "concat",
-        "entries",
-        "flat",
-        "flatMap",
-        "keys",
-        "toReversed",
-        "toSpliced",
-        "toString",
-        "values",
-        "with",
-      ] as const
-    ).map((name) => [name, reading(name)]),
+    (["entries", "flat", "keys", "toReversed", "toSpliced", "values", "with"] as const).map((name) => [
+      name,
+      reading(name),
+    ]),
   ),
 };

@@ -1,12 +1,14 @@
 // Calls from staged code. A converted callee needs nothing, since its own prologue stages it. A native one may
 // have a staged version. Any other is foreign, and the runtime does around it what it cannot do inside it.
-import { factsOf, journal, listOf, settle, Text, Unsettled } from "@weft/core";
+import { factsOf, isAllowed, journal, listOf, settle, Text, Unsettled } from "@weft/core";
 import { overloadedGlobal } from "../../builtins/globals.ts";
 import { isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
+import { requireKnownKeys } from "../state/collections.ts";
 import { expose } from "../state/exposure.ts";
 import { constructorArgument, makeError } from "../text.ts";
-import { callForeign } from "./foreign.ts";
+import { onEachDefault } from "./defaults.ts";
+import { callForeign, viewsOutsideMemory, warnIfEffectIsLost } from "./foreign.ts";
 import { type Callee, stagedVersionOf } from "./natives.ts";
 
 export interface CallSite {
@@ -23,11 +25,8 @@ export function call(given: unknown, receiver: unknown, args: unknown[], site: C
   // This comes first, since `console.log` may be a converted function that a test put there.
   const overloaded = overloadedGlobal(callee) as Callee | undefined;
   if (overloaded) return Reflect.apply(overloaded, self, args.map(builtinArgument));
-  const { kind, destructures } = factsOf(callee);
-  if (kind === "converted") {
-    // Its parameters are taken apart before its prologue runs.
-    if (destructures && journal.isRecording) args.forEach((arg) => expose(arg, { settles: false }));
-    const result: unknown = Reflect.apply(callee, self, args);
+  if (factsOf(callee).kind === "converted") {
+    const result = enter(callee, args, (ready) => Reflect.apply(callee, self, ready));
     return isGenerator(result) ? journal.created(result) : result;
   }
   const staged = stagedVersionOf(callee);
@@ -35,7 +34,19 @@ export function call(given: unknown, receiver: unknown, args: unknown[], site: C
 
   if (isErrorClass(callee))
     return makeError(() => Reflect.apply(callee, self, args.map(constructorArgument)));
+  if (site.isStatement) warnIfEffectIsLost(callee, self, site.label);
   return callForeign(callee, self, args, (ready) => Reflect.apply(callee, self, ready), site.label);
+}
+
+/** Calls a converted function, whose parameters are taken apart and filled in before its prologue runs. */
+function enter(callee: Callee, args: unknown[], invoke: (args: unknown[]) => unknown): unknown {
+  if (!journal.isRecording) return invoke(args);
+  const { destructures, destructuresDeeply, hasDefaults } = factsOf(callee);
+  if (destructures)
+    args.forEach((arg) => expose(arg, { settles: false, entersInstances: destructuresDeeply }));
+  // These pass their arguments on to parameters that their own source does not show.
+  const forwards = isAllowed(callee) || Object.getPrototypeOf(callee) !== Function.prototype;
+  return hasDefaults || forwards ? onEachDefault(args, destructures, invoke) : invoke(args);
 }
 
 const GENERATOR = (Object.getPrototypeOf(function* () {}) as { prototype: object }).prototype;
@@ -57,19 +68,19 @@ function isErrorClass(callee: Callee): boolean {
 export function construct(given: unknown, args: unknown[], label: string): unknown {
   const callee = settle(given) as Callee;
   if (typeof callee !== "function") throw new TypeError(`${label} is not a constructor`);
-  const { kind, destructures } = factsOf(callee);
+  const { kind } = factsOf(callee);
   const make = (ready: unknown[]): unknown => Reflect.construct(callee, ready);
   let made: unknown;
   if (isErrorClass(callee)) {
     const isDirect =
       kind !== "converted" || !/\bconstructor\s*\(/.test(Function.prototype.toString.call(callee));
     made = makeError(() => make(isDirect ? args.map(constructorArgument) : args));
-  } else if (kind === "converted") {
-    if (destructures && journal.isRecording) args.forEach((arg) => expose(arg, { settles: false }));
-    made = make(args);
-  } else
-    made = callForeign(callee, undefined, takesLength(callee) ? args.map(plainLength) : args, make, label);
-  return journal.created(made as object);
+  } else if (kind === "converted")
+    return enter(callee, args, (ready) => journal.created(make(ready) as object));
+  else made = callForeign(callee, undefined, takesLength(callee) ? args.map(plainLength) : args, make, label);
+  if (journal.isRecording && (callee === (Map as unknown) || callee === (Set as unknown)))
+    requireKnownKeys(made as Set<unknown>);
+  return viewsOutsideMemory(made, args) ? made : journal.created(made as object);
 }
 
 const TypedArray = Object.getPrototypeOf(Int8Array) as object;

@@ -20,8 +20,9 @@ import { overloadedGlobal } from "../../builtins/globals.ts";
 import { beforeAdvancing, isNativeIterator, itemsOfSequence } from "../control/iteration.ts";
 import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
 import { beforeChanging } from "../state/aliases.ts";
-import { expose, exposeShallowly, isPlainData } from "../state/exposure.ts";
+import { expose, exposeShallowly, isBuiltInData, isPlainData } from "../state/exposure.ts";
 import { call } from "./calls.ts";
+import { onEachDefault } from "./defaults.ts";
 import type { Callee } from "./natives.ts";
 
 /** Give the imports of converted files from allowed modules. They may not be initialised when those load. */
@@ -52,23 +53,25 @@ export function callForeign(
     isNative && journal.isRecording && !Object.hasOwn(callee, "prototype") && isBoundName(callee);
   if (isBound) {
     args.forEach((arg) => expose(arg, { settles: false }));
-    return invoke(args);
+    return onEachDefault(args, true, invoke);
   }
   if (!journal.isRecording) return invoke(args.some(needsPreparing) ? args.map(prepare(isNative)) : args);
   const ready = args.map(prepare(isNative));
   const isTrusted = isNative || isVouchedFor(callee, self);
+  if (!isTrusted) for (const layer of journal.layers) layer.callsUnseenCode = true;
   let hasSymbolic = false;
   for (const arg of ready) {
     // Weft's own classes report what they read of their instances.
-    const isData = !isObject(arg) || isOverloaded(arg) || isPlainData(arg) || isCollection(arg);
+    const isData = !isObject(arg) || isOverloaded(arg) || isPlainData(arg) || isBuiltInData(arg);
     if (isData || isNative || !isTrusted) hasSymbolic = expose(arg, { settles: !isNative }) || hasSymbolic;
     if (isNativeIterator(arg)) beforeAdvancing(arg);
   }
-  if (isNative && isObject(self) && isCollection(self)) exposeShallowly(self);
+  if (isNative && isObject(self) && isBuiltInData(self)) exposeShallowly(self);
   if (hasSymbolic && !isTrusted && branchesUnseen(callee)) warnOfBranch(callee.name || label);
   const result = isTrusted
     ? invoke(ready)
     : journalingChanges(ready.filter(isPlainData), () => invoke(ready));
+  if (viewsOutsideMemory(result, [self, ...ready])) return result;
   if (isObject(result) && result !== self && !ready.includes(result)) noteResult(result, isNative);
   return result;
 }
@@ -77,8 +80,15 @@ function isBoundName(callee: Callee): boolean {
   return typeof callee.name === "string" && callee.name.startsWith("bound ");
 }
 
-function isCollection(value: object): boolean {
-  return Array.isArray(value) || ArrayBuffer.isView(value) || value instanceof Map || value instanceof Set;
+/** Whether it is a new typed array over older memory, so that writing to it changes outside state. */
+export function viewsOutsideMemory(made: unknown, sources: readonly unknown[]): boolean {
+  if (!ArrayBuffer.isView(made)) return false;
+  return sources.some(
+    (source) =>
+      isObject(source) &&
+      journal.isOutside(source) &&
+      (ArrayBuffer.isView(source) ? source.buffer : source) === made.buffer,
+  );
 }
 
 function needsPreparing(value: unknown): boolean {
@@ -95,6 +105,19 @@ function prepare(isNative: boolean): (value: unknown) => unknown {
     const list = listOf(value);
     return !list ? value : isNative ? itemsOfSequence(list) : list;
   };
+}
+
+/** A call whose result is dropped is made for its effect, which a compiled function cannot repeat. */
+export function warnIfEffectIsLost(callee: Callee, self: unknown, label = callee.name): void {
+  if (!journal.tracer || factsOf(callee).kind !== "foreign" || isVouchedFor(callee, self)) return;
+  const where = cursor.site ? `\n  at ${formatSite(cursor.site)}` : "";
+  container
+    .resolve(Logger)
+    .warnOnce(
+      `effect of ${label}`,
+      `${label} is not converted, so it runs only while the function is traced, and not at each call.${where}\n` +
+        "Call it outside the compiled function. If that is what you want, wrap it in doNotConvert().",
+    );
 }
 
 function warnOfBranch(name: string): void {
@@ -154,7 +177,7 @@ function dataOf(object: object): Map<PropertyKey, unknown> {
 function noteResult(result: object, isNative: boolean, depth = 0): boolean {
   if (isOverloaded(result)) return isSymbolic(result);
   if (journal.hasSeen(result) || depth > 32) return false;
-  const isMade = isNative && (isCollection(result) || isNativeIterator(result));
+  const isMade = isNative && (isBuiltInData(result) || isNativeIterator(result));
   let holdsSymbolic = false;
   if (!isNative && (result instanceof Map || isPlainData(result))) {
     for (const value of result instanceof Map ? result.values() : dataOf(result).values()) {

@@ -1,18 +1,29 @@
 // Staged versions of native functions that would change state, or test a value, where the journal cannot see.
-import { ABSENT, allow, journal, Unsettled } from "@weft/core";
+import { ABSENT, allow, journal, listOf, propertySlot, Unsettled } from "@weft/core";
 import { requireThat } from "../control/assertions.ts";
-import { arrayFrom, beforeAdvancing, iterableOf } from "../control/iteration.ts";
+import { arrayFrom, beforeAdvancing, isNativeIterator, iterableOf } from "../control/iteration.ts";
 import { plainTruth } from "../control/conditions.ts";
-import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
+import { isObject, isOverloaded, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { binary } from "../operators.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";
+import { isStale, requireDistinguishable } from "../state/aliases.ts";
+import { lengthOf } from "../state/arrays.ts";
+import { isChosen, onEachCandidate } from "../state/choices.ts";
 import { guardEntries, type Kind, MAP, readEntry, writeEntry } from "../state/collections.ts";
-import { isPlainData } from "../state/exposure.ts";
-import { deleteProperty, getProperty, hasProperty, setProperty } from "../state/properties.ts";
+import { expose, isBuiltInData, isPlainData } from "../state/exposure.ts";
+import {
+  deleteProperty,
+  getProperty,
+  hasOwnProperty,
+  hasProperty,
+  setProperty,
+} from "../state/properties.ts";
 import { concatenate } from "../text.ts";
 import { ARRAY_METHODS } from "./array-methods.ts";
 import { call, type CallSite, plainLength } from "./calls.ts";
 import { callForeign, journalingChanges } from "./foreign.ts";
+import { LIST_METHODS } from "./list-methods.ts";
+import { lookUp } from "./look-up.ts";
 
 export type Callee = (...args: never[]) => unknown;
 
@@ -58,9 +69,19 @@ function collectVersions(): Map<unknown, StagedVersion> {
       journal.isRecording ? version(self, args, native, site) : native(),
     );
   for (const [name, version] of Object.entries(ARRAY_METHODS)) {
-    add(Array.prototype, name, (self, args, native, site) =>
-      Array.isArray(self) ? version(self, args, native, site) : native(),
-    );
+    const method = Reflect.get(Array.prototype, name) as unknown;
+    const isChanging = /^(?:push|pop|shift|unshift|splice|fill|copyWithin|reverse|sort)$/.test(name);
+    add(Array.prototype, name, (self, args, native, site) => {
+      if (!Array.isArray(self)) return native();
+      if (isChosen(self) && (isChanging || isStale(self))) {
+        return onEachCandidate(self, (item) => call(method, item, args, site));
+      }
+      const isList =
+        listOf(self) && Object.hasOwn(LIST_METHODS, name) && isSymbolic(plainIfKnown(lengthOf(self)));
+      return isList && !(name === "slice" && args.length === 0)
+        ? LIST_METHODS[name](self, args)
+        : version(self, args, native, site);
+    });
   }
   addIndirectCalls(add);
   addObjectFunctions(addIfRecording);
@@ -73,7 +94,11 @@ function collectVersions(): Map<unknown, StagedVersion> {
   add(globalThis, "Array", (_, args, native) => native(args.length === 1 ? [plainLength(args[0])] : args));
   add(Array, "from", (self, [source, map, receiver], native) => {
     const items = self === Array ? arrayFrom(source) : undefined;
-    if (!items) return native();
+    const isIterable = journal.isRecording && isObject(source) && Symbol.iterator in source;
+    if (!items)
+      return isIterable && !isBuiltInData(source) && !isNativeIterator(source)
+        ? native([iterableOf(source), map, receiver])
+        : native();
     if (map === undefined) return items;
     const visit = allow((item: unknown, at: unknown) => call(map, receiver, [item, at]));
     return call(Array.prototype.map, items, [visit]);
@@ -113,11 +138,34 @@ function addObjectFunctions(add: Add): void {
     setProperty(args[0], args[1], args[2]);
     return true;
   });
+  add(Object, "hasOwn", (_, [target, key], native) =>
+    isObject(target) ? hasOwnProperty(target, key) : native(),
+  );
+  add(Object.prototype, "hasOwnProperty", (self, [key], native) =>
+    isObject(self) ? hasOwnProperty(self, key) : native(),
+  );
+  add(JSON, "stringify", (_, [value], native) => {
+    expose(value, { settles: false, entersInstances: true });
+    return native();
+  });
+  add(RegExp.prototype, "exec test", (self, _, native) => {
+    if (!(self instanceof RegExp) || !(self.global || self.sticky)) return native();
+    // Where it goes on from is state, which the native method reads and writes by itself.
+    const slot = propertySlot(self, "lastIndex");
+    const before = slot.get();
+    Number(journal.read(slot));
+    const result = native();
+    const after = slot.get();
+    slot.set(before);
+    journal.write(slot, after);
+    return result;
+  });
   add(Object, "create fromEntries", (_, __, native) => journal.created(native() as object));
   add(Object, "entries", (_, __, native) =>
     journal.created((native() as object[]).map((entry) => journal.created(entry))),
   );
   add(Object, "is", (_, args, native) => {
+    if (!args.some(isSymbolic)) requireDistinguishable(args[0], args[1]);
     if (args[0] === args[1] || !args.some(isSymbolic)) return native();
     throw refusal("Object.is cannot compare a value that is known only at run time.", "Use ===.");
   });
@@ -142,11 +190,10 @@ function addCollections(add: Add): void {
   ];
   for (const kind of kinds) {
     const { natives } = kind;
-    add(natives, "has", (self: object, [key]) => readEntry(kind, self, key) !== ABSENT);
-    add(natives, "get", (self: object, [key]) => {
-      const value = readEntry(kind, self, key);
-      return value === ABSENT ? undefined : value;
-    });
+    add(natives, "has", (self: object, [key]) => lookUp(kind, self, key, (value) => value !== ABSENT));
+    add(natives, "get", (self: object, [key]) =>
+      lookUp(kind, self, key, (value) => (value === ABSENT ? undefined : value)),
+    );
     add(natives, "set add", (self: object, [key, value]) => {
       writeEntry(kind, self, key, "get" in natives ? value : true);
       return self;

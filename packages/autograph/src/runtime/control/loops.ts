@@ -114,7 +114,9 @@ export class LoopRun {
       try {
         go = yield* this.#iterate(undefined);
         if (go === false || flow.ending.isOver) break;
-        reason ??= this.#reasonAfter(go, depth, left, trial?.checkpoint?.emitted() ?? 0);
+        // Code that is not converted may give something else at each iteration, which only unrolling would see.
+        const emitted = trial && !trial.layer.callsUnseenCode ? trial.checkpoint?.emitted() : undefined;
+        reason ??= this.#reasonAfter(go, depth, left, emitted ?? 0);
         if (reason && trial && !trial.layer.isIrreversible) {
           trial.takeBack();
           go = true;

@@ -1,13 +1,12 @@
 // Where a variable holds one object or another, depending on the path, the runtime goes on with a merged copy.
 // That is exact until one of them is changed, or they are compared: then nobody knows which are the same.
-import { cursor, formatSite, journal, type Site } from "@weft/core";
+import { cursor, journal, requireNotStale, staleObjects as stale } from "@weft/core";
+import { isObject } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 
 /** For a merged copy, the real objects that it may be. */
 const origins = new WeakMap<object, ReadonlySet<object>>();
 const copies = new WeakMap<object, WeakRef<object>[]>();
-/** Objects that may or may not have been changed, with the line that did it. */
-const stale = new WeakMap<object, Site | undefined>();
 const readOnly = new WeakSet<object>();
 /** What became stale in the speculative loops that are being traced. */
 const attempts: object[][] = [];
@@ -38,17 +37,8 @@ export function isStale(object: object): boolean {
   return stale.has(object);
 }
 
-export function beforeReading(object: object): void {
-  if (!stale.has(object)) return;
-  const site = stale.get(object);
-  throw refusal(
-    `Whether this is the object that was changed${site ? ` at ${formatSite(site)}` : ""} depends on a symbolic condition.`,
-    FIX,
-  );
-}
-
 export function beforeChanging(object: object): void {
-  beforeReading(object);
+  requireNotStale(object);
   if (readOnly.has(object)) throw refusal("An object in a run-time list cannot be changed in place.", FIX);
   if (!origins.has(object) && !copies.has(object)) return;
   for (const origin of originsOf(object)) {
@@ -64,6 +54,10 @@ export function beforeChanging(object: object): void {
 }
 
 export function requireDistinguishable(a: unknown, b: unknown): void {
+  if (isObject(a) && isObject(b) && a !== b) {
+    journal.tracer?.identifies?.(a, b);
+    journal.tracer?.identifies?.(b, a);
+  }
   if (a === b || (!origins.has(a as object) && !origins.has(b as object))) return;
   const others = originsOf(b as object);
   if ([...originsOf(a as object)].some((origin) => others.has(origin))) {

@@ -1,13 +1,14 @@
 // Arrays in staged code. One keeps its identity throughout. While its length is plain it holds its own items, and
 // after that the journal keeps a run-time list for it.
-import { contentsSlot, IndexError, journal, type List, listOf, settle } from "@weft/core";
+import { contentsSlot, IndexError, journal, type List, listOf, requireNotStale, settle } from "@weft/core";
 import { branch, failUnless, logical } from "../control/conditions.ts";
 import { itemsOfSequence } from "../control/iteration.ts";
 import { recording } from "../control/loops.ts";
 import { isObject, isSymbolic, plainIfKnown, requiredOverload } from "../dispatch.ts";
 import { binary } from "../operators.ts";
 import { refusal, requireFeature } from "../refusals.ts";
-import { beforeChanging, beforeReading } from "./aliases.ts";
+import { beforeChanging } from "./aliases.ts";
+import { choose } from "./choices.ts";
 import { exposeShallowly } from "./exposure.ts";
 import { isLeaf } from "./layout.ts";
 import { plainKey, readProperty, writeProperty } from "./properties.ts";
@@ -36,7 +37,7 @@ export function getFromArray(array: unknown[], given: unknown): unknown {
 }
 
 function listIn(array: unknown[]): List | undefined {
-  beforeReading(array);
+  requireNotStale(array);
   if (journal.isRecording) {
     journal.watchesElements(array);
     contentsSlot(array).check();
@@ -61,16 +62,7 @@ export function itemAt(array: unknown[], position: unknown): unknown {
     return requiredOverload("list", position)(position, items).item(position);
   }
   requireChoosable(items, position);
-  const choose = (from: number, to: number): unknown => {
-    const middle = (from + to) >> 1;
-    if (to - from <= 1) return items[from];
-    return branch(
-      binary("<", position, middle),
-      () => choose(from, middle),
-      () => choose(middle, to),
-    );
-  };
-  return choose(0, items.length);
+  return choose(position, items);
 }
 
 /** A loop that could as well unroll does not stack tensors only to pick one at a time. */

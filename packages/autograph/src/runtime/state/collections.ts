@@ -1,6 +1,6 @@
 // Maps and Sets. Their entries are state like any other, except that they cannot change under a condition.
-import { ABSENT, journal, type Slot, slotOf } from "@weft/core";
-import { describe, isSymbolic, plainIfKnown } from "../dispatch.ts";
+import { ABSENT, journal, type Slot, slotOf, Unsettled } from "@weft/core";
+import { describe, isAnonymous, isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { typeOf } from "../operators.ts";
 import { refusal, requireUnconditional } from "../refusals.ts";
 import { guardAll } from "./exposure.ts";
@@ -23,14 +23,27 @@ function keyFor(given: unknown): unknown {
   if (typeOf(given) === "object") return given;
   const key = plainIfKnown(given);
   if (!isSymbolic(key)) return key;
-  throw refusal(
+  throw unknownKey();
+}
+
+function unknownKey(): Error {
+  return refusal(
     "A number that is known only at run time cannot be a key of a Map or a Set.",
-    "Use an array.",
+    "Use an array, with includes or indexOf.",
   );
+}
+
+/** For a collection that a constructor has filled. */
+export function requireKnownKeys(collection: AnyMap | AnySet): void {
+  const { keys } = collection instanceof Map ? Map.prototype : Set.prototype;
+  for (const key of Reflect.apply(keys, collection, []) as Iterable<unknown>) {
+    if (isAnonymous(key) || Unsettled.is(key)) throw unknownKey();
+  }
 }
 
 function entrySlot(kind: Kind, owner: object, given: unknown): Slot {
   const key = keyFor(given);
+  if (isObject(key)) journal.tracer?.identifies?.(key, journal.isOutside(owner) ? "anything" : key);
   const isMap = "get" in kind.natives;
   return slotOf(
     slotOf(owner, Map, () => ({ name: "entries", get() {}, set() {} })),
@@ -55,6 +68,7 @@ export function writeEntry(kind: Kind, owner: object, key: unknown, value: unkno
     owner,
     "Keep the values in a plain object or an array, or change it after the branch or loop.",
   );
+  if (typeOf(key) === "object" ? isAnonymous(key) : Unsettled.is(key)) throw unknownKey();
   // Putting an entry back would not put it back in its place.
   if (value === ABSENT) for (const layer of journal.layers) layer.isIrreversible = true;
   journal.write(entrySlot(kind, owner, key), value);

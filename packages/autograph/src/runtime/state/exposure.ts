@@ -7,13 +7,13 @@ import {
   listOf,
   OneSided,
   propertySlot,
+  requireNotStale,
   type Slot,
   slotOf,
   Unsettled,
 } from "@weft/core";
 import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
-import { beforeReading } from "./aliases.ts";
 import { guardEntries } from "./collections.ts";
 import { setProperty } from "./properties.ts";
 
@@ -46,7 +46,7 @@ function hasSameItems(a: ArrayLike<unknown>, b: ArrayLike<unknown>): boolean {
 }
 
 export function guardKeys(object: object, { isListing = false } = {}): void {
-  beforeReading(object);
+  requireNotStale(object);
   if (Array.isArray(object)) {
     if (listOf(object)) throw unknownKeys();
     if (journal.watchesElements(object)) journal.read(propertySlot(object, "length"));
@@ -77,7 +77,10 @@ export function isBuiltInData(value: object): boolean {
   return (
     Array.isArray(value) ||
     ArrayBuffer.isView(value) ||
-    value instanceof Map || value instanceof Set || value instanceof Date || value instanceof ArrayBuffer
+    value instanceof Map ||
+    value instanceof Set ||
+    value instanceof Date ||
+    value instanceof ArrayBuffer
   );
 }
 

@@ -4,19 +4,22 @@ import {
   factsOf,
   isAllowed,
   journal,
+  listOf,
   OneSided,
   propertySlot,
+  requireNotStale,
   settle,
   type Slot,
   slotOf,
   Text,
   Unsettled,
 } from "@weft/core";
-import { onEachSide } from "../control/conditions.ts";
+import { branch, PartlyDefined } from "../control/conditions.ts";
 import { isObject, isOverloaded, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";
-import { beforeChanging, beforeReading } from "./aliases.ts";
+import { beforeChanging, isStale } from "./aliases.ts";
 import { changeArray, getFromArray, setInArray } from "./arrays.ts";
+import { candidatesOf, choosePart, isChosen, onEachCandidate } from "./choices.ts";
 import { guardKeys } from "./exposure.ts";
 
 type Indexable = Record<PropertyKey, unknown>;
@@ -43,6 +46,7 @@ export function getProperty(target: unknown, key: unknown): unknown {
   if (target === undefined || target === null) return (target as never)[key as never];
   if (!isReference(target)) return (target as Indexable)[plainKey(key)];
   if (Unsettled.is(target)) return getProperty(target.settle(), key);
+  if (isChosen(target)) return getFromChosen(target, key);
   if (Array.isArray(target)) return getFromArray(target, key);
   const overload = overloadFor("get", target);
   if (overload || isOverloaded(target)) {
@@ -50,9 +54,36 @@ export function getProperty(target: unknown, key: unknown): unknown {
     // A shape, say: it is as fixed as the value that it describes, so it needs no guards.
     return Array.isArray(value) ? journal.created(value) : value;
   }
-  beforeReading(target);
-  const value = readProperty(target, plainKey(key));
+  requireNotStale(target);
+  const value = whereSet(target, plainKey(key));
   return value === undefined && key === "length" ? overloadFor("len", target)?.(target) : value;
+}
+
+/** The copy serves until a candidate changes. An object in it is chosen too, so that changes to it get through. */
+function getFromChosen(chosen: object, key: unknown): unknown {
+  if (!isStale(chosen)) {
+    const part = Array.isArray(chosen) ? getFromArray(chosen, key) : whereSet(chosen, plainKey(key));
+    if (!isObject(part) || isOverloaded(part) || Unsettled.is(part)) return part;
+  }
+  const partOf = (item: unknown): unknown => getProperty(item, key);
+  // A getter or an index may be valid only for the candidate that was chosen.
+  const isData = (item: object): boolean =>
+    !isObject(key) && !listOf(item) && "value" in (lookUp(item, plainKey(key))?.property ?? {});
+  return candidatesOf(chosen).every(isData) ? choosePart(chosen, partOf) : onEachCandidate(chosen, partOf);
+}
+
+/** A property that was set on some paths only is the inherited one on the others, or else undefined. */
+function whereSet(target: object, key: PropertyKey): unknown {
+  const value = readProperty(target, key);
+  if (!isSometimesSet(value)) return value;
+  const parent = Object.getPrototypeOf(target) as object | null;
+  if (!parent || !(key in parent))
+    return new PartlyDefined(`.${String(key)}`, value.isPresent, value.value, undefined);
+  return branch(
+    value.isPresent,
+    () => value.value,
+    () => getProperty(parent, key),
+  );
 }
 
 export function readProperty(target: object, key: PropertyKey): unknown {
@@ -76,7 +107,11 @@ export function readProperty(target: object, key: PropertyKey): unknown {
     return journal.read(getterSlot(target, key));
   }
   const value: unknown = property.value;
-  const isMethod = typeof value === "function" && (holder !== target || factsOf(value).kind === "native");
+  // Nobody swaps the language's methods or Weft's, and a guard for each would slow every call.
+  const isMethod =
+    typeof value === "function" &&
+    !property.enumerable &&
+    (factsOf(value).kind === "native" || isAllowed(holder));
   const isConstant = !property.writable && !property.configurable;
   if (isMethod || isConstant || !journal.isOutside(holder)) return (target as Indexable)[key];
   if (holder !== target && journal.isOutside(target)) journal.read(propertySlot(target, key));
@@ -107,6 +142,7 @@ function getterSlot(owner: object, key: PropertyKey): Slot {
 export function setProperty<Value>(target: unknown, key: unknown, value: Value): Value {
   if (!isReference(target)) (target as Indexable)[key as PropertyKey] = value;
   else if (Unsettled.is(target)) setProperty(target.settle(), key, value);
+  else if (isChosen(target)) onEachCandidate(target, (item) => void setProperty(item, key, value));
   else if (Array.isArray(target)) setInArray(target, key, value);
   else {
     const overload = overloadFor("set", target);
@@ -157,9 +193,21 @@ export function hasProperty(rawKey: unknown, given: unknown): unknown {
   if (!journal.isRecording) return key in target;
   guardKeys(target);
   const own: unknown = Object.getOwnPropertyDescriptor(target, key)?.value;
-  return own instanceof OneSided && own.otherwise === ABSENT
-    ? onEachSide(own, (side) => side !== undefined)
-    : key in target;
+  if (!isSometimesSet(own)) return key in target;
+  return key in ((Object.getPrototypeOf(target) ?? Object.create(null)) as object) || own.isPresent;
+}
+
+/** `Object.hasOwn(target, key)`, in a trace. */
+export function hasOwnProperty(target: object, rawKey: unknown): unknown {
+  const key = plainKey(rawKey);
+  guardKeys(target);
+  const property = Object.getOwnPropertyDescriptor(target, key);
+  const own: unknown = property?.value;
+  return isSometimesSet(own) ? own.isPresent : property !== undefined;
+}
+
+function isSometimesSet(value: unknown): value is OneSided {
+  return Unsettled.is(value) && value instanceof OneSided && value.otherwise === ABSENT;
 }
 
 /** What `for…in` visits. */

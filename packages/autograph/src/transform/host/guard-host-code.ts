@@ -8,7 +8,7 @@
 // instead, which no proxy can see.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { arrow, assign, declare, type Emitter, isOfType, member } from "../emit.ts";
+import { arrow, assign, declare, type Emitter, isOfType, member, orZero } from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
 import {
   blockOf,
@@ -31,6 +31,9 @@ import {
   type Operation,
   partsOf,
 } from "./operator-trees.ts";
+
+const TESTING = /^(?:filter|some|every|find(?:Last)?(?:Index)?)$/;
+const LOOKING = /^(?:includes|indexOf|lastIndexOf)$/;
 
 export function guardHostCode({ file, emit, isGuarded }: Unit): void {
   if (isGuarded) new Guards(emit).block(file.program);
@@ -151,7 +154,9 @@ class Guards {
       case "UpdateExpression":
         return isPrimitive(node) ? undefined : this.#update(node);
       case "CallExpression":
-        return this.#call(node);
+        return this.#search(node) ?? this.#call(node) ?? this.#firstArgument(node);
+      case "NewExpression":
+        return this.#firstArgument(node);
       default:
         return undefined;
     }
@@ -223,8 +228,8 @@ class Guards {
     return member(this.#emit.name(`p${variable.name}`), "weftOperand");
   }
 
-  /** The value, or what the runtime's `test` or `plain` makes of it if it is an object. */
-  #through(operation: "test" | "plain", node: t.Expression): t.Expression {
+  /** The value, or what that operation of the runtime makes of it if it is an object. */
+  #through(operation: "test" | "plain" | "asserted", node: t.Expression): t.Expression {
     if (isPrimitive(node)) return this.#expression(node);
     const held = this.#held;
     const steps: t.Expression[] = [];
@@ -335,6 +340,50 @@ class Guards {
     return this.#choose(steps, [operand], sequence(slow), sequence(fast));
   }
 
+  /** A method that may be a native one that tests what a callback gives, or looks for a value. */
+  #search(node: t.CallExpression): t.Expression | undefined {
+    const { callee } = node;
+    const [first, ...others] = node.arguments;
+    if (!t.isMemberExpression(callee, { computed: false }) || t.isSuper(callee.object)) return undefined;
+    if (!t.isIdentifier(callee.property) || !t.isExpression(first)) return undefined;
+    const { name } = callee.property;
+    const isTest = TESTING.test(name) && !isPrimitive(first);
+    const isKeyed = /^(?:has|get)$/.test(name);
+    const looks = (isKeyed || LOOKING.test(name)) && others.length === 0;
+    if (!isTest && (!looks || t.isStringLiteral(first) || (isKeyed && isPrimitive(first)))) return undefined;
+    const before: t.Expression[] = [];
+    const [collection] = this.#operands([callee.object], before, { later: [first] });
+    callee.object = sequence([...before, clone(collection.name)]);
+    const steps: t.Expression[] = [];
+    const [argument] = this.#operands([first], steps);
+    const parts = [clone(collection.name), clone(argument.name)];
+    const slow = located(
+      isTest ? this.#emit.runtime("tester", parts) : this.#emit.runtime("sought", [...parts, name]),
+      node,
+    );
+    const guarded = isKeyed
+      ? this.#choose(steps, [argument], slow, clone(argument.name))
+      : sequence([...steps, t.conditionalExpression(this.#emit.hasRuntime(), slow, clone(argument.name))]);
+    node.arguments = [guarded, ...others.map((other) => this.#visit(other) as t.Expression)];
+    return node;
+  }
+
+  /** An assertion, or an array's length, neither of which JavaScript would coerce. */
+  #firstArgument(node: t.CallExpression | t.NewExpression): t.Expression | undefined {
+    const { callee } = node;
+    const [first, ...others] = node.arguments;
+    const isLength = others.length === 0 && isGlobal(callee, /^(?:(?:Float|Int|Uint)\d+)?Array$/);
+    const isAssertion =
+      t.isIdentifier(callee, { name: "assert" }) ||
+      ["assert.ok", "console.assert"].some((name) => t.matchesPattern(callee, name));
+    if (!t.isExpression(first) || (!isLength && !isAssertion)) return undefined;
+    node.arguments = [
+      this.#through(isLength ? "plain" : "asserted", first),
+      ...others.map((other) => this.#visit(other) as t.Expression),
+    ];
+    return node;
+  }
+
   #call(node: t.CallExpression): t.Expression | undefined {
     const { callee } = node;
     const isTest =
@@ -364,11 +413,6 @@ class Guards {
     ]);
     return this.#choose(steps, operands, located(slow, node), node);
   }
-}
-
-function orZero(name: t.Expression): t.Expression {
-  const isNullish = t.binaryExpression("==", clone(name), t.nullLiteral());
-  return t.conditionalExpression(isNullish, t.numericLiteral(0), clone(name));
 }
 
 function sequence(parts: t.Expression[]): t.Expression {

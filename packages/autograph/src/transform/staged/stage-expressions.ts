@@ -72,6 +72,8 @@ function stage(node: t.Node, body: Staged): t.Node | undefined {
       return node;
     case "TemplateLiteral":
       return node.expressions.length === 0 ? node : stageTemplate(node, emit);
+    case "RegExpLiteral":
+      return emit.runtime("created", [native(node)]);
     case "ArrayExpression":
       return stageArray(node, emit);
     case "ObjectExpression":
@@ -220,7 +222,7 @@ function stageCall(node: t.CallExpression, emit: Emitter): t.Expression {
   if (isMember(callee)) return Object.assign(node, { callee: native(callee) });
   // Nobody swaps an imported function between calls, and a guard for each would slow every call.
   if (originOf(callee)?.variable?.kind === "watched" && !isUndeclared(callee)) native(callee);
-  return emit.runtime("call", [callee, ...rest], node);
+  return emit.runtime(node.extra?.isStatement ? "run" : "call", [callee, ...rest], node);
 }
 
 function stageTemplate(node: t.TemplateLiteral, emit: Emitter): t.Expression {

@@ -2,7 +2,7 @@
 import * as t from "@babel/types";
 import type { Staged } from "../context.ts";
 import { arrow, assign, type Emitter, member, namedAfter, nothing, record } from "../emit.ts";
-import { originOf, rewrite, suspends } from "../tree.ts";
+import { clone, contains, originOf, rewrite, suspends } from "../tree.ts";
 import { isMember, mutableVariable, referenceTo } from "./references.ts";
 
 type Pattern = t.ObjectPattern | t.ArrayPattern;
@@ -44,23 +44,36 @@ function nestedIn(part: t.Node | null): Pattern | undefined {
   return isPattern(target) ? target : undefined;
 }
 
+/** What the runtime must know of one part of a pattern. */
+function shapeOfPart(part: t.Node | null): t.Expression | undefined {
+  const nested = nestedIn(part);
+  if (nested) return shapeOf(nested);
+  if (!t.isAssignmentPattern(part)) return undefined;
+  const isCopyable =
+    !suspends(part.right) &&
+    !contains(part.right, (one) => t.isFunction(one) || t.isClass(one) || isPattern(one));
+  return record({ byDefault: isCopyable ? arrow([], clone(part.right)) : t.nullLiteral() });
+}
+
 /** The runtime's `Pattern`. */
 function shapeOf(pattern: Pattern): t.Expression {
   const hasRest = partsOf(pattern).some((part) => t.isRestElement(part)) || undefined;
   if (t.isArrayPattern(pattern)) {
-    const items = pattern.elements.map(nestedIn).map((nested) => (nested ? shapeOf(nested) : nothing()));
+    const items = pattern.elements.map((part) => shapeOfPart(part) ?? nothing());
     return record({ items: t.arrayExpression(items), hasRest });
   }
   const keys = pattern.properties.flatMap((property) => {
     if (t.isRestElement(property)) return [];
     const { key, computed, value } = property;
-    const nested = nestedIn(value);
+    const shape = shapeOfPart(value);
     const name = t.isIdentifier(key) && !computed ? key.name : "value" in key ? String(key.value) : undefined;
-    return nested && name !== undefined
-      ? [t.objectProperty(t.stringLiteral(name), shapeOf(nested), true)]
-      : [];
+    return shape && name !== undefined ? [t.objectProperty(t.stringLiteral(name), shape, true)] : [];
   });
-  return record({ keys: t.objectExpression(keys), hasRest });
+  const hasHiddenDefault =
+    pattern.properties.some(
+      (one) => t.isObjectProperty(one, { computed: true }) && t.isAssignmentPattern(one.value),
+    ) || undefined;
+  return record({ keys: t.objectExpression(keys), hasRest, hasHiddenDefault });
 }
 
 /** Declarators that bind nothing, and tell the journal that `...rest` is new. */
