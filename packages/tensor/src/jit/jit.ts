@@ -3,14 +3,7 @@ import { allow, ArgumentError, factsOf, listOf, setting, staging, withStaging } 
 import { readFlag, readInteger, readOptions } from "../ops/arguments.ts";
 import { op, opError } from "../ops/op.ts";
 import { context } from "../runtime/block.ts";
-import {
-  box,
-  describe,
-  type Operand,
-  refuseUnconverted,
-  type Tensor,
-  type TensorMethods,
-} from "../runtime/index.ts";
+import { box, describe, refuseUnconverted, type Tensor, type TensorMethods } from "../runtime/index.ts";
 import { assemble, containerOf, entriesOf } from "../runtime/tree.ts";
 import type { Loosened } from "../transforms/types.ts";
 import { Compiler, type CompilerSettings } from "./compiler.ts";
