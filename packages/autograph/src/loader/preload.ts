@@ -7,9 +7,11 @@ import { pathToFileURL } from "node:url";
 export async function preloadWeft(program: string): Promise<void> {
   try {
     const named = readFileSync(program, "utf8").match(/(?<=\b(?:from|import)\s*["'])@weft\/[\w/-]+/g) ?? [];
-    const imports = ["@weft/autograph/runtime", ...named].map(
-      (name) => `import ${JSON.stringify(urlOf(name, program))};`,
-    );
+    // Node would remember its failure to load a TypeScript entry before the hooks are there.
+    const imports = ["@weft/autograph/runtime", ...named]
+      .map((name) => urlOf(name, program))
+      .filter((url) => String(url).endsWith(".js"))
+      .map((url) => `import ${JSON.stringify(url)};`);
     // The first import throws, so the rest are linked and not run: they run later, in the program's own order.
     const text = `import "data:text/javascript,throw 0"; ${imports.join("")}`;
     await import(`data:text/javascript,${encodeURIComponent(text)}`);
