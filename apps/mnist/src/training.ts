@@ -1,32 +1,22 @@
-import {
-  adamw,
-  argmax,
-  cosineDecay,
-  crossEntropy,
-  jit,
-  permutation,
-  sum,
-  take,
-  type Tensor,
-} from "@weft/sdk";
+import { argmax, crossEntropy, jit, type Optimizer, permutation, sum, take, type Tensor } from "@weft/sdk";
 import type { Digits } from "./digits.ts";
 import type { DigitNet } from "./model.ts";
 
 export interface Settings {
   readonly epochs: number;
   readonly batchSize: number;
-  readonly lr: number;
 }
 
 /** Trains the model, and yields after each step. */
 export function* train(
   model: DigitNet,
   { images, labels }: Digits,
-  { epochs, batchSize, lr }: Settings,
+  { epochs, batchSize }: Settings,
+  optimizerFor: (steps: number) => Optimizer,
 ): Generator<{ loss: number; done: number }> {
   const count = labels.shape[0];
   const steps = epochs * Math.floor(count / batchSize);
-  const optimizer = adamw({ lr: cosineDecay({ lr, steps, warmup: Math.floor(steps / 10) }) });
+  const optimizer = optimizerFor(steps);
 
   // Picking the batch, the forward and backward passes and the update compile into one native call.
   const step = jit((batch: Tensor) =>

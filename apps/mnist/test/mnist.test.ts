@@ -17,7 +17,15 @@ test("a tenth of the digits, seen once, teaches it over 90% of the test digits",
   expect(stderr).toMatch(/^Training.*\n(?:\[[#-]+\] +\d+% {2}loss [ -~]+\n){10}$/);
 });
 
+test("--optimizer replaces the default, which would learn more from as few steps", () => {
+  const flags = ["--examples", "1280", "--epochs", "1", "--json"];
+  const { status, stdout, stderr } = start(...flags, "--optimizer", "adamw(3e-5, weight_decay=0.1)");
+  expect(status, stderr).toBe(0);
+  expect(JSON.parse(stdout).accuracy).toBeLessThan(0.5);
+});
+
 test.each([
+  [["--optimizer", "adamw(3e-4, weight_decy=0.1)"], 'Did you mean "weight_decay"?'],
   [["--epochs", "1.5"], "whole number from 1"],
   [["--examples", "10"], "--batch-size is more than --examples"],
 ])("%j is refused", (args, message) => {
