@@ -16,22 +16,24 @@ const TIME_LIMIT_MS = 30 * 60_000;
 
 const besideThisFile = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
+/** The command that runs a TypeScript file. */
+export const WEFT = [process.execPath, "--import", "@weft/autograph/register"];
+
 function commandOf(contender: Contender, workload: WorkloadName): string[] {
-  if (contender === "weft") {
-    return [
-      process.execPath,
-      "--import",
-      "@weft/autograph/register",
-      besideThisFile("time-weft.ts"),
-      workload,
-    ];
-  }
+  if (contender === "weft") return [...WEFT, besideThisFile("time-weft.ts"), workload];
   const { script, flags } = PEERS[contender];
   return [pythonOf(contender), "-B", besideThisFile(`../python/${script}`), workload, ...flags];
 }
 
 export function run(contender: Contender, workload: WorkloadName): Outcome {
-  const [program, ...args] = commandOf(contender, workload);
+  return runProgram<Measurement>(commandOf(contender, workload), "ms");
+}
+
+/** Runs a program that prints its result as a line of JSON, which starts with `firstKey`. */
+export function runProgram<Result>(
+  [program, ...args]: readonly string[],
+  firstKey: keyof Result & string,
+): Result | { readonly failure: string } {
   const { error, status, signal, stdout, stderr } = spawnSync(program, args, {
     cwd: besideThisFile(".."),
     env: { TORCHINDUCTOR_CACHE_DIR: join(peersHome(), "inductor"), ...process.env },
@@ -45,7 +47,7 @@ export function run(contender: Contender, workload: WorkloadName): Outcome {
     return { failure: `it ended with ${signal ?? `status ${status}`}:\n${lastWords}` };
   }
   // Weft's warnings matter here: one of them says that the native backend did not start.
-  if (contender === "weft") process.stderr.write(stderr);
-  const line = stdout.split("\n").findLast((text) => text.startsWith('{"ms"'));
-  return line === undefined ? { failure: "it printed no measurement" } : (JSON.parse(line) as Outcome);
+  if (program === process.execPath) process.stderr.write(stderr);
+  const line = stdout.split("\n").findLast((text) => text.startsWith(`{"${firstKey}"`));
+  return line === undefined ? { failure: "it printed no measurement" } : (JSON.parse(line) as Result);
 }

@@ -37,7 +37,7 @@ function formatRatio(ratio: number | undefined): string {
 }
 
 /** The first row is the heading. The first column is aligned left, and the rest right. */
-function formatTable(rows: readonly (readonly string[])[]): string {
+export function formatTable(rows: readonly (readonly string[])[]): string {
   const widths = rows[0].map((_, column) => Math.max(3, ...rows.map((row) => row[column].length)));
   const rule = widths.map((width, column) => (column === 0 ? "-" : ":").padStart(width, "-"));
   const pad = (cell: string, column: number): string =>

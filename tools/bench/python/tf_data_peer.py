@@ -1,0 +1,49 @@
+"""Times tf.data on a folder of JPEGs, as src/data/time-weft.ts times Weft. Usage: tf_data_peer.py FOLDER PASSES"""
+
+import json
+import resource
+import sys
+from pathlib import Path
+from time import perf_counter
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+SAMPLED_BATCHES = 16
+SAMPLE_STRIDE = 4999
+
+
+def load(path: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
+    """The default DCT is the fast one, and bytes make the smallest batch."""
+    image = tf.io.decode_jpeg(tf.io.read_file(path), channels=3)
+    return tf.cast(tf.image.resize(image, (224, 224)), tf.uint8), label
+
+
+def batches_of(folder: Path) -> tf.data.Dataset:
+    paths = sorted(folder.glob("*/*.jpg"))
+    classes = sorted({path.parent for path in paths})
+    labels = [classes.index(path.parent) for path in paths]
+    files = tf.data.Dataset.from_tensor_slices(([str(path) for path in paths], labels))
+    return files.map(load, num_parallel_calls=tf.data.AUTOTUNE).batch(32).prefetch(tf.data.AUTOTUNE)
+
+
+def main() -> None:
+    batches = batches_of(Path(sys.argv[1]))
+    seconds: list[float] = []
+    labels: list[int] = []
+    samples: list[int] = []
+    for at, (image, label) in enumerate(batches):
+        if at < SAMPLED_BATCHES:
+            labels += label.numpy().tolist()
+            samples += image.numpy().ravel()[::SAMPLE_STRIDE].tolist()
+    for _ in range(int(sys.argv[2])):
+        started = perf_counter()
+        for _batch in batches:
+            pass
+        seconds.append(perf_counter() - started)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(json.dumps({"seconds": seconds, "peakMegabytes": peak, "labels": labels, "samples": samples}))
+
+
+if __name__ == "__main__":
+    main()
