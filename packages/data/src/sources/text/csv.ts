@@ -28,40 +28,64 @@ export interface CsvOptions<Chosen extends Columns = Columns> extends TextOption
   readonly names?: readonly string[];
   /** What an empty or `NA` cell is in a column of numbers. Left out, it is an error. */
   readonly missing?: number;
+  /** Whether the last row holds totals, and is no example. Left out, one that is labelled so is an error. */
+  readonly totalsRow?: boolean;
 }
 
 export type CsvRow<Chosen extends Columns> = {
   -readonly [Name in keyof Chosen]: { number: number; boolean: boolean; string: string }[Chosen[Name]];
 };
 
+const TOTALS = /^(?:(?:grand )?totals?|sum|summe|gesamt|totale|totaal)\s*:?$/i;
+
 export function csvRows<const Chosen extends Columns = Columns>(
   from: FileSource,
   options?: CsvOptions<Chosen>,
 ): Dataset<CsvRow<Chosen>> {
-  const { missing, ...settings } = checkOptions(options);
+  const { missing, totalsRow, ...settings } = checkOptions(options);
   const file = new Bytes(from);
   let table: Table | undefined;
   async function* read(): AsyncGenerator<Entry<CsvRow<Chosen>>[]> {
     const reader = new RowReader(file, (table ??= await surveyCsv(file, settings)), missing);
     const { delimiter, headerRow } = table;
+    const entryOf = (record: CsvRecord): Entry<CsvRow<Chosen>> => ({
+      origin: originOf(file, record),
+      read: () => reader.read(record) as CsvRow<Chosen>,
+    });
+    /** A row that holds totals if it turns out to be the last. */
+    let held: CsvRecord | undefined;
     for await (const records of recordsOf(file, textOf(file, settings.encoding), delimiter)) {
       // A bad quote swallows the rows after it, so it cannot be skipped as one bad row can.
       const broken = records.find(({ hasBadQuote }) => hasBadQuote);
-      yield records
-        .filter(({ row }) => row > headerRow && row < (broken?.row ?? Infinity))
-        .map((record) => ({
-          origin: originOf(file, record),
-          read: () => reader.read(record) as CsvRow<Chosen>,
-        }));
+      const rows = records.filter(({ row }) => row > headerRow && row < (broken?.row ?? Infinity));
+      if (held) rows.unshift(held);
+      const label = rows.at(-1)?.cells.find((cell) => cell !== "") ?? "";
+      held = (totalsRow ?? TOTALS.test(label)) ? rows.pop() : undefined;
+      yield rows.map(entryOf);
       if (broken) throw badQuoteError(file, broken);
+    }
+    if (held && !totalsRow) {
+      const fix = "Pass { totalsRow: true } to leave it out, or false to read it as an example.";
+      throw errorAt(originOf(file, held), "the last row looks like totals", fix);
     }
   }
   const layout = [settings.headerRow ?? "", settings.delimiter ?? "", settings.names ? "named" : ""].join("");
   return new Dataset(streamedSource(`csvRows(${file.identity}${layout && `, ${layout}`})`, read));
 }
 
-function checkOptions(options: CsvOptions | undefined): CsvSettings & { missing?: number } {
-  const known = ["columns", "delimiter", "decimal", "headerRow", "names", "missing", "encoding"] as const;
+function checkOptions(
+  options: CsvOptions | undefined,
+): CsvSettings & Pick<CsvOptions, "missing" | "totalsRow"> {
+  const known = [
+    "columns",
+    "delimiter",
+    "decimal",
+    "headerRow",
+    "names",
+    "missing",
+    "totalsRow",
+    "encoding",
+  ] as const;
   const given = optionsOf("csvRows", options, known);
   const demand = (name: (typeof known)[number], holds: (value: unknown) => boolean, fix: string): void => {
     if (given[name] === undefined || holds(given[name])) return;
@@ -79,6 +103,7 @@ function checkOptions(options: CsvOptions | undefined): CsvSettings & { missing?
   demand("delimiter", (it) => typeof it === "string" && /^[^"\r\n\uFEFF]$/.test(it), "Give one character.");
   demand("decimal", (it) => it === "." || it === ",", 'Give "." or ",".');
   demand("names", isNames, "Give an array of names.");
+  demand("totalsRow", (it) => typeof it === "boolean", "Give true or false.");
   demand("missing", (it) => typeof it === "number", "Give a number, such as NaN or 0.");
   for (const [name, type] of Object.entries(given.columns ?? {})) {
     checked("csvRows", () => readChoice(`the type of "${name}"`, type, ["number", "boolean", "string"]));
@@ -106,7 +131,7 @@ class RowReader {
     if (cells.length < width || cells.findLastIndex((cell) => cell !== "") >= width) {
       throw errorAt(
         originOf(this.#file, record),
-        `it has ${cells.length} cells, but ${headerRow ? `the header in row ${headerRow} has` : "there are names for"} ${width}`,
+        `it has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, but ${headerRow ? `the header in row ${headerRow} has` : "there are names for"} ${width}`,
         `Put quotes around a cell with ${JSON.stringify(delimiter)} in it, remove notes under the table, or pass headerRow.`,
       );
     }

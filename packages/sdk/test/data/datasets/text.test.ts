@@ -56,7 +56,8 @@ test.each<[string, string | RegExp]>([
   ['a,b\n"x\ny",1\nz,oops\nw,3\n', 'row 3 (line 4): "oops" in the column "b" is not a number'],
   ["a,b\n1,2\n3,\n", /row 3: .* missing number/],
   ["a,b\n1,2\n3,4\n5,6,7\n", "row 4: it has 3 cells"],
-  ["a,b\n1,2\n3,4\nTotal\n", "row 4: it has 1 cells"],
+  ["a,b\n1,2\n3,4\nNotes\n", "row 4: it has 1 cell,"],
+  ["a,b\nx,2\nTotal,2\n", "row 3: the last row looks like totals"],
   ["a,b\nx,y\na,b\n", "row 3: it repeats the header"],
   ['a,b\n1,2\n3,"4\n5,6\n', "row 3: a quote is left open"],
   ["1,2\n3,4\n", "row 1: it has numbers"],
@@ -83,6 +84,8 @@ test("options settle what a file leaves open", async () => {
       .skipInvalid(() => {})
       .toArray(),
   ).toEqual([{ a: 1 }, { a: 3 }]);
+  expect(await csv("a,b\nTotal,2\nSum,2\n", { totalsRow: true })).toEqual([{ a: "Total", b: 2 }]);
+  expect(await csv("a,b\nTotal,2\n", { totalsRow: false })).toEqual([{ a: "Total", b: 2 }]);
   const latin = Buffer.from("a\nb\né\n", "latin1");
   await expect(textLines(latin).toArray()).rejects.toThrow("line 3: it is not utf-8");
   expect(await textLines(latin, { encoding: "windows-1252" }).toArray()).toEqual(["a", "b", "é"]);
