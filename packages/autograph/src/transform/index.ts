@@ -5,11 +5,11 @@ import { ArgumentError, Logger } from "@weft/core/environment";
 import type { Staged, Unit } from "./context.ts";
 import { Emitter } from "./emit.ts";
 import { addPrologues } from "./host/add-prologues.ts";
+import { callTwins } from "./host/call-twins.ts";
 import { findPrimitives } from "./host/find-primitives.ts";
 import { guardHostCode } from "./host/guard-host-code.ts";
 import { importRuntime } from "./host/import-runtime.ts";
 import { splitByOperands } from "./host/split-by-operands.ts";
-import { twinRecursions } from "./host/twin-recursions.ts";
 import { settingsFrom, type TransformOptions } from "./options.ts";
 import { importsWeft, parseFile, stripTypes } from "./parse.ts";
 import { remapPlaces } from "./remap-places.ts";
@@ -43,7 +43,7 @@ const FILE_PASSES: readonly ((unit: Unit) => void)[] = [
   (unit) => addPrologues(unit, (body) => STAGED_PASSES.forEach((pass) => pass(body))),
   splitByOperands,
   findPrimitives,
-  twinRecursions,
+  callTwins,
   guardHostCode,
   importRuntime,
 ];

@@ -100,12 +100,17 @@ describe("results of the file's own functions", () => {
   });
 });
 
-describe("a recursive function's twin", () => {
+describe("a function's twin", () => {
   const FIBONACCI = "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }";
 
   test.each([
     [FIBONACCI, true],
     ["export const f = (n) => n > 0 ? f(n - 1) : 0", true],
+    ["const sq = (v) => v * v; for (let i = 0; i < 9; i++) sq(i)", true],
+    ["function f(n) { return n > 0 && g(n - 1) } function g(n) { return n > 0 && f(n - 1) }", true],
+    ["const sq = (v) => v * v; sq(2)", false],
+    ["const sq = (v) => v * v; for (const v of all) sq(v)", false],
+    ["const sq = (v) => v * v; function* g() { for (;;) yield sq(2) }", false],
     ["function f(n, a) { return n > 0 ? f(a[n], a) : 0 }", false],
     ["function f(n) { return n > 0 ? f(n - 1) : f }", false],
     ["const f = (n) => n > 0 ? f(n - 1) : this", false],
@@ -117,6 +122,8 @@ describe("a recursive function's twin", () => {
 
   test.each([
     `x => { ${FIBONACCI} return fib(x + 4) }`,
+    "x => { const f = (v) => v * x; let s = 0; for (let i = 0; i < 4; i++) s += f(i) + f(x); return s }",
+    "x => { function f(n) { return n > 0 ? g(n - 1) : x } function g(n) { return f(n - 1) * 2 } return f(x) }",
     "x => { const f = (n, a) => n > 0 ? a[0] * f(n - 1, a) : boxed; return f(3, [x]) }",
     "x => { const make = (k) => { const f = (n) => n > 0 ? f(n - 1) : k; return f }; const a = make(x); make(9); return a(2) }",
   ])("is right on an eager value: %s", expectAgreement);
@@ -124,6 +131,11 @@ describe("a recursive function's twin", () => {
   test("is not used in a trace", () => {
     const source = "x => { const f = (n) => n > 0 ? f(n - 1) + (x > 2 ? 1 : 2) : 0; return f(3) }";
     expect([1, 5].map((x) => compile(guarded(source))(x))).toEqual([6, 3]);
+  });
+
+  test("is not called before the function exists", () => {
+    const source = "() => { for (let i = 0; i < 2; i++) sq(i); const sq = (v) => v * v }";
+    expect(guarded(source)).toThrow(ReferenceError);
   });
 
   test("does not show in a stack trace", () => {

@@ -35,7 +35,7 @@ export function importRuntime({ file, emit, settings, allowedImports }: Unit): v
  * In a cycle of imports, an exported function can be called before its module has run. It must then find the
  * runtime's names undefined, which takes a `var`. Elsewhere a `const` is better, since the engine can fold it.
  */
-function mayRunEarly({ body }: t.Program): boolean {
+export function mayRunEarly({ body }: t.Program): boolean {
   const declared = new Set(body.flatMap((node) => (t.isFunctionDeclaration(node) ? [node.id?.name] : [])));
   const exportsFunction = (node: t.Statement): boolean =>
     ((t.isExportNamedDeclaration(node) || t.isExportDefaultDeclaration(node)) &&
