@@ -44,6 +44,11 @@ const WRITERS = CONSOLE_METHODS.map((method) => (...args: unknown[]): void => {
   output(args, (shown) => console[method](...shown));
 });
 
+/** Whether it stands for a method of `console`, which can show a value that is missing on some paths. */
+export function isWriter(overloaded: Callable): boolean {
+  return WRITERS.includes(overloaded);
+}
+
 /** What converted code calls in the place of one of JavaScript's functions, if there is anything. */
 export function overloadedGlobal(fn: unknown): Callable | undefined {
   const overloaded = OVERLOADED.get(fn);

@@ -21,7 +21,7 @@ import { isObject, isSymbolic, plainIfKnown } from "./dispatch.ts";
 import { findable, withPlainTruth } from "./host-searches.ts";
 import { hasPlainIdentity, hasPlainTruth } from "./ordinary.ts";
 import { binary, hasType, increment, isInstance, typeOf, unary } from "./operators.ts";
-import { changeIrreversibly, switchedOff } from "./refusals.ts";
+import { changeIrreversibly, refusal, switchedOff } from "./refusals.ts";
 import { type Pattern, viewFor } from "./state/patterns.ts";
 import { deleteProperty, getProperty, hasProperty, setProperty } from "./state/properties.ts";
 import { privateAccess, propertyAccess, Reference, variableAccess } from "./state/references.ts";
@@ -262,6 +262,21 @@ export class Operations {
     const plain = plainIfKnown(value);
     if (isSymbolic(plain)) plainTruth(binary("===", plain, 0));
     return plain;
+  }
+
+  /** Both sides of a branch are traced, and JavaScript lets only one of them construct the object. */
+  beforeSuper(self: Thunk, place: string): void {
+    if (!journal.layers.some((layer) => layer.isConditional)) return;
+    try {
+      self();
+    } catch {
+      return;
+    }
+    this.#locate(place);
+    throw refusal(
+      "super() cannot be called on both sides of a symbolic condition.",
+      "Choose its arguments first, and call it once.",
+    );
   }
 
   superArgument(value: unknown): unknown {

@@ -114,6 +114,10 @@ export function hasType(value: unknown, type: string): unknown {
 }
 
 export function isInstance(value: unknown, type: unknown): unknown {
-  if (!Unsettled.is(value)) return value instanceof (settle(type) as typeof Object);
+  if (!Unsettled.is(value)) {
+    // A traced number is an object only to the engine.
+    const isPrimitive = isSymbolic(value) && typeOf(value) !== "object";
+    return ((isPrimitive ? 0 : value) as object) instanceof (settle(type) as typeof Object);
+  }
   return value instanceof OneSided ? onEachSide(value, (side) => isInstance(side, type)) : value.settle();
 }

@@ -1,10 +1,21 @@
 // Strings with symbolic values in them, and the errors that take one as their message.
-import { OneSided, settle, Text, Unsettled } from "@weft/core";
+import { journal, OneSided, settle, Text, Unsettled } from "@weft/core";
 import { needsCoercion, toPrimitive } from "./coercion.ts";
 import { isSymbolic, overloadFor } from "./dispatch.ts";
 
+/** Whether it is symbolic on some paths and missing on the others, which a log or a message can show. */
+export function isOptionalSymbolic(value: unknown): boolean {
+  return (
+    journal.tracer !== undefined &&
+    Unsettled.is(value) &&
+    value instanceof OneSided &&
+    isSymbolic(value.value)
+  );
+}
+
 /** One `${…}` of a template string. A plain value becomes a string at once, as JavaScript has it. */
 export function templatePart(value: unknown): unknown {
+  if (isOptionalSymbolic(value)) return value;
   if (Unsettled.is(value)) return value instanceof Text ? value : templatePart(value.settle());
   if (needsCoercion(value)) return templatePart(toPrimitive(value, "string"));
   return isSymbolic(value) ? value : `${value as string}`;

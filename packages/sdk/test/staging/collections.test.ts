@@ -70,6 +70,8 @@ const STAGED: Record<string, Program> = {
     for (let at = 0; at < 40; at++) total += pattern.test("a") ? x : 2 * x;
     return total;
   },
+  "a log of a value that may be missing": (x: number) => console.log(ifPositive(x), `best: ${ifPositive(x)}`),
+  "instanceof on a traced number": (x: number) => ((x > 0 ? 1 : 2) as unknown) instanceof Object,
   "a table"(x: number) {
     const table = Array.from({ length: 3 }, () => [0, 1, 2]);
     for (let at = 1; at < x; at++) table[at % 3][(at * 2) % 3] += table[(at - 1) % 3][1] + at;
@@ -116,6 +118,18 @@ test("Array.from refuses an iterator that a tensor ends", () => {
     [Symbol.iterator]: () => ({ next: () => ({ done: at >= x, value: at++ }) }),
   });
   expect(() => jit((x: number) => Array.from(upTo(x)))(tensor(2))).toThrow(/an iterator's `done`/);
+});
+
+test("super() on both sides of a condition is refused", () => {
+  class Signed extends Cluster {
+    constructor(x: number) {
+      if (x > 0) super(1);
+      else super(-1);
+    }
+  }
+  expect(() => jit((x: number) => new Signed(x).count)(tensor(1))).toThrow(
+    /super\(\) cannot be called on both sides/,
+  );
 });
 
 describe("host code", () => {

@@ -1,6 +1,6 @@
 // Array methods in staged code. While nothing is symbolic they are the native ones. Those that test what a
 // callback gives, and all of them on a run-time list, are written here again as staged loops.
-import { journal, listOf, settle, Unsettled } from "@weft/core";
+import { journal, listOf, settle, Text, Unsettled } from "@weft/core";
 import { branch, logical, plainTruth, truth } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { arrayFrom, Positions } from "../control/iteration.ts";
@@ -288,7 +288,12 @@ export const ARRAY_METHODS: Record<string, Method> = {
     const items = itemsOf(array);
     const holdsSymbolic = journal.isRecording && expose(items, { settles: false });
     if (!holdsSymbolic && !items.some((item) => isSymbolic(item) || Unsettled.is(item))) return native();
-    return concatenate(items.flatMap((item, at) => [at === 0 ? "" : separator, item ?? ""]));
+    return concatenate(
+      items.flatMap((item, at) => [
+        at === 0 ? "" : separator,
+        (item instanceof Text ? item : settle(item)) ?? "",
+      ]),
+    );
   },
   toString: (array: unknown[], _: unknown[], native: () => unknown) =>
     journal.isRecording && array.join === Array.prototype.join ? call(array.join, array, []) : native(),

@@ -1,12 +1,12 @@
 // Calls from staged code. A converted callee needs nothing, since its own prologue stages it. A native one may
 // have a staged version. Any other is foreign, and the runtime does around it what it cannot do inside it.
 import { factsOf, isAllowed, journal, listOf, settle, Text, Unsettled } from "@weft/core";
-import { overloadedGlobal } from "../../builtins/globals.ts";
+import { isWriter, overloadedGlobal } from "../../builtins/globals.ts";
 import { isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 import { requireKnownKeys } from "../state/collections.ts";
 import { expose } from "../state/exposure.ts";
-import { constructorArgument, makeError } from "../text.ts";
+import { constructorArgument, isOptionalSymbolic, makeError } from "../text.ts";
 import { onEachDefault } from "./defaults.ts";
 import { callForeign, viewsOutsideMemory, warnIfEffectIsLost } from "./foreign.ts";
 import { type Callee, stagedVersionOf } from "./natives.ts";
@@ -23,8 +23,15 @@ export function call(given: unknown, receiver: unknown, args: unknown[], site: C
   if (typeof callee !== "function") throw new TypeError(`${site.label ?? "The value"} is not a function`);
   const self = settle(receiver);
   // This comes first, since `console.log` may be a converted function that a test put there.
-  const overloaded = overloadedGlobal(callee) as Callee | undefined;
-  if (overloaded) return Reflect.apply(overloaded, self, args.map(builtinArgument));
+  const overloaded = overloadedGlobal(callee);
+  if (overloaded) {
+    const isShown = (arg: unknown): boolean => isWriter(overloaded) && isOptionalSymbolic(arg);
+    return Reflect.apply(
+      overloaded,
+      self,
+      args.map((arg) => (isShown(arg) ? arg : builtinArgument(arg))),
+    );
+  }
   if (factsOf(callee).kind === "converted") {
     const result = enter(callee, args, (ready) => Reflect.apply(callee, self, ready));
     return isGenerator(result) ? journal.created(result) : result;

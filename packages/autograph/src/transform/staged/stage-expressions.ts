@@ -202,7 +202,8 @@ function stageCall(node: t.CallExpression, emit: Emitter): t.Expression {
     node.arguments = node.arguments.map((one) =>
       t.isExpression(one) ? emit.runtime("superArgument", [one]) : one,
     );
-    return emit.runtime("created", [native(node)]);
+    const check = emit.runtime("beforeSuper", [arrow([], t.thisExpression())], node);
+    return t.sequenceExpression([check, emit.runtime("created", [native(node)])]);
   }
   // Bundlers must find an import as it was written.
   const isRequire = t.isIdentifier(callee, { name: "require" }) && isUndeclared(callee);
