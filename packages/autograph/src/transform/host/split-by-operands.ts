@@ -51,7 +51,7 @@ function split(fn: t.Function): void {
     : t.callExpression(copy, names());
   call.loc = fn.loc;
   const test = tested
-    .map(({ name }) => member(orZero(t.identifier(name)), "weftOperand"))
+    .map(({ name }): t.Expression => member(orZero(t.identifier(name)), "weftOperand"))
     .reduce((all, one) => t.logicalExpression("||", all, one));
   block.body.splice(1, 0, t.ifStatement(test, t.returnStatement(call)));
   for (const variable of tested) variable.isTestedAtEntry = true;
