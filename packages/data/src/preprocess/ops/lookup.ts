@@ -92,6 +92,7 @@ function decodeText(bytes: Uint8Array, path: string): string {
 }
 
 function tableOf(name: string, pairs: readonly Pair[]): Table {
+  if (pairs.length === 0) throw new ArgumentError(`${name} is empty.`, { fix: "List the strings in it." });
   const table = new Map<string, number>();
   for (const [key, number] of pairs) {
     const earlier = table.get(key) ?? number;

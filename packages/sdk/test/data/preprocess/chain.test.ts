@@ -2,15 +2,9 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { FormatError } from "@weft/core";
-import {
-  lookup,
-  preprocess,
-  randn,
-  registerKeyedOp,
-  registerTemporarily,
-  tensor,
-  tokenizer,
-} from "@weft/sdk";
+import { lookup, registerTemporarily } from "@weft/registry";
+import { preprocess, randn, registerKeyedOp, tensor, tokenizer } from "@weft/sdk";
+import { Uint8ArrayReader, Uint8ArrayWriter, ZipWriter } from "@zip.js/zip.js";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { noise } from "./pictures.ts";
 
@@ -132,11 +126,11 @@ describe("mistakes", () => {
 });
 
 describe("lookup in a file", () => {
-  function file(text) {
+  function file(text, name = "table.txt") {
     const folder = mkdtempSync(join(tmpdir(), "weft-lookup-"));
     onTestFinished(() => rmSync(folder, { recursive: true }));
-    writeFileSync(join(folder, "table.txt"), text);
-    return JSON.stringify(join(folder, "table.txt"));
+    writeFileSync(join(folder, name), text);
+    return JSON.stringify(join(folder, name));
   }
 
   test("by line, or by pair, with a BOM and CRLF", async () => {
@@ -148,6 +142,15 @@ describe("lookup in a file", () => {
     });
   });
 
+  test("by position in an .npz file's array of strings", async () => {
+    const header = "{'descr': '|S2', 'fortran_order': False, 'shape': (2,), }\n";
+    const npy = Buffer.from(`\x93NUMPY\x01\0${String.fromCharCode(header.length)}\0${header}abc\0`, "latin1");
+    const archive = new ZipWriter(new Uint8ArrayWriter(), { level: 0 });
+    await archive.add("names.npy", new Uint8ArrayReader(Uint8Array.from(npy)));
+    const path = file(await archive.close(), "table.npz");
+    expect(await run(`lookup(${path}, 'names', key='t')`, { t: ["c", "ab"] })).toEqual({ t: [1, 0] });
+  });
+
   test("a bad table is not blamed on the example", async () => {
     const error = await run(`lookup(${file("a,1\nb,x")}, sep=',', key='t')`, { t: "a" }).catch(
       (thrown) => thrown,
@@ -155,6 +158,7 @@ describe("lookup in a file", () => {
     expect(error.message).toMatch(/line 2 of .*table.txt/);
     expect(error).not.toBeInstanceOf(FormatError);
     await expect(run(`lookup(${file("a\na")}, key='t')`, { t: "a" })).rejects.toThrow(/both 0 and 1/);
+    await expect(run(`lookup(${file("")}, key='t')`, { t: "a" })).rejects.toThrow(/is empty/);
   });
 });
 

@@ -23,6 +23,16 @@ test("exif=False leaves an image as it is stored", async () => {
   ]);
 });
 
+test("a colour profile is not applied", async () => {
+  const tagged = await encoder(noise(8, 8)).withIccProfile("p3").png().toBuffer();
+  const start = tagged.indexOf("iCCP") - 4;
+  const bare = Buffer.concat([
+    tagged.subarray(0, start),
+    tagged.subarray(start + 12 + tagged.readUInt32BE(start)),
+  ]);
+  expect((await decode(tagged)).dataSync()).toEqual((await decode(bare)).dataSync());
+});
+
 test("channels picks, adds and keeps channels", async () => {
   const [rgba, grey] = await Promise.all(
     ["a PNG with alpha", "a grey PNG"].map((kind) => KINDS[kind][0]().toBuffer()),
@@ -87,6 +97,19 @@ describe("a bad image is named", () => {
         : Buffer.concat([bytes.subarray(0, middle), bytes.subarray(-99)]);
     expectRefusal(await failure(holed), /damaged/);
   });
+
+  test.each(["jpeg", "png", "webp", "gif"])(
+    "a %s with any one byte changed, unless it still loads",
+    async (format) => {
+      const bytes = await encoder(noise(4, 4))[format]().toBuffer();
+      const outcomes = await Promise.all(
+        Array.from(bytes, (byte, at) => failure(Uint8Array.from(bytes).fill(~byte, at, at + 1))),
+      );
+      const errors = outcomes.filter((outcome) => outcome instanceof Error);
+      expect(errors.length).toBeGreaterThan(5);
+      for (const error of errors) expectRefusal(error, /damaged|not an image|too large/);
+    },
+  );
 
   test("an empty file, a web page, a drawing and a BMP", async () => {
     expectRefusal(await failure(new Uint8Array(0)), /empty file/);
