@@ -40,13 +40,20 @@ export function stopGradient<Tree>(tree: Tree): Tree {
 /** What a gradient rule gives: a cotangent for each argument, or null where it has none. */
 type Cotangents<Given> = { readonly [At in keyof Given]?: Operands<Given[At]> | null };
 
+/** No value has this type. It makes TypeScript read an array literal as a tuple, which `NoInfer` would not. */
+type AsTuple = readonly [never];
+
 /**
  * `f`, with `gradient` in place of its own derivative. The rule must be linear in the cotangent: forward mode uses
  * its transpose.
  */
 export function customGradient<Given extends unknown[], Result>(
   f: (...args: Given) => Result,
-  gradient: (cotangent: Tensors<Result>, args: Given, result: Tensors<Result>) => NoInfer<Cotangents<Given>>,
+  gradient: (
+    cotangent: Tensors<Result>,
+    args: Given,
+    result: Tensors<Result>,
+  ) => NoInfer<Cotangents<Given>> | AsTuple,
 ): (...args: Given) => Result {
   const call = traceable("customGradient", f);
   const rule = traceable("customGradient", gradient);
