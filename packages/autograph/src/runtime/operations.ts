@@ -252,7 +252,7 @@ export class Operations {
     return findable(collection, wanted, method);
   }
 
-  /** What host code gives to a function called `assert`, which may be one that takes any object for true. */
+  /** What host code gives to `assert`, or returns to `filter`, which would take any object for true. */
   asserted(value: unknown): unknown {
     return hasPlainTruth(value) ? value : plainTruth(value);
   }

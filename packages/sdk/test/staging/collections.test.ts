@@ -141,6 +141,14 @@ describe("host code", () => {
       Int8Array.of(1, 2).every((k) => k > x),
     ],
     "includes and indexOf": (x) => [[0, 1].includes(x), [5, x, 0, x].indexOf(0), [0, x, 5].lastIndexOf(0)],
+    "a named callback, and one with statements"(x) {
+      const exceeds = (k: number) => k > x;
+      const isOdd = [0, 1].some(function (k) {
+        if (k === 0) return false;
+        return k === x;
+      });
+      return [[1, 0, -3].filter(exceeds), isOdd];
+    },
     "has and get": (x) => [new Set([0, 1]).has(x), new Map([[1, "one"]]).get(x)],
     "a length": (x) => [new Array(Math.abs(x)).length, new Uint8Array(Math.abs(x)).length],
   };

@@ -35,6 +35,8 @@ import {
 const TESTING = /^(?:filter|some|every|find(?:Last)?(?:Index)?)$/;
 const LOOKING = /^(?:includes|indexOf|lastIndexOf)$/;
 
+const predicates = new WeakSet<t.Node>();
+
 export function guardHostCode({ file, emit, isGuarded }: Unit): void {
   if (isGuarded) new Guards(emit).block(file.program);
 }
@@ -44,6 +46,7 @@ class Guards {
   readonly #emit: Emitter;
   /** The parameters that are never assigned to, and whether a guard reads one's copy that cannot be `null`. */
   readonly #parameters = new Map<VariableInfo, boolean>();
+  #isPredicate = false;
   #held = 0;
   #most = 0;
 
@@ -57,6 +60,7 @@ class Guards {
   }
 
   function(fn: t.Function): void {
+    this.#isPredicate = predicates.has(fn);
     for (const id of fn.params.flatMap(boundIdentifiers)) {
       const variable = originOf(id)?.variable;
       if (variable?.kind === "constant") this.#parameters.set(variable, false);
@@ -118,6 +122,9 @@ class Guards {
         own().function(node);
       }
       return node;
+    }
+    if (this.#isPredicate && t.isReturnStatement(node) && node.argument && originOf(node.argument)) {
+      return Object.assign(node, { argument: this.#through("asserted", node.argument) });
     }
     if (t.isStaticBlock(node)) {
       own().block(node);
@@ -348,6 +355,11 @@ class Guards {
     if (!t.isIdentifier(callee.property) || !t.isExpression(first)) return undefined;
     const { name } = callee.property;
     const isTest = TESTING.test(name) && !isPrimitive(first);
+    if (isTest && t.isFunction(first) && originOf(first) && !first.async && !first.generator) {
+      // Wrapping it would keep the engine from inlining it, so it guards its own results.
+      predicates.add(first);
+      return undefined;
+    }
     const isKeyed = /^(?:has|get)$/.test(name);
     const looks = (isKeyed || LOOKING.test(name)) && others.length === 0;
     if (!isTest && (!looks || t.isStringLiteral(first) || (isKeyed && isPrimitive(first)))) return undefined;
