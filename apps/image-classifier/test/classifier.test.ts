@@ -68,7 +68,7 @@ test("it learns, counts what it skips, and resumes to the same checkpoint", () =
 
 test.each([
   [[], /^error: .*broken\.jpg.*\n.*\n.*--skip-invalid/m],
-  [["--skip-invalid", "--model", "flatten"], /^error: The model gives \[18, 768\]/m],
+  [["--skip-invalid", "--model", "flatten|linear(768, 2)"], /^error: The model gives \[18, 2\]/m],
 ])("%j is refused", (args, message) => {
   expect(classify("--out", join(root, "unsaved"), ...args)).toMatchObject({
     status: 1,

@@ -1,4 +1,4 @@
-"""Times tf.data on a folder of JPEGs, as src/data/time-weft.ts times Weft. Usage: tf_data_peer.py FOLDER PASSES"""
+"""Times tf.data on a folder of JPEGs, as time-weft.ts times Weft. Usage: tf_data_peer.py FOLDER PASSES"""
 
 import json
 import resource

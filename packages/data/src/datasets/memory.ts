@@ -3,7 +3,7 @@ import { ArgumentError, formatType, ShapeError } from "@weft/core";
 import { isTensor, type Tensor } from "@weft/tensor";
 import { constant, describe, read, snapshot, type TensorObject } from "@weft/tensor/internal";
 import { indexedSource, type Stage, streamedSource } from "./stage.ts";
-import { isRecord } from "./stages/batch.ts";
+import { isRecord } from "../preprocess/example.ts";
 import { type Awaitable, run, type Task, wait } from "./task.ts";
 
 /** Things with a row for each example. */

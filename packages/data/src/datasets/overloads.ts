@@ -3,7 +3,7 @@
 import { ArgumentError, overload } from "@weft/core";
 import { Dataset, truthOf } from "./dataset.ts";
 import { ADVANCE, DatasetIterator } from "./iterator.ts";
-import { isRecord } from "./stages/batch.ts";
+import { isRecord } from "../preprocess/example.ts";
 import { run, type Task, wait } from "./task.ts";
 
 type Any = Dataset<unknown>;

@@ -83,10 +83,11 @@ export class Bytes {
 async function* gunzip(
   chunks: Iterator<Uint8Array> & Iterable<Uint8Array>,
 ): AsyncGenerator<Uint8Array, void> {
-  // Node's DecompressionStream runs far ahead of its reader, so memory would not stay flat with it.
+  // zlib's own stream stays only a chunk ahead of its reader, which DecompressionStream does not promise.
   if (typeof process !== "undefined" && typeof process.getBuiltinModule === "function") {
     const inflater = process.getBuiltinModule("node:zlib").createGunzip({ chunkSize: CHUNK_BYTES });
-    return yield* process.getBuiltinModule("node:stream").pipeline(chunks, inflater, ignore);
+    yield* process.getBuiltinModule("node:stream").pipeline(chunks, inflater, ignore);
+    return;
   }
   const packed = new ReadableStream({
     pull(controller) {

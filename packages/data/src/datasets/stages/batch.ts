@@ -11,6 +11,7 @@ import {
 } from "@weft/core";
 import { isTensor, tensor, type Tensor } from "@weft/tensor";
 import { constant, describe, read, type TensorObject } from "@weft/tensor/internal";
+import { isRecord } from "../../preprocess/example.ts";
 import { type Cursor, following, indexed, type Item, type Stage, type State } from "../stage.ts";
 import { type Task, wait } from "../task.ts";
 
@@ -90,11 +91,6 @@ export function batched(upstream: Stage, size: number, options: BatchOptions): S
       };
     },
   };
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== "object" || value === null) return false;
-  return [Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null);
 }
 
 const MAX_DEPTH = 32;

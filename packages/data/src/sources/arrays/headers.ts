@@ -1,6 +1,6 @@
 // The headers of IDX files, which MNIST and its kin come in, and of NumPy's NPY files.
 import { parseCall } from "@weft/registry";
-import { isRecord } from "../../datasets/stages/batch.ts";
+import { isRecord } from "../../preprocess/example.ts";
 import type { ContentReader } from "../bytes.ts";
 import { type Layout, NUMBER_TYPES } from "./layout.ts";
 

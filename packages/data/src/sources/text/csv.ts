@@ -4,7 +4,7 @@ import { describe, readChoice } from "@weft/tensor/internal";
 import { checked, optionalNumber, optionsOf } from "../../datasets/arguments.ts";
 import { Dataset } from "../../datasets/dataset.ts";
 import { type Entry, streamedSource } from "../../datasets/stage.ts";
-import { isRecord } from "../../datasets/stages/batch.ts";
+import { isRecord } from "../../preprocess/example.ts";
 import { Bytes, type FileSource } from "../bytes.ts";
 import { booleanIn, type ColumnType, type DecimalMark, isMissing, readingsOf } from "./csv-cells.ts";
 import { badQuoteError, type CsvRecord, originOf, recordsOf } from "./csv-records.ts";

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { type CsvOptions, csvRows, jsonLines, textLines } from "@weft/sdk";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 
 const bytes = (text: string) => Buffer.from(text);
 const csv = (text: string, options?: CsvOptions) => csvRows(bytes(text), options).toArray();
@@ -98,6 +98,14 @@ test.each([
   ['{"a": 1}\n{"a": null}\n', '"a" is null in the given bytes, line 2'],
 ])("the JSON Lines %j are refused", async (text, message) => {
   await expect(jsonLines(bytes(text)).batch(2).toArray()).rejects.toThrow(message);
+});
+
+test("gzipped bytes are read where Node's modules are not to be had", async () => {
+  const { getBuiltinModule } = process;
+  onTestFinished(() => void Object.assign(process, { getBuiltinModule }));
+  Object.assign(process, { getBuiltinModule: undefined });
+  expect(await csvRows(gzipSync(CLEAN)).toArray()).toEqual(ROWS);
+  await expect(textLines(gzipSync(CLEAN).subarray(0, 30)).toArray()).rejects.toThrow("gzip data is damaged");
 });
 
 test("a gzipped line that never ends is refused", async () => {
