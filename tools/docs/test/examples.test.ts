@@ -71,6 +71,7 @@ test("the examples type-check under strict tsc", async () => {
       extends: join(ROOT, "tsconfig.base.json"),
       compilerOptions: { noEmit: true, moduleDetection: "force", customConditions: ["@weft/source"] },
       files: examples.map(({ file }) => file),
+      include: [join(ROOT, "packages/*/src/**/*.d.ts")],
     };
     writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
     expect(await node([join(ROOT, "node_modules/typescript/bin/tsc"), "--pretty", "false"], folder)).toBe("");
