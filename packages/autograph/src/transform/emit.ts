@@ -125,3 +125,12 @@ export function namedAfter(target: t.Node, value: t.Expression): t.Expression {
   const property = t.objectProperty(key, value, target.name === "__proto__");
   return t.memberExpression(t.objectExpression([property]), t.cloneNode(key), true);
 }
+
+export function sequence(parts: t.Expression[]): t.Expression {
+  return parts.length === 1 ? parts[0] : t.sequenceExpression(parts);
+}
+
+export function located<Made extends t.Node>(node: Made, at: t.Node): Made {
+  node.loc = at.loc;
+  return node;
+}

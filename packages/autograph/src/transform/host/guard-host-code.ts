@@ -8,7 +8,17 @@
 // instead, which no proxy can see.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { arrow, assign, declare, type Emitter, isOfType, member, orZero } from "../emit.ts";
+import {
+  arrow,
+  assign,
+  declare,
+  type Emitter,
+  isOfType,
+  located,
+  member,
+  orZero,
+  sequence,
+} from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
 import {
   blockOf,
@@ -19,7 +29,8 @@ import {
   originOf,
   type VariableInfo,
 } from "../tree.ts";
-import { isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
+import { isPrimitive } from "./find-primitives.ts";
+import { guardCall, guardFirstArgument, type Guarding, isPredicate } from "./guard-calls.ts";
 import {
   comparesIdentities,
   isName,
@@ -32,18 +43,13 @@ import {
   partsOf,
 } from "./operator-trees.ts";
 
-const TESTING = /^(?:filter|some|every|find(?:Last)?(?:Index)?)$/;
-const LOOKING = /^(?:includes|indexOf|lastIndexOf)$/;
-
-const predicates = new WeakSet<t.Node>();
-
 export function guardHostCode({ file, emit, isGuarded }: Unit): void {
   if (isGuarded) new Guards(emit).block(file.program);
 }
 
 /** Guards the code of one function, whose temporary variables it keeps. */
-class Guards {
-  readonly #emit: Emitter;
+class Guards implements Guarding {
+  readonly emit: Emitter;
   /** The parameters that are never assigned to, and whether a guard reads one's copy that cannot be `null`. */
   readonly #parameters = new Map<VariableInfo, boolean>();
   #isPredicate = false;
@@ -51,16 +57,16 @@ class Guards {
   #most = 0;
 
   constructor(emit: Emitter) {
-    this.#emit = emit;
+    this.emit = emit;
   }
 
   block(block: t.Program | t.BlockStatement | t.StaticBlock): void {
-    mapChildren(block, (child) => this.#visit(child));
+    mapChildren(block, (child) => this.visit(child));
     block.body.push(...this.#declaration());
   }
 
   function(fn: t.Function): void {
-    this.#isPredicate = predicates.has(fn);
+    this.#isPredicate = isPredicate(fn);
     for (const id of fn.params.flatMap(boundIdentifiers)) {
       const variable = originOf(id)?.variable;
       if (variable?.kind === "constant") this.#parameters.set(variable, false);
@@ -69,7 +75,7 @@ class Guards {
     this.block(block);
     const copies = [...this.#parameters].filter(([, isRead]) => isRead);
     const declarations = copies.map(([{ name }]) =>
-      declare("var", this.#emit.name(`p${name}`), orZero(t.identifier(name))),
+      declare("var", this.emit.name(`p${name}`), orZero(t.identifier(name))),
     );
     // They go just after the prologue.
     block.body.splice(1, 0, ...declarations);
@@ -83,9 +89,9 @@ class Guards {
       t.isPattern(node) ||
       t.isRestElement(node)
     ) {
-      return mapChildren(node, (child) => new Guards(this.#emit).initializer(child));
+      return mapChildren(node, (child) => new Guards(this.emit).initializer(child));
     }
-    const guarded = this.#visit(node);
+    const guarded = this.visit(node);
     if (this.#most === 0) return guarded;
     return t.callExpression(
       arrow([], t.blockStatement([...this.#declaration(), t.returnStatement(guarded as t.Expression)])),
@@ -95,12 +101,12 @@ class Guards {
 
   #declaration(): t.Statement[] {
     const names = Array.from({ length: this.#most }, (_, at) =>
-      t.variableDeclarator(this.#emit.name(`t${at}`)),
+      t.variableDeclarator(this.emit.name(`t${at}`)),
     );
     return names.length === 0 ? [] : [t.variableDeclaration("var", names)];
   }
 
-  #visit(node: t.Node): t.Node {
+  visit(node: t.Node): t.Node {
     const held = this.#held;
     const guarded = this.#guard(node);
     this.#held = held;
@@ -108,11 +114,11 @@ class Guards {
   }
 
   #expression(node: t.Node): t.Expression {
-    return this.#visit(node) as t.Expression;
+    return this.visit(node) as t.Expression;
   }
 
   #guard(node: t.Node): t.Node {
-    const own = (): Guards => new Guards(this.#emit);
+    const own = (): Guards => new Guards(this.emit);
     if (t.isFunction(node) || isField(node)) {
       if (!originOf(node)) return node;
       if ("key" in node && "computed" in node && node.computed) node.key = this.#expression(node.key);
@@ -124,13 +130,13 @@ class Guards {
       return node;
     }
     if (this.#isPredicate && t.isReturnStatement(node) && node.argument && originOf(node.argument)) {
-      return Object.assign(node, { argument: this.#through("asserted", node.argument) });
+      return Object.assign(node, { argument: this.through("asserted", node.argument) });
     }
     if (t.isStaticBlock(node)) {
       own().block(node);
       return node;
     }
-    return (originOf(node) && this.#rule(node)) ?? mapChildren(node, (child) => this.#visit(child));
+    return (originOf(node) && this.#rule(node)) ?? mapChildren(node, (child) => this.visit(child));
   }
 
   #rule(node: t.Node): t.Node | undefined {
@@ -141,13 +147,13 @@ class Guards {
       case "ForStatement":
       case "ConditionalExpression":
         return mapChildren(node, (child) =>
-          child === node.test ? this.#condition(node.test) : this.#visit(child),
+          child === node.test ? this.#condition(node.test) : this.visit(child),
         );
       case "SwitchStatement":
       case "SwitchCase": {
         const compared = t.isSwitchCase(node) ? node.test : node.discriminant;
         return mapChildren(node, (child) =>
-          child === compared ? this.#through("plain", compared) : this.#visit(child),
+          child === compared ? this.through("plain", compared) : this.visit(child),
         );
       }
       case "LogicalExpression":
@@ -161,9 +167,9 @@ class Guards {
       case "UpdateExpression":
         return isPrimitive(node) ? undefined : this.#update(node);
       case "CallExpression":
-        return this.#search(node) ?? this.#call(node) ?? this.#firstArgument(node);
+        return guardCall(this, node);
       case "NewExpression":
-        return this.#firstArgument(node);
+        return guardFirstArgument(this, node);
       default:
         return undefined;
     }
@@ -171,11 +177,11 @@ class Guards {
 
   #temporary(): t.Identifier {
     this.#most = Math.max(this.#most, this.#held + 1);
-    return this.#emit.name(`t${this.#held++}`);
+    return this.emit.name(`t${this.#held++}`);
   }
 
   /** Evaluates expressions in order, into `steps`, and gives a name for each value. */
-  #operands(
+  operands(
     nodes: readonly t.Expression[],
     steps: t.Expression[],
     { later = [], areCoerced = false }: { later?: readonly t.Expression[]; areCoerced?: boolean } = {},
@@ -197,7 +203,7 @@ class Guards {
     });
   }
 
-  #choose(
+  choose(
     steps: t.Expression[],
     operands: readonly Operand[],
     slow: t.Expression,
@@ -215,8 +221,8 @@ class Guards {
     const others = [...tested.values()].filter((one) => !one.isCoerced);
     if (others.length > 0) {
       const hasObject = any(others.map(({ name }) => isOfType(clone(name), "object")));
-      const mayAsk = t.logicalExpression("&&", hasObject, this.#emit.hasRuntime());
-      const areOrdinary = this.#emit.runtime(
+      const mayAsk = t.logicalExpression("&&", hasObject, this.emit.hasRuntime());
+      const areOrdinary = this.emit.runtime(
         "areOrdinary",
         operands.map(({ name }) => clone(name)),
       );
@@ -232,18 +238,18 @@ class Guards {
     if (!variable || !this.#parameters.has(variable))
       return member(isNeverNullish ? clone(name) : orZero(name), "weftOperand");
     this.#parameters.set(variable, true);
-    return member(this.#emit.name(`p${variable.name}`), "weftOperand");
+    return member(this.emit.name(`p${variable.name}`), "weftOperand");
   }
 
   /** The value, or what that operation of the runtime makes of it if it is an object. */
-  #through(operation: "test" | "plain" | "asserted", node: t.Expression): t.Expression {
+  through(operation: "test" | "plain" | "asserted", node: t.Expression): t.Expression {
     if (isPrimitive(node)) return this.#expression(node);
     const held = this.#held;
     const steps: t.Expression[] = [];
-    const [operand] = this.#operands([node], steps);
+    const [operand] = this.operands([node], steps);
     this.#held = held;
-    const slow = located(this.#emit.runtime(operation, [clone(operand.name)]), node);
-    return this.#choose(steps, [operand], slow, clone(operand.name));
+    const slow = located(this.emit.runtime(operation, [clone(operand.name)]), node);
+    return this.choose(steps, [operand], slow, clone(operand.name));
   }
 
   #condition(node: t.Expression): t.Expression {
@@ -252,20 +258,20 @@ class Guards {
     if (t.isLogicalExpression(node) && node.operator !== "??") {
       return Object.assign(node, { left: this.#condition(node.left), right: this.#condition(node.right) });
     }
-    if (!isOperation(node) || isPrimitive(node)) return this.#through("test", node);
+    if (!isOperation(node) || isPrimitive(node)) return this.through("test", node);
     const held = this.#held;
-    const guarded = this.#operation(node, (slow) => located(this.#emit.runtime("test", [slow]), node));
+    const guarded = this.#operation(node, (slow) => located(this.emit.runtime("test", [slow]), node));
     this.#held = held;
     return guarded;
   }
 
   #logical(operator: string, left: t.Expression, right: () => t.Expression): t.Expression {
     const steps: t.Expression[] = [];
-    const [operand] = this.#operands([left], steps);
-    const test = this.#choose(
+    const [operand] = this.operands([left], steps);
+    const test = this.choose(
       steps,
       [operand],
-      this.#emit.runtime("test", [clone(operand.name)]),
+      this.emit.runtime("test", [clone(operand.name)]),
       clone(operand.name),
     );
     const sides = [right(), clone(operand.name)];
@@ -277,21 +283,21 @@ class Guards {
     const steps: t.Expression[] = [];
     const areIdentities = comparesIdentities(node);
     const leaves = leavesOf(node);
-    const operands = this.#operands(
+    const operands = this.operands(
       leaves.map((leaf) => leaf.node),
       steps,
     ).map((operand, at) => {
       leaves[at].replace(operand.name);
       return { ...operand, isCoerced: operand.isCoerced || leaves[at].isCoerced };
     });
-    return this.#choose(steps, operands, finish(this.#slow(node)), node, { areIdentities });
+    return this.choose(steps, operands, finish(this.#slow(node)), node, { areIdentities });
   }
 
   #slow(node: t.Expression): t.Expression {
     if (!isOperation(node)) return clone(node);
     const operation = t.isUnaryExpression(node) ? "unary" : "binary";
     return located(
-      this.#emit.runtime(operation, [node.operator, ...partsOf(node).map((part) => this.#slow(part))]),
+      this.emit.runtime(operation, [node.operator, ...partsOf(node).map((part) => this.#slow(part))]),
       node,
     );
   }
@@ -305,7 +311,7 @@ class Guards {
     ];
     // Before `super()` this throws, and it does so before the key is evaluated.
     if (t.isSuper(target.object)) steps.push(t.thisExpression());
-    const names = this.#operands(parts, steps, { later });
+    const names = this.operands(parts, steps, { later });
     const object = t.isSuper(target.object) ? target.object : (names.shift() as Operand).name;
     return Object.assign(target, { object, property: target.computed ? names[0].name : target.property });
   }
@@ -333,10 +339,10 @@ class Guards {
   #update(node: t.UpdateExpression): t.Expression {
     const steps: t.Expression[] = [];
     const target = this.#pinned(node.argument, steps, []);
-    const [operand] = this.#operands([clone(target)], steps, { areCoerced: true });
+    const [operand] = this.operands([clone(target)], steps, { areCoerced: true });
     const result = this.#temporary();
     const slow = [
-      assign(clone(result), this.#emit.runtime("increment", [node.operator, clone(operand.name)])),
+      assign(clone(result), this.emit.runtime("increment", [node.operator, clone(operand.name)])),
       assign(clone(target), member(clone(result), "after")),
       member(clone(result), node.prefix ? "after" : "before"),
     ];
@@ -344,94 +350,6 @@ class Guards {
     const fast = isName(target)
       ? [update]
       : [assign(clone(result), update), assign(target, clone(operand.name)), result];
-    return this.#choose(steps, [operand], sequence(slow), sequence(fast));
+    return this.choose(steps, [operand], sequence(slow), sequence(fast));
   }
-
-  /** A method that may be a native one that tests what a callback gives, or looks for a value. */
-  #search(node: t.CallExpression): t.Expression | undefined {
-    const { callee } = node;
-    const [first, ...others] = node.arguments;
-    if (!t.isMemberExpression(callee, { computed: false }) || t.isSuper(callee.object)) return undefined;
-    if (!t.isIdentifier(callee.property) || !t.isExpression(first)) return undefined;
-    const { name } = callee.property;
-    const isTest = TESTING.test(name) && !isPrimitive(first);
-    if (isTest && t.isFunction(first) && originOf(first) && !first.async && !first.generator) {
-      // Wrapping it would keep the engine from inlining it, so it guards its own results.
-      predicates.add(first);
-      return undefined;
-    }
-    const isKeyed = /^(?:has|get)$/.test(name);
-    const looks = (isKeyed || LOOKING.test(name)) && others.length === 0;
-    if (!isTest && (!looks || t.isStringLiteral(first) || (isKeyed && isPrimitive(first)))) return undefined;
-    const before: t.Expression[] = [];
-    const [collection] = this.#operands([callee.object], before, { later: [first] });
-    callee.object = sequence([...before, clone(collection.name)]);
-    const steps: t.Expression[] = [];
-    const [argument] = this.#operands([first], steps);
-    const parts = [clone(collection.name), clone(argument.name)];
-    const slow = located(
-      isTest ? this.#emit.runtime("tester", parts) : this.#emit.runtime("sought", [...parts, name]),
-      node,
-    );
-    const guarded = isKeyed
-      ? this.#choose(steps, [argument], slow, clone(argument.name))
-      : sequence([...steps, t.conditionalExpression(this.#emit.hasRuntime(), slow, clone(argument.name))]);
-    node.arguments = [guarded, ...others.map((other) => this.#visit(other) as t.Expression)];
-    return node;
-  }
-
-  /** An assertion, or an array's length, neither of which JavaScript would coerce. */
-  #firstArgument(node: t.CallExpression | t.NewExpression): t.Expression | undefined {
-    const { callee } = node;
-    const [first, ...others] = node.arguments;
-    const isLength = others.length === 0 && isGlobal(callee, /^(?:(?:Float|Int|Uint)\d+)?Array$/);
-    const isAssertion =
-      t.isIdentifier(callee, { name: "assert" }) ||
-      ["assert.ok", "console.assert"].some((name) => t.matchesPattern(callee, name));
-    if (!t.isExpression(first) || (!isLength && !isAssertion)) return undefined;
-    node.arguments = [
-      this.#through(isLength ? "plain" : "asserted", first),
-      ...others.map((other) => this.#visit(other) as t.Expression),
-    ];
-    return node;
-  }
-
-  #call(node: t.CallExpression): t.Expression | undefined {
-    const { callee } = node;
-    const isTest =
-      t.isMemberExpression(callee) &&
-      isGlobal(callee.object, /^Number$/) &&
-      t.isIdentifier(callee.property) &&
-      /^is/.test(callee.property.name);
-    const isLog =
-      t.isMemberExpression(callee, { computed: false }) &&
-      isGlobal(callee.object, /^console$/) &&
-      t.isIdentifier(callee.property) &&
-      /^(?:log|info|debug|warn|error)$/.test(callee.property.name);
-    const operation =
-      isMathCall(node) || isLog
-        ? "math"
-        : isTest || isGlobal(callee, /^(?:Number|Boolean|isNaN|isFinite)$/)
-          ? "convert"
-          : undefined;
-    const args = node.arguments.filter((one) => t.isExpression(one));
-    if (!operation || args.length < node.arguments.length || args.every(isPrimitive)) return undefined;
-    const steps: t.Expression[] = [];
-    const operands = this.#operands(args, steps, { areCoerced: isMathCall(node) });
-    node.arguments = operands.map(({ name }) => name);
-    const slow = this.#emit.runtime(operation, [
-      clone(callee as t.Expression),
-      t.arrayExpression(operands.map(({ name }) => clone(name))),
-    ]);
-    return this.#choose(steps, operands, located(slow, node), node);
-  }
-}
-
-function sequence(parts: t.Expression[]): t.Expression {
-  return parts.length === 1 ? parts[0] : t.sequenceExpression(parts);
-}
-
-function located<Made extends t.Node>(node: Made, at: t.Node): Made {
-  node.loc = at.loc;
-  return node;
 }
