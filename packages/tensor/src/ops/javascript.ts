@@ -69,11 +69,20 @@ function isScalar(value: unknown): boolean {
   return !isTensor(value) || value.shape.length === 0;
 }
 
+/** An operand as `==` sees it beside a number. An object would be compared by its text, which is seldom meant. */
+function loosened(value: unknown, operator: BinaryOperator): unknown {
+  if (typeof value === "string" || typeof value === "bigint") return Number(value);
+  if (typeof value !== "object" || value === null || isTensor(value)) return value;
+  throw new ArgumentError(`${operator} cannot compare a tensor with ${describe(value)}.`, {
+    fix: `Make it a tensor or a number first, or use ${operator}= to tell the two apart.`,
+  });
+}
+
 /** Strictly, a boolean equals no number, and neither equals a string or an object. */
 function equality(operator: BinaryOperator, a: unknown, b: unknown): Tensor | boolean {
   const negated = operator.startsWith("!");
   const isStrict = operator.length === 3;
-  const [x, y] = [a, b].map((value) => (!isStrict && typeof value === "string" ? Number(value) : value));
+  const [x, y] = isStrict ? [a, b] : [loosened(a, operator), loosened(b, operator)];
   const isTerm = (value: unknown): value is Term =>
     isTensor(value) || isBoolean(value) || typeof value === "number";
   if (!isTerm(x) || !isTerm(y)) return negated;
