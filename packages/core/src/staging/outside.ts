@@ -10,6 +10,13 @@ export interface Checkpoint {
   rewind(): void;
 }
 
+/** Numbers the objects that outlive a call, so that a merged copy can say which of them it is. */
+export interface Identities {
+  /** 0 for an object that the trace made. For a merged copy, it may be symbolic. */
+  numberOf(object: object): unknown;
+  noteCopy(copy: object, number: unknown): void;
+}
+
 /** Whoever runs a trace, such as `jit`. */
 export interface Tracer {
   /**
@@ -22,6 +29,7 @@ export interface Tracer {
   checkpoint?(): Checkpoint;
   /** Says that the trace depends on whether `object` is `other`, which matters if `object` is a stand-in. */
   identifies?(object: object, other: object | "anything"): void;
+  readonly identities?: Identities;
   /** Says that the function does something that no later call could repeat without running it. */
   cannotRepeat?(reason: string): void;
 }

@@ -1,7 +1,8 @@
 // What a traced function has changed outside itself, in a form that each call can repeat.
 import { ABSENT, contentsSlot, journal, listOf, requireNotStale, type Write } from "@weft/core";
 import { type Block, context } from "../runtime/block.ts";
-import { type Filling, place, type Purpose, type Template, TemplateBuilder } from "../runtime/template.ts";
+import { place } from "../runtime/copying.ts";
+import { type Filling, type Purpose, type Template, TemplateBuilder } from "../runtime/template.ts";
 import { TensorObject, VariableObject } from "../runtime/tensor.ts";
 import type { Copy, Inputs } from "./inputs.ts";
 import { keysOf, partOf } from "./pattern.ts";
@@ -37,6 +38,7 @@ export class Changes {
         ),
       ),
       known: (object, purpose) => this.#known(object, purpose),
+      alternativesTo: (copy) => inputs.identities.alternativesTo(copy),
     }));
     for (const variable of variables) builder.hole(variable, { isPrivate: true });
     for (const { slot, value } of writes) {

@@ -4,6 +4,7 @@ import { journal, type Slot, type Value } from "@weft/core";
 import { type Block, DATA } from "../runtime/block.ts";
 import { TensorObject } from "../runtime/tensor.ts";
 import { assemble, checkDepth, type Container, containerOf } from "../runtime/tree.ts";
+import { LastingObjects } from "./identities.ts";
 import type { Lessons, Place } from "./lessons.ts";
 import {
   isNumberLike,
@@ -37,7 +38,7 @@ interface Bound {
 const FLOAT64_SCALAR = { dtype: "float64", shape: [] } as const;
 
 /** Whether a copy would lose something: a getter, a hole, or a property that is not listed. */
-function hasHiddenParts(container: object, kind: Container): boolean {
+export function hasHiddenParts(container: object, kind: Container): boolean {
   if (kind === "map") return false;
   const listed = Object.keys(container);
   if (
@@ -59,6 +60,7 @@ export class Inputs {
   /** For each param that stands for a given value, its position among them. */
   readonly positions = new Map<Value, number>();
   readonly copies = new Map<object, Copy>();
+  readonly identities = new LastingObjects(this.copies);
   /** The typed arrays among the arguments, which any other with the same elements can replace. */
   readonly views = new Map<ArrayBufferView, { at: number; place: Place }>();
   readonly #numbers: { pattern: Extract<Pattern, { kind: "number" }>; place: Place; bit: bigint }[] = [];
@@ -128,8 +130,10 @@ export class Inputs {
     const standIns = parts.map(({ standIn }) => standIn);
     const entries = new Map(keys.map((key, index) => [key, standIns[index]]));
     const standIn = journal.created(assemble(kind, keys, standIns));
-    if (Object.getPrototypeOf(original) === null) Object.setPrototypeOf(standIn, null);
-    const bound = { pattern: { kind, at, keys, children: parts.map(({ pattern }) => pattern) }, standIn };
+    const prototype = Object.getPrototypeOf(original) as object | null;
+    if (prototype === null) Object.setPrototypeOf(standIn, null);
+    const children = parts.map(({ pattern }) => pattern);
+    const bound = { pattern: { kind, at, prototype, keys, children }, standIn };
     this.copies.set(standIn, { at, place, original, entries });
     this.#copied.set(original, { ...bound, at });
     return bound;

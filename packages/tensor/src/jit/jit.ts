@@ -7,7 +7,7 @@ import { box, describe, refuseUnconverted, type Tensor, type TensorMethods } fro
 import { assemble, containerOf, entriesOf } from "../runtime/tree.ts";
 import type { Loosened } from "../transforms/types.ts";
 import { Compiler, type CompilerSettings } from "./compiler.ts";
-
+import { hasHiddenParts } from "./inputs.ts";
 import type { AnyFunction } from "./recording.ts";
 
 export interface JitOptions {
@@ -120,21 +120,17 @@ export async function prepareCall(compiled: object, args: readonly unknown[], se
   await compiler.prepare(self, args);
 }
 
-/** A container is copied only if it has a number in it. */
+/** A container is copied only if it has a number in it, and a copy would lose nothing. */
 function boxAll(value: unknown, enclosing: Set<unknown>): unknown {
   if (typeof value === "number" || typeof value === "boolean") return box(value);
   const kind = enclosing.has(value) || listOf(value) ? undefined : containerOf(value);
-  if (!kind) return value;
+  if (!kind || hasHiddenParts(value as object, kind)) return value;
   enclosing.add(value);
   const entries = entriesOf(value as object, kind);
   const parts = entries.map(([, part]) => boxAll(part, enclosing));
   enclosing.delete(value);
   const isSame = entries.every(([, part], at) => part === parts[at]);
-  return isSame
-    ? value
-    : assemble(
-        kind,
-        entries.map(([key]) => key),
-        parts,
-      );
+  if (isSame) return value;
+  const keys = entries.map(([key]) => key);
+  return Object.setPrototypeOf(assemble(kind, keys, parts), Object.getPrototypeOf(value) as object | null);
 }

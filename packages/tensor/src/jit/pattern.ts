@@ -21,6 +21,7 @@ export type Pattern =
   | {
       readonly kind: Container;
       readonly at: number;
+      readonly prototype: object | null;
       readonly keys: readonly unknown[];
       readonly children: readonly Pattern[];
     }
@@ -71,13 +72,14 @@ export function matches(pattern: Pattern, value: unknown, given: unknown[]): boo
       return containerOf(value) === "array" && matchesAll(pattern.children, value as unknown[], given);
     case "object":
     case "map": {
-      if (containerOf(value) !== pattern.kind) return false;
+      if (typeof value !== "object" || value === null) return false;
+      if (Object.getPrototypeOf(value) !== pattern.prototype) return false;
       given[pattern.at] = value;
-      const keys = keysOf(value as object);
+      const keys = keysOf(value);
       if (keys.length !== pattern.keys.length) return false;
       for (let at = 0; at < keys.length; at++) {
         if (keys[at] !== pattern.keys[at]) return false;
-        if (!matches(pattern.children[at], partOf(value as object, keys[at]), given)) return false;
+        if (!matches(pattern.children[at], partOf(value, keys[at]), given)) return false;
       }
       return true;
     }
@@ -150,6 +152,7 @@ export function mismatch(
       if (keys?.length !== pattern.keys.length || keys.some((key, at) => key !== pattern.keys[at])) {
         return `${path} has another ${pattern.kind === "array" ? "length" : "set of keys"}`;
       }
+      if (Object.getPrototypeOf(value) !== pattern.prototype) return `${path} has another prototype`;
       for (const [at, key] of keys.entries()) {
         const why = mismatch(
           pattern.children[at],

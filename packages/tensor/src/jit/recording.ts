@@ -1,5 +1,14 @@
 // One trace of a function: runs it on stand-ins, and gives the graph with all that a call needs around it.
-import { type Graph, journal, type Slot, type Tracer, type Value, WeftError, type Write } from "@weft/core";
+import {
+  type Graph,
+  type Identities,
+  journal,
+  type Slot,
+  type Tracer,
+  type Value,
+  WeftError,
+  type Write,
+} from "@weft/core";
 import { hasEffects } from "@weft/graph";
 import { context, type PendingState, Trace } from "../runtime/block.ts";
 import type { Template } from "../runtime/template.ts";
@@ -57,6 +66,10 @@ export class Recording implements Tracer {
   constructor(lessons: Lessons) {
     this.#lessons = lessons;
     this.#inputs = new Inputs(this.#trace.root, lessons);
+  }
+
+  get identities(): Identities {
+    return this.#inputs.identities;
   }
 
   read(slot: Slot, value: unknown): unknown {

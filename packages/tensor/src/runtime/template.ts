@@ -1,7 +1,6 @@
 // A template is any JavaScript value with holes where its symbolic tensors were. It is made once, during a
 // trace, and filled at each call: results, writes to outside state, logged values and thrown errors all are one.
 import {
-  ABSENT,
   ColumnList,
   factsOf,
   journal,
@@ -14,9 +13,10 @@ import {
   Unsettled,
 } from "@weft/core";
 import { openBlock, refuse } from "./block.ts";
+import { fillerFor, lockOf, makerFor } from "./copying.ts";
 import { itemOf } from "./reading.ts";
 import { onHost, TensorObject, VariableObject, type Weakness, withWeakness } from "./tensor.ts";
-import { asArray, checkDepth, type Container, containerOf, entriesOf, flatten, unflatten } from "./tree.ts";
+import { asArray, checkDepth, containerOf, flatten, unflatten } from "./tree.ts";
 
 /**
  * What becomes of scalars. A "result" boxes numbers, "state" gives traced numbers back as plain ones, "shown" does
@@ -42,6 +42,12 @@ export interface Templated {
   toTemplate(builder: TemplateBuilder, purpose: Purpose): Template;
 }
 
+/** The older objects that a merged copy may be, each with the value that `number` has if it is. */
+export interface Alternatives {
+  readonly number: unknown;
+  readonly objects: ReadonlyMap<object, number>;
+}
+
 export interface TemplateOptions {
   /** Whether an object was made by the traced code, so that each call needs its own. */
   readonly isFresh: (object: object) => boolean;
@@ -51,6 +57,7 @@ export interface TemplateOptions {
   readonly written?: ReadonlySet<object | undefined>;
   /** A way to have an object or tensor without rebuilding or computing it, such as one of the arguments. */
   readonly known?: (object: object, purpose: Purpose) => Template | undefined;
+  readonly alternativesTo?: (copy: object) => Alternatives | undefined;
 }
 
 export class TemplateBuilder {
@@ -62,6 +69,7 @@ export class TemplateBuilder {
   readonly #holes = new Map<unknown, number>();
   readonly #met = new Set<object>();
   readonly #repeated = new Set<object>();
+  #originals: Map<unknown, Template> | undefined;
 
   constructor(options: TemplateOptions = { isFresh: (object) => !journal.isOutside(object) }) {
     this.#options = options;
@@ -96,6 +104,33 @@ export class TemplateBuilder {
     if (isTemplated(value)) return value.toTemplate(this, purpose);
     if (value instanceof ColumnList) return this.#columns(value, purpose);
     if (Unsettled.is(value)) return this.#unsettled(value, purpose, depth);
+    const copy = this.#container(value, purpose, depth);
+    const alternatives = purpose === "state" ? this.#options.alternativesTo?.(value) : undefined;
+    return alternatives ? this.#orOriginal(copy, alternatives) : copy;
+  }
+
+  #orOriginal(copy: Template, { number, objects }: Alternatives): Template {
+    const chosen = this.of(number, "shown");
+    const originals = (this.#originals ??= this.#asTheyAre(objects));
+    return (filling) => {
+      // It is made on every path, since other templates may share its parts.
+      const made = copy(filling);
+      return originals.get(chosen(filling))?.(filling) ?? made;
+    };
+  }
+
+  /** By number, those of the objects that a call can store without rebuilding them. */
+  #asTheyAre(objects: Alternatives["objects"]): Map<unknown, Template> {
+    const templates = new Map<unknown, Template>();
+    for (const [object, number] of objects) {
+      const known = this.#options.known?.(object, "state");
+      if (known) templates.set(number, known);
+      else if (!this.#holdsSymbolic(object, new Set(), "state")) templates.set(number, () => object);
+    }
+    return templates;
+  }
+
+  #container(value: object, purpose: Purpose, depth: number): Template {
     if (this.#met.has(value)) {
       this.#repeated.add(value);
       return ({ made }) => made?.get(value) ?? value;
@@ -179,10 +214,8 @@ export class TemplateBuilder {
     }
     this.#met.add(original);
     const inner = kind || purpose !== "result" ? purpose : "state";
-    const entries = [
-      ...(kind ? entriesOf(original, kind) : partsOf(original)),
-      ...symbolEntries(original, kind),
-    ].map(([key, item]) => [key, this.of(item, inner, depth + 1)] as const);
+    const fill = fillerFor(original, (item) => this.of(item, inner, depth + 1));
+    const lock = lockOf(original);
     // Closures that the trace made hold the original, so the first call's state does too.
     const isReusable = !holdsSymbolic && purpose === "state";
     const repeated = this.#repeated;
@@ -190,10 +223,11 @@ export class TemplateBuilder {
       if (isReusable && filling.isFirst) return original;
       const made = make();
       if (repeated.size > 0) (filling.made ??= new Map()).set(original, made);
-      for (const [key, item] of entries) place(made, key, item(filling));
+      fill(made, filling);
       if (made instanceof Error && original instanceof Error) {
         made.stack = original.stack?.replace(original.message, () => made.message);
       }
+      lock?.(made);
       return purpose === "traced" ? journal.created(made) : made;
     };
   }
@@ -232,56 +266,4 @@ export function present(tensor: TensorObject, weakness: Weakness, purpose: Purpo
 
 function ownValues(object: object): unknown[] {
   return Object.values(Object.getOwnPropertyDescriptors(object)).map(({ value }) => value as unknown);
-}
-
-function symbolEntries(object: object, kind: Container | undefined): [unknown, unknown][] {
-  if (kind !== "object") return [];
-  return Object.getOwnPropertySymbols(object).map((key) => [key, Reflect.get(object, key) as unknown]);
-}
-
-/** The parts of an object that is no plain container. */
-function partsOf(object: object): [unknown, unknown][] {
-  if (object instanceof Set) return [...object.entries()];
-  if (ArrayBuffer.isView(object)) return [];
-  const parts: [unknown, unknown][] = Object.entries(object);
-  if (object instanceof Error) {
-    parts.push(["message", Text.messageOf(object) ?? object.message]);
-    if ("cause" in object) parts.push(["cause", object.cause]);
-  }
-  return parts;
-}
-
-/** Makes an empty object like this one, unless it has parts that cannot be seen from outside. */
-function makerFor(original: object): (() => object) | undefined {
-  const prototype = Object.getPrototypeOf(original) as object | null;
-  if (prototype === Array.prototype) return () => [];
-  if (prototype === Object.prototype) return () => ({});
-  if (prototype === Map.prototype) return () => new Map();
-  if (prototype === Set.prototype) return () => new Set();
-  if (prototype === Date.prototype) {
-    const time = (original as Date).getTime();
-    return () => new Date(time);
-  }
-  if (ArrayBuffer.isView(original) && !(original instanceof DataView)) {
-    const copy = Uint8Array.prototype.slice.call(original) as Uint8Array;
-    return () => copy.slice();
-  }
-  for (let at = prototype; at; at = Object.getPrototypeOf(at) as object | null) {
-    if (/\.#\w/.test(Function.prototype.toString.call(at.constructor ?? Object))) return undefined;
-  }
-  if (original instanceof Error) return () => Object.setPrototypeOf(new Error(""), prototype) as object;
-  const isOrdinary = Object.prototype.toString.call(original) === "[object Object]";
-  return isOrdinary ? () => Object.create(prototype) as object : undefined;
-}
-
-/** Puts a part in an object. `ABSENT` takes it out. */
-export function place(target: object, key: unknown, value: unknown): void {
-  if (target instanceof Set) target.add(value);
-  else if (target instanceof Map) {
-    if (value === ABSENT) target.delete(key);
-    else target.set(key, value);
-  } else if (value === ABSENT) Reflect.deleteProperty(target, key as PropertyKey);
-  else if (key === "__proto__") {
-    Object.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
-  } else (target as Record<PropertyKey, unknown>)[key as PropertyKey] = value;
 }

@@ -17,7 +17,13 @@ function originsOf(object: object): ReadonlySet<object> {
   return origins.get(object) ?? new Set([object]);
 }
 
-export function noteCopy(copy: object, sources: Iterable<object>): void {
+/** Which of the objects that outlive the call this is, by number. It is 0 for any other. */
+export function identityOf(object: object): unknown {
+  return journal.tracer?.identities?.numberOf(object) ?? 0;
+}
+
+export function noteCopy(copy: object, sources: Iterable<object>, identity: unknown): void {
+  journal.tracer?.identities?.noteCopy(copy, identity);
   const all = new Set([...sources].flatMap((source) => [...originsOf(source)]));
   origins.set(copy, all);
   for (const origin of all) {
@@ -37,10 +43,17 @@ export function isStale(object: object): boolean {
   return stale.has(object);
 }
 
+/** Whether it is a merged copy of objects of which some are frozen, sealed or not extensible. */
+export function mayBeLocked(object: object): boolean {
+  return [...(origins.get(object) ?? [])].some((origin) => !Object.isExtensible(origin));
+}
+
 export function beforeChanging(object: object): void {
   requireNotStale(object);
   if (readOnly.has(object)) throw refusal("An object in a run-time list cannot be changed in place.", FIX);
   if (!origins.has(object) && !copies.has(object)) return;
+  if (mayBeLocked(object))
+    throw refusal("A symbolic condition chose this object, and it may be frozen or sealed.", FIX);
   for (const origin of originsOf(object)) {
     if (origin !== object && journal.isOutside(origin)) {
       throw refusal("Which object this changes depends on a symbolic condition.", FIX);

@@ -16,7 +16,7 @@ import {
 import { PartlyDefined } from "../control/conditions.ts";
 import { describe, isObject, isOverloaded } from "../dispatch.ts";
 import { requireFeature } from "../refusals.ts";
-import { isStale, noteCopy, noteListItem } from "./aliases.ts";
+import { identityOf, isStale, noteCopy, noteListItem } from "./aliases.ts";
 import { Columns } from "./columns.ts";
 
 /** One path's view of the state. */
@@ -26,12 +26,17 @@ export interface View {
   readonly start: number;
 }
 
-interface RecordLayout {
+interface ContainerLayout {
+  readonly sources: Set<object>;
+  /** Whether it may be an object that outlives the call. Its first leaf then says which. */
+  readonly hasIdentity: boolean;
+}
+
+interface RecordLayout extends ContainerLayout {
   readonly kind: "record";
   readonly prototype: object | null;
   readonly isArray: boolean;
   readonly fields: ReadonlyMap<PropertyKey, Layout>;
-  readonly sources: Set<object>;
 }
 
 export type Layout =
@@ -40,7 +45,7 @@ export type Layout =
   | { readonly kind: "leaf" }
   | { readonly kind: "optional"; readonly otherwise: unknown; readonly inner: Layout }
   | RecordLayout
-  | { readonly kind: "list"; readonly item: Layout; readonly sources: Set<object> }
+  | ({ readonly kind: "list"; readonly item: Layout } & ContainerLayout)
   | { readonly kind: "conflict"; readonly conflict: Unmergeable };
 
 export const NO_LAYOUT: Layout = { kind: "unused" };
@@ -158,9 +163,10 @@ function open(
   field: (value: unknown, name: string) => Layout,
 ): Layout {
   const sources = new Set([object]);
+  const hasIdentity = identityOf(object) !== 0;
   const isArray = Array.isArray(object);
   if (isArray && !Array.isArray(contentsOf(object, view))) {
-    return widenList(name, { kind: "list", item: NO_LAYOUT, sources }, object, view);
+    return widenList(name, { kind: "list", item: NO_LAYOUT, sources, hasIdentity }, object, view);
   }
   const fields = new Map<PropertyKey, Layout>();
   for (const [key, value] of fieldsOf(object, view)) fields.set(key, field(value, fieldName(name, key)));
@@ -170,6 +176,7 @@ function open(
     isArray,
     fields,
     sources,
+    hasIdentity,
   };
 }
 
@@ -177,17 +184,19 @@ function widenRecord(name: string, layout: RecordLayout, value: unknown, view: V
   if (!isTransparent(value) || Object.getPrototypeOf(value) !== layout.prototype) {
     return mismatch(name, layout, value);
   }
-  layout.sources.add(value);
+  const { sources } = layout;
+  sources.add(value);
+  const hasIdentity = layout.hasIdentity || identityOf(value) !== 0;
   if (Array.isArray(value)) {
     const contents = contentsOf(value, view);
     if (!Array.isArray(contents) || contents.length !== layout.fields.size) {
       const item = [...layout.fields.values()].reduce((all, one) => unite(name, all, one), NO_LAYOUT);
-      return widenList(name, { kind: "list", item, sources: layout.sources }, value, view);
+      return widenList(name, { kind: "list", item, sources, hasIdentity }, value, view);
     }
   }
   const values = fieldsOf(value, view);
   const fields = new Map(layout.fields);
-  let isWider = false;
+  let isWider = hasIdentity !== layout.hasIdentity;
   for (const key of new Set([...fields.keys(), ...values.keys()])) {
     const before = fields.get(key) ?? { kind: "same", value: ABSENT, view };
     const after = widen(
@@ -200,7 +209,7 @@ function widenRecord(name: string, layout: RecordLayout, value: unknown, view: V
     fields.set(key, after);
     isWider ||= after !== before;
   }
-  return isWider ? { ...layout, fields } : layout;
+  return isWider ? { ...layout, fields, hasIdentity } : layout;
 }
 
 function widenList(name: string, layout: Layout & { kind: "list" }, array: unknown[], view: View): Layout {
@@ -212,7 +221,11 @@ function widenList(name: string, layout: Layout & { kind: "list" }, array: unkno
   if (contents instanceof List)
     item = unite(name, item, contents instanceof Columns ? contents.layout : LEAF);
   else for (const value of contents) item = unite(name, item, { kind: "same", value, view });
-  return item === layout.item ? layout : item.kind === "conflict" ? item : { ...layout, item };
+  if (item.kind === "conflict") return item;
+  const hasIdentity = layout.hasIdentity || identityOf(array) !== 0;
+  return item === layout.item && hasIdentity === layout.hasIdentity
+    ? layout
+    : { ...layout, item, hasIdentity };
 }
 
 /** The layout for a list's items: a leaf, or a record of those, that is the same for all of them. */
@@ -237,7 +250,7 @@ function unite(name: string, all: Layout, one: Layout, depth = 0): Layout {
       if (united.kind === "conflict") return united;
       fields.set(key, united);
     }
-    return all.kind === "record" ? all : { ...one, fields, sources: new Set() };
+    return all.kind === "record" ? all : { ...one, fields, sources: new Set(), hasIdentity: false };
   }
   return {
     kind: "conflict",
@@ -287,19 +300,26 @@ export function flatten(
     case "record": {
       const values = value === UNUSED ? undefined : fieldsOf(value as object, view);
       if (values) visit?.(value as object);
-      return [...layout.fields].flatMap(([key, field]) =>
+      const leaves = [...layout.fields].flatMap(([key, field]) =>
         flatten(field, !values ? UNUSED : values.has(key) ? values.get(key) : ABSENT, view, visit),
       );
+      return withIdentity(layout, value, leaves);
     }
     case "list": {
       const columns = flatten(layout.item, UNUSED, view);
       const contents = value === UNUSED ? undefined : contentsOf(value as unknown[], view);
-      if (contents instanceof List) return contents instanceof Columns ? [...contents.columns] : [contents];
-      if (!Array.isArray(contents)) return columns;
+      if (contents instanceof List)
+        return withIdentity(layout, value, contents instanceof Columns ? [...contents.columns] : [contents]);
+      if (!Array.isArray(contents)) return withIdentity(layout, value, columns);
       const rows = Array.from(contents, (item) => flattenItem(layout.item, item, view));
-      return columns.map((_, at) => rows.map((row) => row[at]));
+      const filled = columns.map((_, at) => rows.map((row) => row[at]));
+      return withIdentity(layout, value, filled);
     }
   }
+}
+
+function withIdentity({ hasIdentity }: ContainerLayout, value: unknown, leaves: Leaf[]): Leaf[] {
+  return hasIdentity ? [value === UNUSED ? UNUSED : identityOf(value as object), ...leaves] : leaves;
 }
 
 /** The inverse of `flatten`. It takes its leaves from the front of `leaves`. */
@@ -309,6 +329,7 @@ export function rebuild(
   leaves: unknown[],
   visit?: (record: object) => void,
 ): unknown {
+  const identity = "hasIdentity" in layout && layout.hasIdentity ? leaves.shift() : 0;
   switch (layout.kind) {
     case "unused":
       return UNUSED;
@@ -332,7 +353,7 @@ export function rebuild(
         if (value === ABSENT) continue;
         Object.defineProperty(record, key, { value, writable: true, enumerable: true, configurable: true });
       }
-      noteCopy(record, layout.sources);
+      noteCopy(record, layout.sources, identity);
       visit?.(record);
       return record;
     }
@@ -343,7 +364,7 @@ export function rebuild(
       const array = journal.created([]);
       const isLeafList = layout.item.kind === "leaf";
       contentsSlot(array).set(isLeafList ? columns[0] : new Columns(layout.item, columns as List[]));
-      noteCopy(array, layout.sources);
+      noteCopy(array, layout.sources, identity);
       return array;
     }
   }
