@@ -1,14 +1,15 @@
 // Calls from staged code. A converted callee needs nothing, since its own prologue stages it. A native one may
 // have a staged version. Any other is foreign, and the runtime does around it what it cannot do inside it.
-import { factsOf, isAllowed, journal, listOf, settle, Text, Unsettled } from "@weft/core";
+import { allow, factsOf, isAllowed, journal, listOf, settle, Text, Unsettled } from "@weft/core";
 import { isWriter, overloadedGlobal } from "../../builtins/globals.ts";
 import { isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 import { requireKnownKeys } from "../state/collections.ts";
 import { expose } from "../state/exposure.ts";
+import { itemsOf } from "../state/arrays.ts";
 import { constructorArgument, isOptionalSymbolic, makeError } from "../text.ts";
 import { onEachDefault } from "./defaults.ts";
-import { callForeign, viewsOutsideMemory, warnIfEffectIsLost } from "./foreign.ts";
+import { callForeign, viewsOutsideMemory, warnIfEffectIsLost, warnOfClock } from "./foreign.ts";
 import { type Callee, stagedVersionOf } from "./natives.ts";
 
 export interface CallSite {
@@ -22,6 +23,7 @@ export function call(given: unknown, receiver: unknown, args: unknown[], site: C
   const callee = settle(given) as Callee;
   if (typeof callee !== "function") throw new TypeError(`${site.label ?? "The value"} is not a function`);
   const self = settle(receiver);
+  if (listOf(args)) return callOnList(callee, self, args, site);
   // This comes first, since `console.log` may be a converted function that a test put there.
   const overloaded = overloadedGlobal(callee);
   if (overloaded) {
@@ -43,6 +45,13 @@ export function call(given: unknown, receiver: unknown, args: unknown[], site: C
     return makeError(() => Reflect.apply(callee, self, args.map(constructorArgument)));
   if (site.isStatement) warnIfEffectIsLost(callee, self, site.label);
   return callForeign(callee, self, args, (ready) => Reflect.apply(callee, self, ready), site.label);
+}
+
+/** A call with a run-time list spread into it. `Math.max` and `Math.min` can take its items one at a time. */
+function callOnList(callee: Callee, self: unknown, list: unknown[], site: CallSite): unknown {
+  if (callee !== Math.max && callee !== Math.min) return call(callee, self, itemsOf(list), site);
+  const step = allow((best: unknown, item: unknown) => call(callee, self, [best, item], site));
+  return call(Array.prototype.reduce, list, [step, callee()]);
 }
 
 /** Calls a converted function, whose parameters are taken apart and filled in before its prologue runs. */
@@ -75,6 +84,7 @@ function isErrorClass(callee: Callee): boolean {
 export function construct(given: unknown, args: unknown[], label: string): unknown {
   const callee = settle(given) as Callee;
   if (typeof callee !== "function") throw new TypeError(`${label} is not a constructor`);
+  if (callee === Date && args.length === 0) warnOfClock("new Date()");
   const { kind } = factsOf(callee);
   const make = (ready: unknown[]): unknown => Reflect.construct(callee, ready);
   let made: unknown;

@@ -120,6 +120,16 @@ export function warnIfEffectIsLost(callee: Callee, self: unknown, label = callee
     );
 }
 
+export function warnOfClock(source: string): void {
+  // Only a tracer that keeps its traces asks what cannot be repeated. An eager `grad` runs the function every time.
+  if (!journal.tracer?.cannotRepeat) return;
+  const where = cursor.site ? `\n  at ${formatSite(cursor.site)}` : "";
+  const message =
+    `${source} reads the clock only while the function is traced, so every call gets the same time.${where}\n` +
+    "Read it outside the compiled function, and pass it as an argument.";
+  container.resolve(Logger).warnOnce(message, message);
+}
+
 function warnOfBranch(name: string): void {
   const where = cursor.site ? `\n  at ${formatSite(cursor.site)}` : "";
   container

@@ -21,8 +21,9 @@ import {
 import { concatenate } from "../text.ts";
 import { ARRAY_METHODS } from "./array-methods.ts";
 import { call, type CallSite, plainLength } from "./calls.ts";
-import { callForeign, journalingChanges } from "./foreign.ts";
+import { callForeign, journalingChanges, warnOfClock } from "./foreign.ts";
 import { LIST_METHODS } from "./list-methods.ts";
+import { locking, testingLock } from "./locks.ts";
 import { lookUp } from "./look-up.ts";
 
 export type Callee = (...args: never[]) => unknown;
@@ -87,6 +88,8 @@ function collectVersions(): Map<unknown, StagedVersion> {
   addObjectFunctions(addIfRecording);
   addCollections(addIfRecording);
   addIrreversible(addIfRecording);
+  addLocks(addIfRecording);
+  addClocks(addIfRecording);
   addAssertions(add);
   add(globalThis, "String", (_, args, native) =>
     args.length > 0 && (isSymbolic(args[0]) || Unsettled.is(args[0])) ? concatenate([args[0]]) : native(),
@@ -247,6 +250,29 @@ function addIrreversible(add: Add): void {
       .join(" ");
   add(DataView.prototype, setters(DataView.prototype), changing("Changing a DataView"));
   add(Date.prototype, setters(Date.prototype), changing("Changing a Date"));
+}
+
+function addLocks(add: Add): void {
+  add(Object, "freeze", locking(Object.isFrozen));
+  add(Object, "seal", locking(Object.isSealed));
+  const closing = locking((target) => !Object.isExtensible(target));
+  add(Object, "preventExtensions", closing);
+  add(Reflect, "preventExtensions", closing);
+  add(Object, "isFrozen isSealed isExtensible", testingLock);
+  add(Reflect, "isExtensible", testingLock);
+}
+
+function addClocks(add: Add): void {
+  const reading: StagedVersion = (_, __, native, { label = "now" }) => {
+    warnOfClock(`${label}()`);
+    return native();
+  };
+  const host = globalThis as { performance?: object; process?: Partial<NodeJS.Process> };
+  add(globalThis, "Date", reading);
+  add(Date, "now", reading);
+  add(host.performance ?? {}, "now", reading);
+  add(host.process ?? {}, "hrtime uptime", reading);
+  add(host.process?.hrtime ?? {}, "bigint", reading);
 }
 
 function createdShallowly(value: unknown): unknown {

@@ -214,7 +214,13 @@ function stageCall(node: t.CallExpression, emit: Emitter): t.Expression {
     if (t.isExpression(code)) node.arguments[0] = emit.runtime("beforeEval", [code], node);
     return Object.assign(node, { callee: native(callee) });
   }
-  const rest = [argumentsOf(node), labelOf(callee)];
+  const takesList =
+    ["Math.max", "Math.min"].some((name) => t.matchesPattern(callee, name)) &&
+    node.arguments.some((one) => t.isSpreadElement(one));
+  const args = argumentsOf(node);
+  // As the user's own array literal, the arguments may become a run-time list.
+  if (takesList) setOrigin(args, originOf(node));
+  const rest = [args, labelOf(callee)];
   if (node.extra?.isOnReference) return method(callee, "call", rest, node);
   if (isMember(callee) && !isBuildConstant(callee)) {
     const loaded = method(referenceTo(callee, emit), "load", [], callee.property);
