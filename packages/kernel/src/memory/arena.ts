@@ -69,7 +69,10 @@ export class Arena {
       lives.set(buffer, life);
       life.last = now;
       // What a loop leaves behind, and what was written before it, must last through all its iterations.
-      life.first = Math.min(life.first, life.loops.find((loop, depth) => loop !== loops[depth])?.start ?? now);
+      life.first = Math.min(
+        life.first,
+        life.loops.find((loop, depth) => loop !== loops[depth])?.start ?? now,
+      );
       loops.find(({ start }) => start > life.first)?.outer.add(life);
       return buffer;
     };

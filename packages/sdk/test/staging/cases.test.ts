@@ -1,5 +1,4 @@
 // Control flow that other systems have got wrong, on both backends.
-/* eslint-disable no-var, no-useless-assignment, @typescript-eslint/no-unused-vars -- The fixtures are about these. */
 import { jit, type Operand, randn, stack, sum, type Tensor, tensor, variable } from "@weft/sdk";
 import { describe, expect, test } from "vitest";
 import { on } from "./backends.ts";
