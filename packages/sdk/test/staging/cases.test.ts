@@ -1,4 +1,5 @@
 // Control flow that other systems have got wrong, on both backends.
+/* eslint-disable no-var, no-useless-assignment -- The fixtures are about these. */
 import { jit, type Operand, randn, stack, sum, type Tensor, tensor, variable } from "@weft/sdk";
 import { describe, expect, test } from "vitest";
 import { on } from "./backends.ts";
