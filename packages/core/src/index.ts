@@ -1,5 +1,6 @@
 export * from "./backend/backend.ts";
 export * from "./backend/backends.ts";
+export * from "./backend/capabilities.ts";
 export * from "./backend/effects.ts";
 export * from "./backend/faults.ts";
 export * from "./container/container.ts";

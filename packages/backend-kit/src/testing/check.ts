@@ -9,11 +9,12 @@ import {
   regionsOf,
   type TensorType,
 } from "@weft/core";
-import { simplify, verify, withRegions } from "@weft/graph";
+import { buildGraph, simplify, verify, withRegions } from "@weft/graph";
 import { evaluate } from "../reference/evaluate.ts";
 import { type PureNode, resolveType } from "../reference/lengths.ts";
 import { copyOf } from "../reference/walk.ts";
 import { bound, type Expectation, type Outcome } from "./bounds/expectation.ts";
+import { loosenOutput } from "./bounds/leeway.ts";
 import { compareArrays, compareLists, compareOutcomes } from "./compare.ts";
 import type { Trial } from "./trial.ts";
 
@@ -38,18 +39,19 @@ export const checkCompiled: Check = async (backend, { graph, inputs, donations =
     let results: HostArray[] | undefined;
     let error: unknown;
     try {
-      results = await readAll(
-        backend,
-        executable.run(
-          buffers,
-          donations.map(() => donates),
-        ),
+      const outputs = executable.run(
+        buffers,
+        donations.map(() => donates),
       );
+      await settle(backend);
+      results = await readAll(backend, outputs);
     } catch (thrown) {
       error = thrown;
     }
+    // An asynchronous run has taken what was donated by the time that it fails.
+    const isUndone = !results && backend.capabilities.synchronous;
     const isKept = (_: unknown, at: number): boolean =>
-      !results || !donates || !donations.some(({ param }) => param === at);
+      isUndone || !donates || !donations.some(({ param }) => param === at);
     const kept = await readAll(backend, buffers.filter(isKept));
     return (
       compareOutcomes(expected, { results, error, printed: printed.splice(0) }) ??
@@ -72,10 +74,15 @@ export const checkCompiled: Check = async (backend, { graph, inputs, donations =
 export const checkEager: Check = async (backend, _trial, { steps }) => {
   for (const { node, inputs } of steps) {
     const type = eagerType(node, inputs);
-    if (!type || !backend.apply) continue;
+    if (!type) continue;
     const buffers = inputs.map((input) => backend.upload(copyOf(input)));
-    const expected = await attempt(() => bound(node, inputs, evaluate(node, inputs, type)));
-    const actual = await attempt(() => backend.read(backend.apply?.(node, buffers, type) ?? type));
+    const { capabilities } = backend;
+    const expected = await attempt(() =>
+      loosenOutput(bound(node, inputs, evaluate(node, inputs, type), capabilities), capabilities),
+    );
+    const actual = await attempt(() =>
+      backend.apply ? backend.read(backend.apply(node, buffers, type)) : compileAlone(backend, node, buffers),
+    );
     const kept = await readAll(backend, buffers);
     let problem: string | undefined;
     if (typeof expected !== "string" && typeof actual !== "string") {
@@ -89,6 +96,30 @@ export const checkEager: Check = async (backend, _trial, { steps }) => {
   }
   return undefined;
 };
+
+/** What Weft does in place of `apply`, for a backend that has none. */
+async function compileAlone(
+  backend: Backend,
+  node: PureNode,
+  inputs: readonly DeviceBuffer[],
+): Promise<HostArray> {
+  const types = inputs.map(({ dtype, shape }) => ({ dtype, shape }));
+  const executable = backend.compile(
+    buildGraph(node.op, types, (builder, params) => builder.at(node, () => builder.emitAll(node, params))),
+  );
+  try {
+    await executable.ready;
+    return await backend.read(executable.run(inputs)[0]);
+  } finally {
+    backend.dispose(executable);
+  }
+}
+
+/** Waits for the logs and errors of earlier runs, which any read brings. */
+export async function settle(backend: Backend): Promise<void> {
+  if (backend.capabilities.synchronous) return;
+  await backend.read(backend.upload({ dtype: "float32", shape: [], data: new Float32Array(1) }));
+}
 
 /** The result's type, if `apply` could be given this node with these inputs. */
 function eagerType(node: PureNode, inputs: readonly HostArray[]): TensorType | undefined {

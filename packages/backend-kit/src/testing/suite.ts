@@ -1,90 +1,150 @@
-// Tests any backend against the reference interpreter, under any test runner.
-import { type Backend, type DType, DTYPES, formatType } from "@weft/core";
-import { printGraph, simplify } from "@weft/graph";
+// The conformance suite: a list of cases that needs no test runner, and two ways to run it.
+import {
+  ArgumentError,
+  type Backend,
+  Backends,
+  type Capabilities,
+  childContainer,
+  type DType,
+  DTYPES,
+  lackFor,
+  messageOf,
+} from "@weft/core";
 import { expectationOf } from "./bounds/expectation.ts";
 import { conformanceTrials } from "./cases.ts";
-import { type Check, checkCompiled, checkEager } from "./check.ts";
-import { showNumber } from "./compare.ts";
+import { CONTRACT } from "./contract.ts";
+import { checkTrial, type Mode } from "./judge.ts";
 import { randomTrial } from "./random/graph.ts";
-import { shrink } from "./shrink.ts";
+import { restrict } from "./restrict.ts";
 import type { Trial } from "./trial.ts";
 
-/** `compiled` goes through `simplify` and `compile`; `eager` gives each primitive to `apply`. */
-export type Mode = "compiled" | "eager";
+/** The name of a registered backend, or a function that gives a started one. */
+export type BackendSource = string | (() => Backend | Promise<Backend>);
 
-const CHECKS: Record<Mode, Check> = { compiled: checkCompiled, eager: checkEager };
-
-const SHOWN_ELEMENTS = 24;
-
-/**
- * Throws an error that shows the smallest graph found to fail, if the backend gets the trial wrong.
- * Gives false if the trial proves nothing, because its way through the graph depends on rounding.
- */
-export async function checkTrial(backend: Backend, trial: Trial, mode: Mode = "compiled"): Promise<boolean> {
-  const expected = expectationOf(trial.graph, trial.inputs);
-  if (!expected) return false;
-  let problem = await CHECKS[mode](backend, trial, expected);
-  if (problem === undefined) return true;
-
-  const smallest = await shrink(trial, async (candidate) => {
-    const outcome = expectationOf(candidate.graph, candidate.inputs);
-    const found = outcome && (await CHECKS[mode](backend, candidate, outcome));
-    problem = found ?? problem;
-    return found !== undefined;
-  });
-  throw new Error(`${trial.graph.name}, ${mode}: ${problem}\n${describeTrial(smallest, mode)}`);
-}
-
-function describeTrial({ graph, inputs, donations = [] }: Trial, mode: Mode): string {
-  const lines = [printGraph(graph)];
-  inputs.forEach((input, at) => {
-    const shown = Array.from(input.data.subarray(0, SHOWN_ELEMENTS), showNumber).join(", ");
-    lines.push(`%${at}: ${formatType(input)} = ${shown}${input.data.length > SHOWN_ELEMENTS ? ", ..." : ""}`);
-  });
-  for (const { param, result } of donations) lines.push(`param ${param} is donated to result ${result}`);
-  try {
-    const simplified = printGraph(simplify(graph));
-    if (mode === "compiled" && simplified !== lines[0])
-      lines.push("The backend gets it simplified:", simplified);
-  } catch {
-    // The problem above is then this very error.
-  }
-  return lines.join("\n");
-}
-
-export interface SuiteOptions {
-  /** The test runner's function that declares a test. */
-  readonly test: (name: string, body: () => Promise<void>) => unknown;
-  /** The backend's dtypes. The default is all. */
-  readonly dtypes?: readonly DType[];
+export interface ConformanceOptions {
   /** The default is both. */
   readonly modes?: readonly Mode[];
   /** How many random graphs to try. The default is 50. */
   readonly graphs?: number;
   /** The first one's seed. The default is 0. */
   readonly seed?: number;
+  /** Keeps the cases whose names match. */
+  readonly only?: RegExp;
 }
 
-/** Declares a test for each fixed trial and each random graph. `start` gives the started backend. */
-export function testBackend(start: () => Backend | Promise<Backend>, options: SuiteOptions): void {
-  const { test, dtypes = DTYPES, modes = ["compiled", "eager"], graphs = 50, seed = 0 } = options;
-  let backend: Backend | Promise<Backend> | undefined;
-  const declare = (name: string, makeTrial: () => Trial): void => {
-    for (const mode of modes) {
-      test(`${name}, ${mode}`, async () =>
-        void (await checkTrial(await (backend ??= start()), makeTrial(), mode)));
-    }
-  };
-  for (const [name, trial] of conformanceTrials(dtypes)) declare(name, () => trial);
-  for (let at = seed; at < seed + graphs; at++) {
-    declare(`random graph ${at}`, () => decidableTrial(at, dtypes));
+export interface SuiteOptions extends ConformanceOptions {
+  /** The `test` of Vitest, or a function like it. */
+  readonly test: (
+    name: string,
+    body: (context?: { skip(reason?: string): unknown }) => Promise<void>,
+    milliseconds: number,
+  ) => unknown;
+}
+
+export interface ConformanceReport {
+  readonly passed: string[];
+  readonly skipped: { readonly name: string; readonly reason: string }[];
+  readonly failed: { readonly name: string; readonly problem: string }[];
+}
+
+/** Throws if the backend is wrong. Gives a reason if the case is not for this backend. */
+type Case = (backend: Backend) => Promise<string | undefined>;
+
+/** A failing case compiles many smaller graphs, to show the smallest. */
+const PATIENCE = 180_000;
+
+/** The dtypes of conditions, indices and bits, which the trials' own scaffolding uses. */
+const SCAFFOLDING: readonly DType[] = ["float32", "int32", "uint32", "bool"];
+
+/** How many graphs a random case draws, in search of one that it can judge. */
+const DRAWS = 100;
+
+/** Declares a test for each case. One that the backend's capabilities deny is skipped, with the reason. */
+export function testBackend(source: BackendSource, { test, ...options }: SuiteOptions): void {
+  let backend: Promise<Backend> | undefined;
+  for (const [name, run] of casesFor(options)) {
+    test(
+      name,
+      async (context) => {
+        const reason = await run(await (backend ??= start(source)));
+        if (reason !== undefined) context?.skip(reason);
+      },
+      PATIENCE,
+    );
   }
 }
 
+/** Runs the same cases with no test runner, as in a browser page. The report is plain data. */
+export async function runConformance(
+  source: BackendSource,
+  options: ConformanceOptions = {},
+): Promise<ConformanceReport> {
+  const cases = casesFor(options);
+  const backend = await start(source);
+  const report: ConformanceReport = { passed: [], skipped: [], failed: [] };
+  for (const [name, run] of cases) {
+    try {
+      const reason = await run(backend);
+      if (reason === undefined) report.passed.push(name);
+      else report.skipped.push({ name, reason });
+    } catch (error) {
+      report.failed.push({ name, problem: messageOf(error) });
+    }
+  }
+  return report;
+}
+
+async function start(source: BackendSource): Promise<Backend> {
+  return typeof source === "string" ? childContainer().resolve(Backends).use(source) : source();
+}
+
+function casesFor(options: ConformanceOptions): [string, Case][] {
+  const { modes = ["compiled", "eager"], graphs = 50, seed = 0, only, ...unknown } = options;
+  const stray = Object.keys(unknown).at(0);
+  if (stray !== undefined) {
+    throw new ArgumentError(`The conformance suite has no option "${stray}".`, {
+      fix: "Its options are modes, graphs, seed and only. What a backend lacks goes in its capabilities.",
+    });
+  }
+  const cases = Object.entries(CONTRACT).map(([name, { needs, check }]): [string, Case] => [
+    name,
+    async (backend) => {
+      const types = [{ dtype: "float32", shape: [] }] as const;
+      const lack = needs.map((op) => lackFor(backend.capabilities, op, types)).find(Boolean);
+      if (lack === undefined) await check(backend);
+      return lack && `it lacks ${lack}`;
+    },
+  ]);
+  const declare = (name: string, trialFor: (capabilities: Capabilities) => Trial | string): void => {
+    for (const mode of modes) {
+      cases.push([
+        `${name}, ${mode}`,
+        async (backend) => {
+          const trial = trialFor(backend.capabilities);
+          if (typeof trial === "string") return `it lacks ${trial}`;
+          return (await checkTrial(backend, trial, mode)) ? undefined : "its outcome depends on rounding";
+        },
+      ]);
+    }
+  };
+  for (const [name, trial] of conformanceTrials(DTYPES)) {
+    const subject = DTYPES.find((dtype) => name.endsWith(` on ${dtype}`));
+    declare(name, (capabilities) =>
+      subject && !capabilities.dtypes.includes(subject) ? subject : restrict(trial, capabilities),
+    );
+  }
+  for (let at = seed; at < seed + graphs; at++) {
+    declare(`random graph ${at}`, (capabilities) => decidableTrial(at, capabilities));
+  }
+  return cases.filter(([name]) => !only || name.search(only) >= 0);
+}
+
 /** The first trial that can be judged, in a series of seeds that starts at this one. */
-function decidableTrial(seed: number, dtypes: readonly DType[]): Trial {
-  for (let at = seed; ; at += 2 ** 20) {
-    const trial = randomTrial(at, { dtypes });
-    if (expectationOf(trial.graph, trial.inputs)) return trial;
+function decidableTrial(seed: number, capabilities: Capabilities): Trial | string {
+  const dtypes = DTYPES.filter((dtype) => capabilities.dtypes.includes(dtype) || SCAFFOLDING.includes(dtype));
+  for (let draw = 0; ; draw++) {
+    const trial = restrict(randomTrial(seed + draw * 2 ** 20, { dtypes }), capabilities);
+    const isFit = typeof trial !== "string" && expectationOf(trial.graph, trial.inputs, capabilities);
+    if (isFit || draw === DRAWS) return trial;
   }
 }

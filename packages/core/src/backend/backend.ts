@@ -1,7 +1,7 @@
 // What a backend is. Weft's own use exactly this interface, and these comments are its manual.
 import type { DType } from "../dtype.ts";
 import type { Graph, Node } from "../graph/graph.ts";
-import type { PureOperation } from "../graph/operation.ts";
+import type { OpName, PureOperation } from "../graph/operation.ts";
 import type { HostArray, TensorType } from "../shape.ts";
 
 /**
@@ -10,6 +10,21 @@ import type { HostArray, TensorType } from "../shape.ts";
  */
 export type DeviceBuffer = TensorType;
 
+/**
+ * What a backend can do without. It is never given a primitive that it lacks, on any dtype or on one
+ * (`"erf on float64"`), nor a dynamic value if it lacks `"run-time lengths"`: the user gets an error instead.
+ * The last three are corners of float arithmetic where its results may be otherwise than JavaScript's.
+ */
+export type Feature =
+  OpName | `${OpName} on ${DType}` | "run-time lengths" | "signed zeros" | "subnormals" | "NaN and infinity";
+
+/** How far a float result may be from the true one: the sum of both. */
+export interface Accuracy {
+  /** Units in the last place. */
+  readonly ulps?: number;
+  readonly absolute?: number;
+}
+
 export interface Capabilities {
   readonly dtypes: readonly DType[];
   /**
@@ -17,6 +32,9 @@ export interface Capabilities {
    * logs and errors arrive, in order, at the next read.
    */
   readonly synchronous: boolean;
+  readonly lacks?: readonly Feature[];
+  /** For primitives that are coarser than usual: correctly rounded arithmetic, and transcendentals within 8 ulps. */
+  readonly accuracy?: Readonly<Partial<Record<OpName, Accuracy>>>;
 }
 
 /** Lets a result take over the storage of a param of the same static type. Both are positions in the graph. */

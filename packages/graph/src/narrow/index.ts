@@ -1,2 +1,3 @@
 export { needsFloat64, withoutFloat64 } from "./backend.ts";
 export { computeElementwise } from "./host.ts";
+export { withinCapabilities } from "./guard.ts";

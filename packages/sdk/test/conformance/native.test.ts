@@ -4,14 +4,23 @@ import { Backends, childContainer } from "@weft/core";
 import { test } from "vitest";
 import "@weft/sdk";
 
-const backends = childContainer().resolve(Backends);
-const problem = (await backends.statuses()).find(({ name }) => name === "native")?.problem;
+const problem = await childContainer()
+  .resolve(Backends)
+  .use("native")
+  .then(
+    () => undefined,
+    (error: unknown) => String(error),
+  );
 
-testBackend(() => backends.use("native"), {
-  test: (name, body) =>
-    test(name, ({ skip }) => {
-      skip(problem !== undefined && process.env.CI !== "true", problem);
-      return body();
-    }),
+testBackend("native", {
+  test: (name, body, milliseconds) =>
+    test(
+      name,
+      (context) => {
+        context.skip(problem !== undefined && process.env.CI !== "true", problem);
+        return body(context);
+      },
+      milliseconds,
+    ),
   graphs: 16 * Number(process.env.WEFT_FUZZ ?? 1),
 });

@@ -8,7 +8,7 @@ import {
   type StartedBackend,
   type TensorType,
 } from "@weft/core";
-import { computeElementwise, needsFloat64, withoutFloat64 } from "@weft/graph";
+import { computeElementwise, needsFloat64, withinCapabilities, withoutFloat64 } from "@weft/graph";
 import { context } from "./block.ts";
 import { onHost, TensorObject, type VariableObject } from "./tensor.ts";
 
@@ -19,13 +19,15 @@ let latest: { readonly chosen: StartedBackend; readonly active: StartedBackend }
 /** Of the backend that was last active. Hot paths test these, and so pay nothing more on other backends. */
 export const limits = { lacksFloat64: false, isAsynchronous: false };
 
-/** The current backend, behind a front that takes JavaScript's numbers if it has no float64. */
+/** The current backend, behind fronts that refuse what it lacks, and take JavaScript's numbers if that is float64. */
 export function activeBackend(): StartedBackend {
   const chosen = backends.current;
   if (chosen === latest?.chosen) return latest.active;
   limits.lacksFloat64 = !chosen.capabilities.dtypes.includes("float64");
   limits.isAsynchronous = !chosen.capabilities.synchronous;
-  const active = limits.lacksFloat64 ? (fronts.get(chosen) ?? withoutFloat64(chosen)) : chosen;
+  const active =
+    fronts.get(chosen) ??
+    (limits.lacksFloat64 ? withoutFloat64(withinCapabilities(chosen)) : withinCapabilities(chosen));
   fronts.set(chosen, active);
   latest = { chosen, active };
   return active;

@@ -5,6 +5,7 @@ import { Interpreter, type RowSink } from "../../reference/interpreter.ts";
 import type { PureNode } from "../../reference/lengths.ts";
 import { boundAccumulation } from "./accumulation.ts";
 import { boundElementwise } from "./elementwise.ts";
+import { type Leeway, loosenInputs, loosenOutput, loosenResult } from "./leeway.ts";
 import { type Bounded, bounded, radiiOf, UNKNOWN } from "./radius.ts";
 
 /** What a run did. It has either results or an error. */
@@ -29,11 +30,15 @@ export interface Expectation extends Outcome {
 class Undecidable extends Error {}
 
 /** Gives nothing if a branch, an index or a length depends on rounding, for then any outcome may be right. */
-export function expectationOf(graph: Region, inputs: readonly HostArray[]): Expectation | undefined {
-  const interpreter = new BoundingInterpreter();
+export function expectationOf(
+  graph: Region,
+  inputs: readonly HostArray[],
+  leeway: Leeway = {},
+): Expectation | undefined {
+  const interpreter = new BoundingInterpreter(leeway);
   const { printed, steps, values } = interpreter;
   try {
-    const results = interpreter.run(graph, inputs);
+    const results = interpreter.run(graph, inputs).map((result) => loosenOutput(result, leeway));
     return { results, printed, steps: [...steps.values()], values };
   } catch (error) {
     return error instanceof Undecidable ? undefined : { error, printed, steps: [...steps.values()], values };
@@ -52,6 +57,12 @@ const STEERING: Partial<Record<Node["op"], number>> = {
 class BoundingInterpreter extends Interpreter {
   readonly printed: Outcome["printed"][number][] = [];
   readonly steps = new Map<Node, Step>();
+  readonly #leeway: Leeway;
+
+  constructor(leeway: Leeway) {
+    super();
+    this.#leeway = leeway;
+  }
 
   protected override compute(node: PureNode, inputs: readonly Bounded[]): Bounded {
     if (inputs[STEERING[node.op] ?? -1]?.radii) throw new Undecidable();
@@ -61,7 +72,7 @@ class BoundingInterpreter extends Interpreter {
         inputs: inputs.map(({ dtype, shape, data }) => ({ dtype, shape, data })),
       });
     }
-    return bound(node, inputs, super.compute(node, inputs));
+    return bound(node, inputs, super.compute(node, inputs), this.#leeway);
   }
 
   protected override decide(test: Bounded): boolean {
@@ -71,7 +82,8 @@ class BoundingInterpreter extends Interpreter {
 
   protected override perform(node: NodeOf<"print" | "fail">, values: readonly Bounded[]): void {
     if (node.op === "fail") super.perform(node, values);
-    else this.printed.push({ label: node.template.join(), values });
+    const shown = values.map((value) => loosenOutput(value, this.#leeway));
+    this.printed.push({ label: node.template.join(), values: shown });
   }
 
   protected override newStack(node: Node, type: TensorType): RowSink {
@@ -90,7 +102,17 @@ class BoundingInterpreter extends Interpreter {
   }
 }
 
-export function bound(node: PureNode, inputs: readonly Bounded[], result: HostArray): Bounded {
+export function bound(
+  node: PureNode,
+  inputs: readonly Bounded[],
+  result: HostArray,
+  leeway: Leeway,
+): Bounded {
+  if (!leeway.lacks && !leeway.accuracy) return boundStrictly(node, inputs, result);
+  return loosenResult(node, boundStrictly(node, loosenInputs(node, inputs, leeway), result), leeway);
+}
+
+function boundStrictly(node: PureNode, inputs: readonly Bounded[], result: HostArray): Bounded {
   switch (node.op) {
     case "constant":
     case "iota":
