@@ -4,6 +4,7 @@ A model is a tree of named tuples, which JAX and TensorFlow walk as they are. Th
 draws its arrays is part of the workload's definition.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -21,6 +22,15 @@ NORM_EPSILON = 1e-5
 ATTENTION_HEADS = 4
 ESCAPE_LIMIT = 100
 COLLATZ_LIMIT = 1000
+PRODUCTS = {
+    "matmul": (1024, 1024, 1024),
+    "matmul-odd": (509, 1021, 767),
+    "matmul-tall": (16384, 64, 64),
+    "matmul-deep": (64, 16384, 64),
+    "matmul-thin": (4096, 1024, 6),
+}
+ODD_MLP = 77, (301, 257, 131, 7)
+BATCH_OF_ONE = 1, (1024, 1024, 1024, 1000)
 
 
 class Affine[T](NamedTuple):
@@ -50,6 +60,14 @@ class Transformer[T](NamedTuple):
     positions: T
     blocks: tuple[Block[T], ...]
     final_norm: Affine[T]
+    head: Affine[T]
+
+
+class ResNet[T](NamedTuple):
+    """Batch norm is folded into the convolutions. A block with three has a projection, and a stride of 2."""
+
+    stem: Affine[T]
+    blocks: tuple[tuple[Affine[T], ...], ...]
     head: Affine[T]
 
 
@@ -98,15 +116,17 @@ class Source:
         return Affine(weight, np.zeros(outputs, np.float32))
 
 
-def matmul() -> tuple[Floats, Floats]:
+def matmul(rows: int = 1024, depth: int = 1024, columns: int = 1024) -> tuple[Floats, Floats]:
     source = Source()
-    return source.uniform(1024, 1024), source.uniform(1024, 1024)
+    return source.uniform(rows, depth), source.uniform(depth, columns)
 
 
-def mlp() -> tuple[tuple[Affine[Floats], ...], Floats, Labels]:
+def mlp(
+    batch: int = 128, widths: tuple[int, ...] = (784, 512, 256, 10)
+) -> tuple[tuple[Affine[Floats], ...], Floats, Labels]:
     source = Source()
-    layers = source.affine(784, 512), source.affine(512, 256), source.affine(256, 10)
-    return layers, source.uniform(128, 784), source.labels(128, classes=10)
+    layers = tuple(source.affine(*sizes) for sizes in itertools.pairwise(widths))
+    return layers, source.uniform(batch, widths[0]), source.labels(batch, classes=widths[-1])
 
 
 def cnn() -> tuple[ConvNet[Floats], Floats, Labels]:
@@ -164,3 +184,18 @@ def norm() -> tuple[Floats, Affine[Floats]]:
 
 def call() -> Floats:
     return np.arange(8, dtype=np.float32)
+
+
+def convolution(features: int, groups: int) -> tuple[Floats, Affine[Floats]]:
+    source = Source()
+    return source.uniform(8, 56, 56, features), source.affine(3, 3, features // groups, 128)
+
+
+def resnet18() -> tuple[ResNet[Floats], Floats]:
+    source = Source()
+    stem = source.affine(7, 7, 3, 64)
+    blocks = []
+    for given, made in itertools.pairwise((64, 64, 64, 128, 128, 256, 256, 512, 512)):
+        block = source.affine(3, 3, given, made), source.affine(3, 3, made, made)
+        blocks.append(block if given == made else (*block, source.affine(1, 1, given, made)))
+    return ResNet(stem, tuple(blocks), source.affine(512, 1000)), source.uniform(1, 224, 224, 3)

@@ -1,7 +1,7 @@
 """The workloads in JAX. Usage: python jax_peer.py WORKLOAD"""
 
-import sys
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array, lax, nn
 
 import inputs
-from inputs import Affine, Block, ConvNet, Floats, Labels, Transformer
-from timing import Call, report
+from inputs import Affine, Block, ConvNet, Floats, Labels, ResNet, Transformer
+from timing import Call, serve
 
 # Each call waits for its result, so handing it to another thread would only add latency.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
@@ -65,6 +65,21 @@ def linear(layer: Affine[Array], x: Array) -> Array:
     return jnp.dot(x, layer.weight) + layer.bias
 
 
+def perceptron(layers: tuple[Affine[Array], ...], x: Array) -> Array:
+    *hidden, output = layers
+    for layer in hidden:
+        x = nn.relu(linear(layer, x))
+    return linear(output, x)
+
+
+def convolve(layer: Affine[Array], x: Array, stride: int = 1, groups: int = 1) -> Array:
+    padding, layouts = [(len(layer.weight) // 2,) * 2] * 2, ("NHWC", "HWIO", "NHWC")
+    sums = lax.conv_general_dilated(
+        x, layer.weight, (stride, stride), padding, dimension_numbers=layouts, feature_group_count=groups
+    )
+    return sums + layer.bias
+
+
 def layer_norm(layer: Affine[Array], x: Array) -> Array:
     centred = x - jnp.mean(x, axis=-1, keepdims=True)
     variance = jnp.mean(jnp.square(centred), axis=-1, keepdims=True)
@@ -76,18 +91,15 @@ def cross_entropy(logits: Array, labels: Array) -> Array:
     return -jnp.mean(jnp.sum(nn.one_hot(labels, logits.shape[1]) * nn.log_softmax(logits), axis=1))
 
 
-def matmul() -> Call:
-    return compiled_call(jnp.dot, *inputs.matmul())
+def matmul(*sizes: int) -> Call:
+    return compiled_call(jnp.dot, *inputs.matmul(*sizes))
 
 
-def mlp() -> Call:
+def mlp(batch: int = 128, widths: tuple[int, ...] = (784, 512, 256, 10)) -> Call:
     def loss_of(layers: tuple[Affine[Array], ...], x: Array, labels: Array) -> Array:
-        *hidden, output = layers
-        for layer in hidden:
-            x = nn.relu(linear(layer, x))
-        return cross_entropy(linear(output, x), labels)
+        return cross_entropy(perceptron(layers, x), labels)
 
-    return training_call(loss_of, *inputs.mlp())
+    return training_call(loss_of, *inputs.mlp(batch, widths))
 
 
 def cnn() -> Call:
@@ -97,10 +109,8 @@ def cnn() -> Call:
         return jnp.max(x.reshape(batch, height // 2, 2, width // 2, 2, channels), axis=(2, 4))
 
     def loss_of(model: ConvNet[Array], x: Array, labels: Array) -> Array:
-        layouts = "NHWC", "HWIO", "NHWC"
-        for weight, bias in model.convolutions:
-            x = lax.conv_general_dilated(x, weight, (1, 1), padding="SAME", dimension_numbers=layouts)
-            x = max_pool(nn.relu(x + bias))
+        for layer in model.convolutions:
+            x = max_pool(nn.relu(convolve(layer, x)))
         features = nn.relu(linear(model.hidden, lax.collapse(x, 1)))
         return cross_entropy(linear(model.output, features), labels)
 
@@ -203,6 +213,44 @@ def call() -> Call:
     return lambda: np.asarray(compiled(x))
 
 
+def batch_of_one() -> Call:
+    layers, x, _ = inputs.mlp(*inputs.BATCH_OF_ONE)
+    return compiled_call(perceptron, layers, x)
+
+
+def convolution(features: int, stride: int, groups: int) -> Call:
+    def layer_of(x: Array, layer: Affine[Array]) -> Array:
+        return nn.relu(convolve(layer, x, stride, groups))
+
+    return compiled_call(layer_of, *inputs.convolution(features, groups))
+
+
+def resnet18() -> Call:
+    def classify(model: ResNet[Array], x: Array) -> Array:
+        x = nn.relu(convolve(model.stem, x, stride=2))
+        x = lax.reduce_window(
+            x, -np.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), ((0, 0), (1, 1), (1, 1), (0, 0))
+        )
+        for first, second, *projection in model.blocks:
+            hidden = nn.relu(convolve(first, x, stride=2 if projection else 1))
+            x = nn.relu(
+                convolve(second, hidden) + (convolve(projection[0], x, stride=2) if projection else x)
+            )
+        return linear(model.head, jnp.mean(x, axis=(1, 2)))
+
+    return compiled_call(classify, *inputs.resnet18())
+
+
 if __name__ == "__main__":
-    workloads = matmul, mlp, cnn, gpt, lstm, mandelbrot, collatz, norm, call
-    report({prepare.__name__: prepare for prepare in workloads}[sys.argv[1]]())
+    main = mlp, cnn, gpt, lstm, mandelbrot, collatz, norm, call
+    serve(
+        {prepare.__name__: prepare for prepare in main}
+        | {name: partial(matmul, *sizes) for name, sizes in inputs.PRODUCTS.items()}
+        | {
+            "mlp-odd": partial(mlp, *inputs.ODD_MLP),
+            "batch-one": batch_of_one,
+            "conv-strided": partial(convolution, features=64, stride=2, groups=1),
+            "conv-depthwise": partial(convolution, features=128, stride=1, groups=128),
+            "resnet18": resnet18,
+        }
+    )

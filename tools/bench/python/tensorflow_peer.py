@@ -1,4 +1,4 @@
-"""The workloads in TensorFlow. Usage: python tensorflow_peer.py WORKLOAD [--xla]"""
+"""The workloads in TensorFlow. Usage: python tensorflow_peer.py [--xla] WORKLOAD"""
 
 import math
 import sys
@@ -11,7 +11,7 @@ from tensorflow import Tensor
 
 import inputs
 from inputs import Affine, Block, ConvNet, Floats, Labels, Transformer
-from timing import Call, report
+from timing import Call, serve
 
 XLA = "--xla" in sys.argv
 
@@ -196,4 +196,4 @@ def call() -> Call:
 
 if __name__ == "__main__":
     workloads = matmul, mlp, cnn, gpt, lstm, mandelbrot, collatz, norm, call
-    report({prepare.__name__: prepare for prepare in workloads}[sys.argv[1]]())
+    serve({prepare.__name__: prepare for prepare in workloads})

@@ -1,13 +1,14 @@
 """Times tf.data on a folder of JPEGs, as time-weft.ts times Weft. Usage: tf_data_peer.py FOLDER PASSES"""
 
 import json
-import resource
 import sys
 from pathlib import Path
 from time import perf_counter
 
 import tensorflow as tf
 from tensorflow import Tensor
+
+from timing import peak_megabytes
 
 SAMPLED_BATCHES = 16
 SAMPLE_STRIDE = 4999
@@ -41,7 +42,7 @@ def main() -> None:
         for _batch in batches:
             pass
         seconds.append(perf_counter() - started)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_megabytes()
     print(json.dumps({"seconds": seconds, "peakMegabytes": peak, "labels": labels, "samples": samples}))
 
 

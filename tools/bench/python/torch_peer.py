@@ -1,9 +1,10 @@
-"""The workloads in PyTorch. Usage: python torch_peer.py WORKLOAD [--compile]"""
+"""The workloads in PyTorch. Usage: python torch_peer.py [--compile] WORKLOAD"""
 
 import ctypes
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from torch import Tensor
 from torch.nn import functional
 
 import inputs
-from inputs import Affine, Block, ConvNet, Floats, Labels, Transformer
-from timing import Call, report
+from inputs import Affine, Block, ConvNet, Floats, Labels, ResNet, Transformer
+from timing import Call, serve
 
 COMPILE = "--compile" in sys.argv
 
@@ -55,6 +56,13 @@ def parameter(array: Floats) -> Tensor:
     return value.requires_grad_()
 
 
+def inference_call(function: Callable[[Any, Tensor], Tensor], initial: object, x: Floats) -> Call:
+    model = inputs.map_leaves(lambda array: parameter(array).detach(), initial)
+    batch = torch.from_numpy(x).movedim(-1, 1)
+    forward = torch.inference_mode()(maybe_compile(function))
+    return lambda: forward(model, batch).numpy()
+
+
 def training_call(
     loss_of: Callable[[Any, Tensor, Tensor], Tensor], initial: object, x: Floats | Labels, y: Labels
 ) -> Call:
@@ -83,6 +91,16 @@ def linear(layer: Affine[Tensor], x: Tensor) -> Tensor:
     return layer.bias.addmm(x, layer.weight)
 
 
+def perceptron(layers: tuple[Affine[Tensor], ...], x: Tensor) -> Tensor:
+    for layer in layers[:-1]:
+        x = torch.relu_(linear(layer, x))
+    return linear(layers[-1], x)
+
+
+def convolve(layer: Affine[Tensor], x: Tensor, stride: int = 1, groups: int = 1) -> Tensor:
+    return functional.conv2d(x, layer.weight, layer.bias, stride, layer.weight.shape[2] // 2, groups=groups)
+
+
 def layer_norm(layer: Affine[Tensor], x: Tensor) -> Tensor:
     return functional.layer_norm(x, layer.weight.shape, layer.weight, layer.bias, eps=inputs.NORM_EPSILON)
 
@@ -91,20 +109,18 @@ def gelu(x: Tensor) -> Tensor:
     return functional.gelu(x, approximate="tanh")
 
 
-def matmul() -> Call:
+def matmul(*sizes: int) -> Call:
     def product(left: Tensor, right: Tensor) -> Tensor:
         return torch.mm(left, right)
 
-    return plain_call(maybe_compile(product), *inputs.matmul())
+    return plain_call(maybe_compile(product), *inputs.matmul(*sizes))
 
 
-def mlp() -> Call:
+def mlp(batch: int = 128, widths: tuple[int, ...] = (784, 512, 256, 10)) -> Call:
     def loss_of(layers: tuple[Affine[Tensor], ...], x: Tensor, labels: Tensor) -> Tensor:
-        for layer in layers[:-1]:
-            x = torch.relu_(linear(layer, x))
-        return functional.cross_entropy(linear(layers[-1], x), labels)
+        return functional.cross_entropy(perceptron(layers, x), labels)
 
-    return training_call(loss_of, *inputs.mlp())
+    return training_call(loss_of, *inputs.mlp(batch, widths))
 
 
 def cnn() -> Call:
@@ -112,7 +128,7 @@ def cnn() -> Call:
         # Moving the channel axis copies nothing: the memory stays channels-last throughout.
         x = images.movedim(3, 1)
         for layer in model.convolutions:
-            x = torch.relu_(functional.conv2d(x, layer.weight, layer.bias, padding=1))
+            x = torch.relu_(convolve(layer, x))
             x = functional.max_pool2d(x, kernel_size=2)
         features = torch.relu_(linear(model.hidden, x.movedim(1, 3).flatten(start_dim=1)))
         return functional.cross_entropy(linear(model.output, features), labels)
@@ -229,7 +245,42 @@ def call() -> Call:
     return plain_call(maybe_compile(lambda x: x * 2 + 1), inputs.call())
 
 
+def batch_of_one() -> Call:
+    layers, x, _ = inputs.mlp(*inputs.BATCH_OF_ONE)
+    return inference_call(perceptron, layers, x)
+
+
+def convolution(features: int, stride: int, groups: int) -> Call:
+    def layer_of(layer: Affine[Tensor], x: Tensor) -> Tensor:
+        return torch.relu_(convolve(layer, x, stride, groups))
+
+    x, layer = inputs.convolution(features, groups)
+    return inference_call(layer_of, layer, x)
+
+
+def resnet18() -> Call:
+    def classify(model: ResNet[Tensor], x: Tensor) -> Tensor:
+        x = functional.max_pool2d(torch.relu_(convolve(model.stem, x, stride=2)), 3, stride=2, padding=1)
+        for first, second, *projection in model.blocks:
+            hidden = torch.relu_(convolve(first, x, stride=2 if projection else 1))
+            shortcut = convolve(projection[0], x, stride=2) if projection else x
+            x = torch.relu_(convolve(second, hidden).add_(shortcut))
+        return linear(model.head, x.mean(dim=(2, 3)))
+
+    return inference_call(classify, *inputs.resnet18())
+
+
 if __name__ == "__main__":
     configure()
-    workloads = matmul, mlp, cnn, gpt, lstm, mandelbrot, collatz, norm, call
-    report({prepare.__name__: prepare for prepare in workloads}[sys.argv[1]]())
+    main = mlp, cnn, gpt, lstm, mandelbrot, collatz, norm, call
+    serve(
+        {prepare.__name__: prepare for prepare in main}
+        | {name: partial(matmul, *sizes) for name, sizes in inputs.PRODUCTS.items()}
+        | {
+            "mlp-odd": partial(mlp, *inputs.ODD_MLP),
+            "batch-one": batch_of_one,
+            "conv-strided": partial(convolution, features=64, stride=2, groups=1),
+            "conv-depthwise": partial(convolution, features=128, stride=1, groups=128),
+            "resnet18": resnet18,
+        }
+    )

@@ -1,69 +1,85 @@
 // `npm run bench`: times Weft beside its peers, and fails if a result is wrong.
 import { availableParallelism, cpus } from "node:os";
-import { Argument, Command, InvalidArgumentError } from "commander";
-import { install, PEER_NAMES, type PeerName, whyMissing } from "./peers.ts";
-import { type Contender, run } from "./run.ts";
+import { wholeNumber } from "@weft/terminal";
+import { Argument, Command, Option } from "commander";
+import {
+  type Contender,
+  type ContenderName,
+  CONTENDERS,
+  type Suite,
+  type SuiteName,
+  SUITES,
+} from "./contenders.ts";
+import { install, whyMissing } from "./environments.ts";
+import { type Session, start } from "./run.ts";
 import { summarise, TOLERANCE, type Trial } from "./summary.ts";
 import { formatMs, formatSummary } from "./tables.ts";
+import type { Measurement } from "./timing.ts";
 import { WORKLOAD_NAMES, type WorkloadName } from "./workloads/index.ts";
 
-function parsePeers(text: string): readonly PeerName[] {
-  if (text === "none") return [];
-  const names = text.split(",").map((name) => name.trim());
-  if (names.some((name) => !PEER_NAMES.includes(name as PeerName))) {
-    throw new InvalidArgumentError(`Give "none", or some of ${PEER_NAMES.join(",")}.`);
-  }
-  return PEER_NAMES.filter((name) => names.includes(name));
-}
-
-function parseRounds(text: string): number {
-  if (!/^[1-9]\d{0,2}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 999.");
-  return Number(text);
-}
-
 const command = new Command("npm run bench --")
-  .description("Times Weft beside JAX, PyTorch and TensorFlow, and checks that their results agree.")
-  .addArgument(new Argument("[workloads...]", "the workloads to run; all if none").choices(WORKLOAD_NAMES))
-  .option("--peers <names>", 'the peers, with commas between them, or "none"', parsePeers, PEER_NAMES)
-  .option("--rounds <count>", "how many interleaved rounds to take the medians of", parseRounds, 1)
+  .description("Times Weft beside its peers, and checks that their results agree.")
+  .addArgument(new Argument("[workloads...]", "if none, all of the suite's").choices(WORKLOAD_NAMES))
+  .addOption(new Option("--suite <name>", "what to compare").choices(Object.keys(SUITES)).default("native"))
+  .option("--peers <names>", 'some of the suite\'s peers, with commas between them, or "none"')
+  .option("--rounds <count>", "how many interleaved rounds to take the medians of", wholeNumber(1, 999), 1)
   .option("--install", "install missing peers with micromamba, in $PEERS_HOME or ~/.cache/weft-peers")
   .option("--json", "print one line of JSON instead of tables")
   .parse();
-const options = command.opts<{ peers: PeerName[]; rounds: number; install?: true; json?: true }>();
-const workloads = command.args.length > 0 ? [...new Set(command.args as WorkloadName[])] : WORKLOAD_NAMES;
+const options = command.opts<{
+  suite: SuiteName;
+  peers?: string;
+  rounds: number;
+  install?: true;
+  json?: true;
+}>();
+const suite: Suite = SUITES[options.suite];
+const workloads = command.args.length > 0 ? [...new Set(command.args as WorkloadName[])] : suite.workloads;
 
-const contenders: Contender[] = ["weft"];
-const skipped: Partial<Record<PeerName, string>> = {};
-for (const peer of options.peers) {
-  const failure = options.install && install(peer);
-  if (failure) command.error(`error: cannot install ${peer}: ${failure}.`);
-  skipped[peer] = whyMissing(peer);
-  if (skipped[peer] === undefined) contenders.push(peer);
-  else console.error(`Skipping ${peer}: ${skipped[peer]}.`);
+function chosenPeers(text: string | undefined): readonly ContenderName[] {
+  if (text === undefined) return suite.peers;
+  const names = text === "none" ? [] : text.split(",").map((name) => name.trim());
+  if (names.some((name) => !suite.peers.includes(name as ContenderName)))
+    command.error(`error: --peers takes "none", or some of ${suite.peers.join(",")}.`);
+  return suite.peers.filter((name) => names.includes(name));
 }
+
+const skipped: Partial<Record<ContenderName, string>> = {};
+const names = [...suite.subjects, ...chosenPeers(options.peers)].filter((name) => {
+  const { environment }: Contender = CONTENDERS[name];
+  const failure = environment && options.install && install(environment);
+  if (failure) command.error(`error: cannot install ${name}: ${failure}.`);
+  skipped[name] = environment && whyMissing(environment);
+  if (skipped[name] !== undefined) console.error(`Skipping ${name}: ${skipped[name]}.`);
+  return skipped[name] === undefined;
+});
 
 const trials: Trial[] = [];
-for (let round = 1; round <= options.rounds; round++) {
-  for (const workload of workloads) {
-    for (const contender of contenders) {
-      const outcome = run(contender, workload);
-      trials.push({ workload, contender, round, outcome });
+for (const workload of workloads) {
+  const sessions = new Map<ContenderName, Session<Measurement>>();
+  for (let round = 1; round <= options.rounds; round++) {
+    for (const name of names) {
+      const contender: Contender = CONTENDERS[name];
+      if (contender.lacks?.includes(workload)) continue;
+      const session =
+        sessions.get(name) ?? start([...contender.command(), workload], "ms", contender.variables);
+      sessions.set(name, session);
+      const outcome = await session.measure();
+      trials.push({ workload, contender: name, round, outcome });
       const result = "failure" in outcome ? "failed" : `${formatMs(outcome.ms)} ms`;
-      console.error(
-        `round ${round}/${options.rounds}  ${workload.padEnd(11)}${contender.padEnd(15)}${result}`,
-      );
+      console.error(`${workload.padEnd(16)}round ${round}/${options.rounds}  ${name.padEnd(15)}${result}`);
     }
   }
+  for (const session of sessions.values()) await session.close();
 }
 
-const summary = summarise(trials);
+const summary = summarise(trials, suite);
 const machine = { cpu: cpus().at(0)?.model.trim(), cores: availableParallelism(), node: process.version };
 if (options.json) {
   console.log(JSON.stringify({ version: 1, machine, rounds: options.rounds, skipped, ...summary }));
 } else {
-  console.log(`\n${machine.cpu}, ${machine.cores} cores, Node ${machine.node}`);
-  console.log(`Weft's backend: ${summary.backend ?? "unknown"}. Rounds: ${options.rounds}.\n`);
-  console.log(formatSummary(summary, contenders));
+  console.log(`\n${machine.cpu}, ${machine.cores} cores, Node ${machine.node}. Rounds: ${options.rounds}.\n`);
+  console.log(formatSummary(summary));
   if (summary.problems.length === 0) console.log(`\nAll results agree to ${TOLERANCE}.`);
 }
 for (const problem of summary.problems) console.error(problem);

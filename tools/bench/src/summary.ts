@@ -1,5 +1,6 @@
 // Boils the rounds down to medians and ratios, and finds the results that disagree.
-import type { Contender, Outcome } from "./run.ts";
+import type { ContenderName, Suite } from "./contenders.ts";
+import type { Outcome } from "./run.ts";
 import { type Measurement, median } from "./timing.ts";
 import { type WorkloadName, WORKLOADS } from "./workloads/index.ts";
 
@@ -7,98 +8,94 @@ export const TOLERANCE = 1e-3;
 
 export interface Trial {
   readonly workload: WorkloadName;
-  readonly contender: Contender;
+  readonly contender: ContenderName;
   readonly round: number;
-  readonly outcome: Outcome;
+  readonly outcome: Outcome<Measurement>;
 }
 
-export interface Result extends Measurement {
-  /** This time over Weft's, as the median of the rounds' ratios: above 1, Weft is the faster. */
-  readonly ratio?: number;
-}
+/** What failed or did not run has no entry. */
+export type Grid<Cell> = Partial<Record<ContenderName, Partial<Record<WorkloadName, Cell>>>>;
 
-export interface WorkloadSummary {
-  readonly workload: WorkloadName;
-  /** A contender that failed has no entry. */
-  readonly results: Partial<Record<Contender, Result>>;
-  /** The ratio of the fastest peer. */
-  readonly ratio?: number;
+export interface Comparison {
+  readonly subject: ContenderName;
+  /** A peer's time over the subject's, as the median of the rounds' ratios: above 1, Weft is the faster. */
+  readonly ratios: Grid<number>;
+  /** The least of the peers' ratios. */
+  readonly overFastest: Partial<Record<WorkloadName, number>>;
+  /** Of those, but for the ones that the suite leaves out. */
+  readonly geometricMean?: number;
+  readonly unaveraged: readonly WorkloadName[];
 }
 
 export interface Summary {
-  /** The backend that Weft ran on. */
-  readonly backend?: string;
-  readonly workloads: readonly WorkloadSummary[];
-  /** Of the ratios to the fastest peer, over the workloads that have one. */
-  readonly geometricMean?: number;
+  readonly workloads: readonly WorkloadName[];
+  readonly results: Grid<Measurement>;
+  readonly comparisons: readonly Comparison[];
   /** Failures and disagreements. */
   readonly problems: readonly string[];
 }
 
-type Measured = Trial & { readonly outcome: Exclude<Outcome, { failure: string }> };
+type Measured = Trial & { readonly outcome: Measurement };
 
-export function summarise(trials: readonly Trial[]): Summary {
+export function summarise(trials: readonly Trial[], suite: Suite): Summary {
   const measured = trials.filter((trial): trial is Measured => !("failure" in trial.outcome));
-  const workloads = distinct(trials.map((trial) => trial.workload)).map((workload) =>
-    summariseWorkload(
-      workload,
-      measured.filter((trial) => trial.workload === workload),
-    ),
-  );
-  const ratios = workloads.flatMap(({ ratio }) => ratio ?? []);
-  const logSum = ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0);
+  const results = gridOf(measured, (own) => ({
+    ms: median(own.map(({ outcome }) => outcome.ms)),
+    firstCallMs: own[0].outcome.firstCallMs,
+    check: own[0].outcome.check,
+    peakMegabytes: Math.max(...own.map(({ outcome }) => outcome.peakMegabytes)),
+  }));
   return {
-    backend: measured.find((trial) => trial.contender === "weft")?.outcome.backend,
-    workloads,
-    geometricMean: ratios.length > 0 ? Math.exp(logSum / ratios.length) : undefined,
-    problems: distinct(trials.flatMap((trial) => problemsOf(trial, measured))),
+    workloads: distinct(trials.map((trial) => trial.workload)),
+    results,
+    comparisons: suite.subjects.flatMap((subject) => compare(subject, measured, suite) ?? []),
+    problems: distinct(trials.flatMap(problemsOf)),
   };
 }
 
-function summariseWorkload(workload: WorkloadName, trials: readonly Measured[]): WorkloadSummary {
-  const results: Partial<Record<Contender, Result>> = {};
-  for (const contender of distinct(trials.map((trial) => trial.contender))) {
-    const own = trials.filter((trial) => trial.contender === contender);
-    // A round's trials ran moments apart, so their ratio is steadier than the ratio of two medians.
-    const ratios = own.flatMap((trial) => {
-      const weft = weftBeside(trial, trials);
-      return weft ? trial.outcome.ms / weft.ms : [];
-    });
-    results[contender] = {
-      ms: median(own.map((trial) => trial.outcome.ms)),
-      firstCallMs: median(own.map((trial) => trial.outcome.firstCallMs)),
-      check: own[0].outcome.check,
-      ratio: ratios.length > 0 ? median(ratios) : undefined,
-    };
+function gridOf<Cell>(
+  trials: readonly Measured[],
+  cellOf: (own: Measured[]) => Cell | undefined,
+): Grid<Cell> {
+  const grid: Grid<Cell> = {};
+  for (const { contender, workload } of trials) {
+    const own = trials.filter((trial) => trial.contender === contender && trial.workload === workload);
+    (grid[contender] ??= {})[workload] = cellOf(own);
   }
-  const ratios = Object.values(results).flatMap(({ ratio }) => ratio ?? []);
-  return { workload, results, ratio: ratios.length > 0 ? Math.min(...ratios) : undefined };
+  return grid;
 }
 
-/** What Weft measured in the round of a peer's trial. */
-function weftBeside(peer: Trial, trials: readonly Measured[]): Measurement | undefined {
-  if (peer.contender === "weft") return undefined;
-  return trials.find(
-    ({ contender, workload, round }) =>
-      contender === "weft" && workload === peer.workload && round === peer.round,
-  )?.outcome;
+function compare(subject: ContenderName, trials: readonly Measured[], suite: Suite): Comparison | undefined {
+  const ours = trials.filter(({ contender }) => contender === subject);
+  const theirs = trials.filter(({ contender }) => suite.peers.includes(contender));
+  if (theirs.length === 0) return undefined;
+  // A round's trials ran moments apart, so their ratio is steadier than the ratio of two medians.
+  const ratios = gridOf(theirs, (own) => {
+    const byRound = own.flatMap(({ workload, round, outcome }) => {
+      const beside = ours.find((trial) => trial.workload === workload && trial.round === round);
+      return beside ? outcome.ms / beside.outcome.ms : [];
+    });
+    return byRound.length > 0 ? median(byRound) : undefined;
+  });
+  const least = distinct(theirs.map(({ workload }) => workload)).flatMap((workload) => {
+    const column = Object.values(ratios).flatMap((row) => row[workload] ?? []);
+    return column.length > 0 ? [[workload, Math.min(...column)] as const] : [];
+  });
+  const { unaveraged = [] } = suite;
+  const logs = least.flatMap(([workload, ratio]) => (unaveraged.includes(workload) ? [] : Math.log(ratio)));
+  const geometricMean = logs.length > 0 ? Math.exp(logs.reduce((a, b) => a + b) / logs.length) : undefined;
+  return { subject, ratios, overFastest: Object.fromEntries(least), geometricMean, unaveraged };
 }
 
-/** Weft must agree with each peer, and with the recorded value, so that it is checked with no peer too. */
-function problemsOf(trial: Trial, trials: readonly Measured[]): string[] {
-  const { workload, contender, outcome } = trial;
+/** Everyone is held to the recorded value, so Weft is checked with no peer too. */
+function problemsOf({ workload, contender, outcome }: Trial): string[] {
   if ("failure" in outcome) return [`${workload}: ${contender} failed: ${outcome.failure}`];
-  const weft = weftBeside(trial, trials);
-  const [whose, expected] = weft
-    ? ["weft's", weft.check]
-    : ["the recorded one", WORKLOADS[workload].recordedCheck];
-  if (agree(outcome.check, expected)) return [];
-  const show = (check: number | null): string => check?.toPrecision(7) ?? "not finite";
-  return [`${workload}: ${contender}'s check is ${show(outcome.check)}, but ${whose} is ${show(expected)}`];
-}
-
-function agree(check: number | null, expected: number | null): boolean {
-  return check !== null && expected !== null && Math.abs(check - expected) <= TOLERANCE * Math.abs(expected);
+  const [{ check }, expected] = [outcome, WORKLOADS[workload].recordedCheck];
+  if (check !== null && Math.abs(check - expected) <= TOLERANCE * expected) return [];
+  const given = check?.toPrecision(7) ?? "not finite";
+  return [
+    `${workload}: ${contender}'s check is ${given}, but the recorded one is ${expected.toPrecision(7)}`,
+  ];
 }
 
 function distinct<Value>(values: readonly Value[]): Value[] {

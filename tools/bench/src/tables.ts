@@ -1,28 +1,31 @@
 // A summary as Markdown tables, which read well in a terminal and paste into the manual.
-import type { Contender } from "./run.ts";
-import type { Result, Summary } from "./summary.ts";
+import type { Summary } from "./summary.ts";
+import type { WorkloadName } from "./workloads/index.ts";
 
-export function formatSummary(summary: Summary, contenders: readonly Contender[]): string {
-  const heading = ["", ...summary.workloads.map(({ workload }) => workload)];
-  const rowOf = (contender: Contender, cell: (result: Result) => string): string[] => [
-    contender,
-    ...summary.workloads.map(({ results }) => (results[contender] ? cell(results[contender]) : "failed")),
-  ];
-  const times = (key: "ms" | "firstCallMs"): string =>
-    formatTable([heading, ...contenders.map((name) => rowOf(name, (result) => formatMs(result[key])))]);
-
-  const sections = [`Median ms a call\n\n${times("ms")}`, `First call, ms\n\n${times("firstCallMs")}`];
-  if (summary.geometricMean !== undefined) {
-    const peers = contenders.filter((name) => name !== "weft");
-    const ratios = formatTable([
-      heading,
-      ...peers.map((name) => rowOf(name, ({ ratio }) => formatRatio(ratio))),
-      ["fastest peer", ...summary.workloads.map(({ ratio }) => formatRatio(ratio))],
+export function formatSummary({ workloads, results, comparisons }: Summary): string {
+  function section<Cell>(
+    title: string,
+    rows: Readonly<Record<string, Partial<Record<WorkloadName, Cell>>>>,
+    format: (cell: Cell) => string,
+  ): string {
+    const body = Object.entries(rows).map(([name, row]) => [
+      name,
+      ...workloads.map((workload) => (row[workload] === undefined ? "" : format(row[workload]))),
     ]);
-    sections.push(
-      `Weft's speed, as a multiple of each peer's\n\n${ratios}`,
-      `Geometric mean against the fastest peer: ${formatRatio(summary.geometricMean)}`,
-    );
+    return `${title}\n\n${formatTable([["", ...workloads], ...body])}`;
+  }
+
+  const sections = [
+    section("Median ms a call", results, ({ ms }) => formatMs(ms)),
+    section("First call, ms", results, ({ firstCallMs }) => formatMs(firstCallMs)),
+    section("Peak memory, MB", results, ({ peakMegabytes }) => peakMegabytes.toFixed(0)),
+  ];
+  for (const { subject, ratios, overFastest, geometricMean, unaveraged } of comparisons) {
+    const rows = { ...ratios, "fastest peer": overFastest };
+    sections.push(section(`The speed of ${subject}, as a multiple of each peer's`, rows, formatRatio));
+    const without = unaveraged.length > 0 ? `, without ${unaveraged.join(" and ")}` : "";
+    if (geometricMean !== undefined)
+      sections.push(`Geometric mean against the fastest peer${without}: ${formatRatio(geometricMean)}`);
   }
   return sections.join("\n\n");
 }
@@ -32,8 +35,8 @@ export function formatMs(ms: number): string {
   return ms >= 100 ? ms.toFixed(0) : ms.toPrecision(3);
 }
 
-function formatRatio(ratio: number | undefined): string {
-  return ratio === undefined ? "" : `${ratio.toFixed(2)}×`;
+function formatRatio(ratio: number): string {
+  return `${ratio.toFixed(2)}×`;
 }
 
 /** The first row is the heading. The first column is aligned left, and the rest right. */

@@ -1,8 +1,11 @@
 // Times one workload. python/timing.py follows the same method.
-import type { Tensor } from "@weft/sdk";
+import { createInterface } from "node:readline";
+
+type Finished = { dataSync(): ArrayLike<number> } | ArrayLike<number> | number;
 
 /** Does the work once and returns its finished result. */
-export type Call = () => Tensor | ArrayLike<number> | number;
+export type Call = () => Finished;
+export type AsyncCall = () => Promise<Finished>;
 
 export interface Measurement {
   /** The median time of a warm call. */
@@ -11,31 +14,36 @@ export interface Measurement {
   readonly firstCallMs: number;
   /** The Euclidean norm of the third call's result, or null if that is not finite. */
   readonly check: number | null;
+  readonly peakMegabytes: number;
 }
 
-const WARM_UP_MS = 300;
-const SAMPLING_MS = 1500;
-const LEAST_SAMPLES = 3;
+const WARM_UP_MS = 250;
+const SAMPLING_MS = 750;
+const LEAST_SAMPLES = 2;
 /** Reading the clock would be a good part of a call as short as this, so such calls are timed in batches. */
 const SHORT_CALL_MS = 0.1;
 const BATCH = 100;
 
-export function measure(call: Call): Measurement {
-  const firstCallMs = msPerCall(call, 1);
-  call();
+/** Prints a measurement, as a line of JSON, for each line of standard input. */
+export async function serve(call: Call | AsyncCall): Promise<void> {
+  const firstCallMs = await msPerCall(call, 1);
+  await call();
   // A training step's third loss has seen two updates, so it checks the gradients and the optimiser too.
-  const check = euclideanNorm(call());
-  const calls = median(repeatFor(WARM_UP_MS, 1, call, 1)) < SHORT_CALL_MS ? BATCH : 1;
-  const ms = median(repeatFor(SAMPLING_MS, LEAST_SAMPLES, call, calls));
-  return { ms, firstCallMs, check: Number.isFinite(check) ? check : null };
+  const norm = euclideanNorm(await call());
+  const check = Number.isFinite(norm) ? norm : null;
+  for await (const _ of createInterface({ input: process.stdin })) {
+    const calls = median(await repeatFor(WARM_UP_MS, 1, call, 1)) < SHORT_CALL_MS ? BATCH : 1;
+    const ms = median(await repeatFor(SAMPLING_MS, LEAST_SAMPLES, call, calls));
+    const peakMegabytes = process.resourceUsage().maxRSS / 1024;
+    console.log(JSON.stringify({ ms, firstCallMs, check, peakMegabytes } satisfies Measurement));
+  }
 }
 
-export function euclideanNorm(result: ReturnType<Call>): number {
-  const held: unknown = result;
-  if (typeof held === "number") return Math.abs(held);
-  const values = ArrayBuffer.isView(held) ? (held as Float32Array) : (held as Tensor).dataSync();
+export function euclideanNorm(result: Finished): number {
+  if (typeof result === "number") return Math.abs(result);
+  const values = "dataSync" in result ? result.dataSync() : result;
   let squares = 0;
-  for (const value of values) squares += value * value;
+  for (let at = 0; at < values.length; at++) squares += values[at] * values[at];
   return Math.sqrt(squares);
 }
 
@@ -45,15 +53,23 @@ export function median(values: readonly number[]): number {
   return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
 }
 
-function msPerCall(call: Call, calls: number): number {
+async function msPerCall(call: Call | AsyncCall, calls: number): Promise<number> {
   const started = performance.now();
-  for (let done = 0; done < calls; done++) call();
+  for (let done = 0; done < calls; done++) {
+    const result = call();
+    if (result instanceof Promise) await result;
+  }
   return (performance.now() - started) / calls;
 }
 
-function repeatFor(ms: number, least: number, call: Call, calls: number): number[] {
+async function repeatFor(
+  ms: number,
+  least: number,
+  call: Call | AsyncCall,
+  calls: number,
+): Promise<number[]> {
   const times: number[] = [];
   const end = performance.now() + ms;
-  while (times.length < least || performance.now() < end) times.push(msPerCall(call, calls));
+  while (times.length < least || performance.now() < end) times.push(await msPerCall(call, calls));
   return times;
 }

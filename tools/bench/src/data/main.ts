@@ -5,14 +5,15 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { wholeNumber } from "@weft/terminal";
 import { Command } from "commander";
-import { install, pythonOf, whyMissing } from "../peers.ts";
-import { runProgram, WEFT } from "../run.ts";
+import { WEFT } from "../contenders.ts";
+import { install, programOf, whyMissing } from "../environments.ts";
+import { start } from "../run.ts";
 import { formatTable } from "../tables.ts";
 import { median } from "../timing.ts";
 import { makePhotos } from "./photos.ts";
 import type { DataMeasurement } from "./time-weft.ts";
 
-const PEER = "tf-graph";
+const PEER = "env-tf";
 const PASSES = 3;
 const LARGER = 10;
 /** Of the mean difference, in levels out of 255. TensorFlow's default DCT is fast and inexact. */
@@ -35,13 +36,12 @@ if (skipped !== undefined) console.error(`Skipping tf.data: ${skipped}.`);
 const beside = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 const programs = new Map([["weft", [...WEFT, beside("time-weft.ts")]]]);
 if (skipped === undefined)
-  programs.set("tf.data", [pythonOf(PEER), "-B", beside("../../python/tf_data_peer.py")]);
+  programs.set("tf.data", [programOf(PEER), "-B", beside("../../python/tf_data_peer.py")]);
 
-function measure(name: string, folder: string, passes: number): DataMeasurement {
-  const outcome = runProgram<DataMeasurement>(
-    [...(programs.get(name) ?? []), folder, String(passes)],
-    "seconds",
-  );
+async function measure(name: string, folder: string, passes: number): Promise<DataMeasurement> {
+  const session = start<DataMeasurement>([...(programs.get(name) ?? []), folder, String(passes)], "seconds");
+  const outcome = await session.measure();
+  await session.close();
   return "failure" in outcome ? command.error(`${name} failed: ${outcome.failure}`) : outcome;
 }
 
@@ -62,21 +62,27 @@ console.error(`Making ${options.images} JPEGs.`);
 await makePhotos(folder, options.images, larger, LARGER);
 
 const speedOf = ({ seconds }: DataMeasurement): number => options.images / median(seconds);
-const rounds = Array.from({ length: options.rounds }, (_, round) =>
-  [...programs.keys()].map((name) => {
-    const measurement = measure(name, folder, PASSES);
+const rounds: DataMeasurement[][] = [];
+for (let round = 1; round <= options.rounds; round++) {
+  const measurements: DataMeasurement[] = [];
+  for (const name of programs.keys()) {
+    const measurement = await measure(name, folder, PASSES);
     console.error(
-      `round ${round + 1}/${options.rounds}  ${name.padEnd(9)}${speedOf(measurement).toFixed(0)} images/s`,
+      `round ${round}/${options.rounds}  ${name.padEnd(9)}${speedOf(measurement).toFixed(0)} images/s`,
     );
-    return measurement;
-  }),
-);
-const results = [...programs.keys()].map((name, at) => ({
-  name,
-  imagesPerSecond: median(rounds.map((round) => speedOf(round[at]))),
-  peakMegabytes: median(rounds.map((round) => round[at].peakMegabytes)),
-  largerPeakMegabytes: measure(name, larger, 0).peakMegabytes,
-}));
+    measurements.push(measurement);
+  }
+  rounds.push(measurements);
+}
+const results = [];
+for (const [at, name] of [...programs.keys()].entries()) {
+  results.push({
+    name,
+    imagesPerSecond: median(rounds.map((round) => speedOf(round[at]))),
+    peakMegabytes: median(rounds.map((round) => round[at].peakMegabytes)),
+    largerPeakMegabytes: (await measure(name, larger, 0)).peakMegabytes,
+  });
+}
 const compared = (measureOf: (ours: DataMeasurement, theirs: DataMeasurement) => number): number[] =>
   skipped === undefined ? rounds.map(([ours, theirs]) => measureOf(ours, theirs)) : [NaN];
 const ratio = median(compared((ours, theirs) => speedOf(ours) / speedOf(theirs)));

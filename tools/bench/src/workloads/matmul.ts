@@ -2,10 +2,10 @@ import { jit, matmul, type Tensor } from "@weft/sdk";
 import type { Call } from "../timing.ts";
 import { Source } from "./inputs.ts";
 
-/** The product of two 1024×1024 matrices. */
-export function prepare(): Call {
+/** The product of two matrices. */
+export function prepare(rows: number, depth: number, columns: number): Call {
   const source = new Source();
-  const [left, right] = [source.uniform([1024, 1024]), source.uniform([1024, 1024])];
+  const [left, right] = [source.uniform([rows, depth]), source.uniform([depth, columns])];
   const multiply = jit((left: Tensor, right: Tensor) => matmul(left, right));
   return () => multiply(left, right);
 }

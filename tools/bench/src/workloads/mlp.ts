@@ -3,16 +3,18 @@ import type { Call } from "../timing.ts";
 import { Source } from "./inputs.ts";
 import { trainingCall } from "./training.ts";
 
-/** A training step of a 784-512-256-10 perceptron, on a batch of 128. */
-export function prepare(): Call {
+export function perceptron(source: Source, widths: readonly number[]): Sequential {
+  const layers = widths.slice(1).map((width, at) => new Linear(widths[at], width, { init: source.weights }));
+  return new Sequential(layers.flatMap((layer, at) => (at === 0 ? [layer] : [relu, layer])));
+}
+
+/** A training step of a perceptron. */
+export function prepare(batch = 128, widths = [784, 512, 256, 10]): Call {
   const source = new Source();
-  const init = source.weights;
-  const model = new Sequential([
-    new Linear(784, 512, { init }),
-    relu,
-    new Linear(512, 256, { init }),
-    relu,
-    new Linear(256, 10, { init }),
-  ]);
-  return trainingCall(model, source.uniform([128, 784]), source.labels([128], 10));
+  const model = perceptron(source, widths);
+  return trainingCall(
+    model,
+    source.uniform([batch, widths[0]]),
+    source.labels([batch], widths[widths.length - 1]),
+  );
 }

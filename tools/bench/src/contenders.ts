@@ -1,0 +1,60 @@
+// Who can be timed, and the suites that set them side by side. A contender is a program that takes a
+// workload's name as its last argument and answers as `serve` in timing.ts does.
+import { fileURLToPath } from "node:url";
+import { type Environment, programOf } from "./environments.ts";
+import { MAIN_WORKLOADS, SHAPE_WORKLOADS, type WorkloadName } from "./workloads/index.ts";
+
+export interface Contender {
+  readonly command: () => readonly string[];
+  /** What must be installed first. */
+  readonly environment?: Environment;
+  readonly variables?: Readonly<Record<string, string>>;
+  /** The workloads that it cannot run. */
+  readonly lacks?: readonly WorkloadName[];
+}
+
+export const besideSource = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+/** The command that runs a TypeScript file. */
+export const WEFT = [process.execPath, "--import", "@weft/autograph/register"];
+
+const weftOn = (backend: string): Contender => ({
+  command: () => [...WEFT, besideSource("time-weft.ts")],
+  variables: { WEFT_BACKEND: backend },
+});
+
+const python = (environment: Environment, script: string, ...flags: string[]): Contender => ({
+  environment,
+  command: () => [programOf(environment), "-B", besideSource(`../python/${script}`), ...flags],
+});
+
+export const CONTENDERS = {
+  weft: weftOn("native"),
+  jax: python("env-jax", "jax_peer.py"),
+  "torch-eager": python("env-torch", "torch_peer.py"),
+  "torch-compile": python("env-torch", "torch_peer.py", "--compile"),
+  "tf-graph": python("env-tf", "tensorflow_peer.py"),
+  "tf-xla": python("env-tf", "tensorflow_peer.py", "--xla"),
+} as const satisfies Record<string, Contender>;
+
+export type ContenderName = keyof typeof CONTENDERS;
+
+export interface Suite {
+  /** Weft's side. Each gets its own ratios to the peers. */
+  readonly subjects: readonly ContenderName[];
+  readonly peers: readonly ContenderName[];
+  readonly workloads: readonly WorkloadName[];
+  /** Workloads that stay out of the geometric mean. */
+  readonly unaveraged?: readonly WorkloadName[];
+}
+
+export const SUITES = {
+  native: {
+    subjects: ["weft"],
+    peers: ["jax", "torch-eager", "torch-compile", "tf-graph", "tf-xla"],
+    workloads: MAIN_WORKLOADS,
+  },
+  shapes: { subjects: ["weft"], peers: ["jax", "torch-eager"], workloads: SHAPE_WORKLOADS },
+} as const satisfies Record<string, Suite>;
+
+export type SuiteName = keyof typeof SUITES;
