@@ -16,6 +16,9 @@ export const WORTH_SHARING = 2 ** 15;
 const LARGEST_STAGE = 96;
 const MOST_STAGES = 24;
 
+/** What the schedule and the memory plan ask of a kernel, on any target. */
+export type Fusion = Pick<Group, "kind" | "works" | "cost" | "accepts" | "add" | "canOverwrite">;
+
 export class Group {
   readonly kind = "group";
   readonly works: Work[] = [];

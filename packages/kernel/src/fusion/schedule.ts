@@ -1,5 +1,6 @@
 // Puts a body's roots into groups, and those in order. A root joins the group of the last thing that it
 // needs, or else one that reads the same memory; scalars and checks run as early as they can, so as to be in nobody's way.
+import { plannerOf } from "../planner.ts";
 import type { Target } from "../target.ts";
 import {
   type Action,
@@ -12,12 +13,12 @@ import {
   outputsOf,
   type Term,
 } from "../terms/term.ts";
-import { Group } from "./group.ts";
+import { type Fusion, Group } from "./group.ts";
 import { type Work, workOf } from "./work.ts";
 
 export interface Step {
   /** A term is a scalar of the main body. */
-  readonly does: Group | Action | Term;
+  readonly does: Fusion | Action | Term;
   /** The roots that it reads, also in its bodies, and does not make itself. */
   readonly reads: Set<Term>;
   readonly bodies: readonly Schedule[];
@@ -110,7 +111,7 @@ export function schedule(body: Body, successions: Successions, circumstances: Ci
     const needs = precedents(work, reads);
     const step = isRegister(root)
       ? open(root, latest(needs))
-      : (join(work, needs) ?? open(new Group(work, target), ++clock));
+      : (join(work, needs) ?? open(plannerOf(target)?.group(work) ?? new Group(work, target), ++clock));
     step.ready = Math.max(step.ready, latest(needs.filter((need) => need !== step)));
     makers.set(root, step);
     note(step, reads, root.length !== undefined);

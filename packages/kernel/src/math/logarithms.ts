@@ -73,7 +73,7 @@ export const pow: Expansion = (code, x, y) => {
   );
 };
 
-function simplePower(code: Code, x: Expression, exponent: number): Expression | undefined {
+export function simplePower(code: Code, x: Expression, exponent: number): Expression | undefined {
   const square = (value: Expression): Expression => {
     const named = code.let("factor", value);
     return mul(named, named);

@@ -5,7 +5,7 @@ import { rewrite } from "../loops/rewrite.ts";
 
 const ALIGNMENT = 64;
 
-interface Life {
+export interface Life {
   readonly buffer: Buffer;
   first: number;
   last: number;
@@ -31,14 +31,19 @@ export class Arena {
     return buffer;
   }
 
+  /** The bytes of one of its buffers. */
+  bytesOf(buffer: Buffer): number {
+    return this.#bytes.get(buffer) ?? 0;
+  }
+
   /** The statements with every buffer of this arena at its offset, and the bytes that they need. */
   pack(statements: readonly Statement[]): { statements: Statement[]; bytes: number } {
     const placed = new Map<Buffer, Buffer>();
     /** The ranges in use, by offset. */
     let taken: { start: number; end: number; last: number }[] = [];
     let bytes = 0;
-    for (const { buffer, first, last } of this.#lives(statements)) {
-      const size = this.#bytes.get(buffer) ?? 0;
+    for (const { buffer, first, last } of this.lives(statements)) {
+      const size = this.bytesOf(buffer);
       taken = taken.filter((range) => range.last >= first);
       // The tightest gap that is large enough, or else the end.
       const gaps = taken.map((range, at) => ({ at, room: range.start - (at > 0 ? taken[at - 1].end : 0) }));
@@ -59,7 +64,7 @@ export class Arena {
   }
 
   /** From the first statement that names each buffer to the last, in the order of their beginnings. */
-  #lives(statements: readonly Statement[]): Life[] {
+  lives(statements: readonly Statement[]): Life[] {
     const lives = new Map<Buffer, Life>();
     let now = 0;
     const loops: Repetition[] = [];

@@ -1,7 +1,7 @@
 // Decides which stored terms share memory. An update takes over its base when nothing needs that again,
 // and a result is computed straight into the place where it must end up. Whatever is left is copied.
 import type { Donation, DType, TypedArray } from "@weft/core";
-import type { Group } from "../fusion/group.ts";
+import type { Fusion } from "../fusion/group.ts";
 import { outerReads, type Schedule, type Step } from "../fusion/schedule.ts";
 import { type Branch, type Extent, isRegister, isScalar, type Loop, type Term } from "../terms/term.ts";
 
@@ -115,7 +115,7 @@ class Tenancy {
     this.slots.targets.set(this.schedule, targets);
   }
 
-  #group(group: Group, at: number): void {
+  #group(group: Fusion, at: number): void {
     for (const { root, reads } of group.works) {
       if (root.kind === "update") {
         this.#house(root, at, reads.has(root.base) ? undefined : this.#vacated(root.base, at));

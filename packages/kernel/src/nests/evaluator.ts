@@ -30,6 +30,8 @@ export interface Place {
 export interface Surroundings {
   register(term: Term): Expression | undefined;
   place(term: Term): Place | undefined;
+  /** Takes the place of `expandMath`, on a target without float64. */
+  readonly math?: typeof expandMath;
 }
 
 const ORIGIN = Position.at(0);
@@ -131,7 +133,7 @@ export class Evaluator {
       const square = this.code.let("square", mul(x, x));
       return mul(square, y.value === 3 ? x : square);
     }
-    return expandMath(this.code, operation.op, operands);
+    return (this.surroundings.math ?? expandMath)(this.code, operation.op, operands);
   }
 
   #eachLane(make: (lane: number) => Expression): Expression {

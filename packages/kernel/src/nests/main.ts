@@ -1,6 +1,6 @@
 // Writes the main body: scalar arithmetic, control flow, launches, and the copies that could not be planned away.
 import { bytesOf, DYNAMIC, faultError, type Graph, MAX_ELEMENTS } from "@weft/core";
-import type { Group } from "../fusion/group.ts";
+import { type Fusion, Group } from "../fusion/group.ts";
 import type { Schedule, Step } from "../fusion/schedule.ts";
 import { Position } from "../indexing/position.ts";
 import type { Code } from "../loops/code.ts";
@@ -8,6 +8,7 @@ import { add, cast, literal, load, mul, scalar } from "../loops/expressions.ts";
 import { Kernels } from "../loops/kernels.ts";
 import type { Buffer, Culprit, Expression, Handover, Variable } from "../loops/program.ts";
 import type { Memory } from "../memory/memory.ts";
+import { plannerOf } from "../planner.ts";
 import type { Target } from "../target.ts";
 import { type Branch, type Extent, isRegister, isScalar, type Loop, type Term } from "../terms/term.ts";
 import { addressAt, Evaluator, indexOf, type Place } from "./evaluator.ts";
@@ -75,7 +76,7 @@ export class MainWriter {
     }
   }
 
-  #group(group: Group): void {
+  #group(group: Fusion): void {
     const { code, memory, target, kernels } = this;
     for (const { root } of group.works) {
       requireAddressable(root);
@@ -83,6 +84,7 @@ export class MainWriter {
       if (place && root.kind === "update") this.#move(root.base, place);
       if (place) this.#reserve(place, root, root.node);
     }
+    if (!(group instanceof Group)) return plannerOf(target)?.launch(code, group, memory);
     if (group.stages.length === 0) return;
     const spare = (term: Term): Place => this.#reserve(memory.temporary("int32", term), term, term.node);
     const bytes = writeLaunch(code, group, { target, kernels, surroundings: memory, spare });

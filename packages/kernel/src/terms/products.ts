@@ -15,6 +15,7 @@ import {
 import { divisorNear } from "../indexing/divisors.ts";
 import { Position } from "../indexing/position.ts";
 import { fullTile, tileRows, type TileShape } from "../loops/tile.ts";
+import { plannerOf } from "../planner.ts";
 import { assemble } from "./padding.ts";
 import { reduce } from "./reductions.ts";
 import type { Band, Factor, Span, Term } from "./term.ts";
@@ -42,6 +43,8 @@ export function multiply(terms: Terms, given: Product): Term {
   if (extent.size === 0 || depth === 0) return terms.literal(left.source.dtype, 0, extent);
   const thin = columns === 1 || depth === 1 || (rows === 1 && strideOf(terms, right, "free") !== 1);
   if (thin && !length) return sumOfProducts(terms, product);
+  const planned = plannerOf(terms.target)?.product(terms, product, extent);
+  if (planned) return planned;
   if (batch === 1 && !length && rows * depth * columns >= WORTH_SHARING) {
     const shared = splitDepth(terms, product) ?? splitColumns(terms, product);
     if (shared) return shared;
@@ -84,7 +87,7 @@ function evenlySpaced(terms: Terms, product: Product): Product {
 }
 
 /** How far apart in memory the neighbours along a factor's rows, columns or depth are, if that is fixed. */
-function strideOf(terms: Terms, factor: Factor, role: "free" | "depth"): number | undefined {
+export function strideOf(terms: Terms, factor: Factor, role: "free" | "depth"): number | undefined {
   // A tile takes its columns a vector at a time, but runs down the whole of a summed axis.
   const reach = role === "free" ? 2 : Math.max(2, factor.depth.at(-1)?.size ?? 2);
   let position = locate(factor[role], Position.lanes(reach)).plus(factor.offset);
@@ -95,7 +98,7 @@ function strideOf(terms: Terms, factor: Factor, role: "free" | "depth"): number 
 }
 
 /** A product with nothing to reuse in a tile is an elementwise one and a sum, in the order of its memory. */
-function sumOfProducts(terms: Terms, { left, right }: Product): Term {
+export function sumOfProducts(terms: Terms, { left, right }: Product): Term {
   const wider = countOf(left.free) > countOf(right.free) ? left : right;
   const depthInside = strideOf(terms, wider, "depth") === 1;
   const arrange = <Item>(batch: readonly Item[], free: readonly Item[], depth: readonly Item[]): Item[] =>

@@ -3,6 +3,7 @@
 import { DYNAMIC, type DType, rangeOf, type Reducer } from "@weft/core";
 import { axesOf, countOf, merged } from "../indexing/axes.ts";
 import { divisorNear, gcd } from "../indexing/divisors.ts";
+import { plannerOf } from "../planner.ts";
 import type { Span, Term } from "./term.ts";
 import type { Terms } from "./terms.ts";
 
@@ -33,6 +34,8 @@ export function reduce(terms: Terms, source: Term, reducer: Reducer, axes: reado
   if (source.size === 0) return terms.literal(source.dtype, identityOf(reducer, source.dtype), extent);
   const first = spans.findIndex(({ reduced }) => reduced);
   if (first < 0) return source;
+  const planned = plannerOf(terms.target)?.reduce(terms, { source, reducer, spans }, extent);
+  if (planned) return planned;
 
   const { size } = spans[first];
   const [before, after] = [spans.slice(0, first), spans.slice(first + 1)];
