@@ -63,6 +63,11 @@ export class BackendError extends WeftError {
   override name = "BackendError";
 }
 
+/** Ctrl-C has stopped a compiled loop. */
+export class InterruptedError extends WeftError {
+  override name = "InterruptedError";
+}
+
 /** A name or class is registered twice, or not at all. */
 export class RegistryError extends WeftError {
   override name = "RegistryError";

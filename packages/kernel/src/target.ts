@@ -7,4 +7,6 @@ export interface Target {
   readonly l1Bytes: number;
   readonly l2Bytes: number;
   readonly threads: number;
+  /** Whether each iteration of a loop starts with a `poll`. */
+  readonly interruptible?: boolean;
 }

@@ -1,10 +1,18 @@
-import { IndexError, OutOfMemoryError, ShapeError, type WeftError } from "../errors.ts";
+import { IndexError, InterruptedError, OutOfMemoryError, ShapeError, type WeftError } from "../errors.ts";
 import { cursor, type Site } from "../site.ts";
 
 /** What can go wrong while a valid graph runs. Each has two numbers, named in `faultError`. */
 export const FAULTS = ["index", "lengths", "reshape", "negativeLength", "memory"] as const;
 
 export type Fault = (typeof FAULTS)[number];
+
+/** The error for a loop that Ctrl-C has stopped. */
+export function interruptedError(loop: { readonly site?: Site }): InterruptedError {
+  return new InterruptedError("Ctrl-C stopped a compiled loop. No variable was changed.", {
+    site: loop.site ?? cursor.site,
+    fix: "If it should have ended by itself, check its test.",
+  });
+}
 
 /** The error for a fault in a node, so that it reads the same on every backend. */
 export function faultError(

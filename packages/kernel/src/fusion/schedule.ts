@@ -133,6 +133,7 @@ export function schedule(body: Body, successions: Successions, circumstances: Ci
     for (const made of [action, ...outputs]) makers.set(made, step);
     const canFail =
       bodies.length === 0 ||
+      (action.kind === "loop" && target.interruptible === true) ||
       outputs.some(({ length }) => length) ||
       bodies.some((it) => it.steps.some((s) => s.canFail));
     note(step, [...inputsOf(action), ...bodies.flatMap(outerReads)], canFail);

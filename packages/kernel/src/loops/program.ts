@@ -167,6 +167,8 @@ export type MainStatement =
       readonly a: Expression;
       readonly b: Expression;
     }
+  /** Ends the run with `interruptedError` if Ctrl-C asks for that. Only for an `interruptible` target. */
+  | { readonly kind: "poll"; readonly node: Culprit }
   /** Hands the node's inputs to `performEffect`, and ends the run if that throws. */
   | { readonly kind: "effect"; readonly node: NodeOf<"print" | "fail">; readonly values: readonly Handover[] }
   /** Hands over a result with a run-time length, which has no output buffer. */

@@ -86,6 +86,8 @@ export function rewrite(statements: readonly Statement[], rewriter: Rewriter): S
         return { ...it, buffer: rewriter.buffer(it.buffer), rows: expression(it.rows) };
       case "fault":
         return { ...it, a: expression(it.a), b: expression(it.b) };
+      case "poll":
+        return it;
       case "effect":
         return { ...it, values: it.values.map(handover) };
       case "result":

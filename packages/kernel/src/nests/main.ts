@@ -113,6 +113,7 @@ export class MainWriter {
     // A stack of one scalar is a scalar itself.
     const lone = loop.stacks.map((stack) => this.#variableFor(stack, literal(0, scalar(stack.dtype))));
     const iterate = (counter: Expression, go?: Variable): void => {
+      if (this.target.interruptible) code.add({ kind: "poll", node: loop.node });
       const number = code.let("iteration", cast(counter, "int32"));
       memory.registers.set(iteration, number);
       memory.iterations.set(loop, Position.of(counter));

@@ -24,6 +24,9 @@ struct host {
   struct heap (*grow)(struct heap, idx bytes);
   void (*release)(struct heap);
   f64 (*now)(void);
+  /* How often Ctrl-C was pressed during this run, and whether it is time to stop. */
+  const volatile int *signals;
+  int (*is_overdue)(void);
 };
 
 static inline void *address(f64 number) {

@@ -25,7 +25,8 @@ export class MainWriter extends BodyWriter {
   readonly #isProfiled: boolean;
   /** All launches share one variable, and so do all messages: gcc's time grows steeply with their number. */
   readonly #givens = new Set<string>();
-  #mostNumbers = 1;
+  #mostNumbers = 2;
+  #polls = false;
   readonly #heaps = new Set<string>();
   readonly #constantPositions = new Map<TypedArray, number>();
 
@@ -49,6 +50,7 @@ export class MainWriter extends BodyWriter {
       "  int threads = frame->threads;",
       "  int (*tell)(int, const f64 *) = address(frame->listener);",
       ...(this.#isProfiled ? ["  f64 *profile = address(frame->profile);"] : []),
+      ...(this.#polls ? ["  const volatile int *signals = host->signals;"] : []),
       ...table("input", "frame->tensors", inputs.length),
       ...table("output", `frame->tensors + ${inputs.length}`, outputs.length),
       ...table("constant", "address(frame->constants)", this.constants.length),
@@ -80,6 +82,12 @@ export class MainWriter extends BodyWriter {
         this.line("  goto end;");
         return this.line("}");
       }
+      case "poll":
+        this.#polls = true;
+        this.line("if (__builtin_expect(*signals, 0) && host->is_overdue()) {");
+        this.line(`  ${this.#tell(statement, [])};`);
+        this.line("  goto end;");
+        return this.line("}");
       case "fault":
         this.line(`${this.#tell(statement, [this.value(statement.a), this.value(statement.b)])};`);
         return this.line("goto end;");

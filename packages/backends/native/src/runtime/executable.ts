@@ -5,6 +5,8 @@ import {
   type Executable,
   faultError,
   type HostArray,
+  InterruptedError,
+  interruptedError,
   isDynamic,
   type KernelTiming,
   performEffect,
@@ -42,6 +44,7 @@ export class NativeExecutable implements Executable<NativeBuffer> {
   readonly #donations: Program["donations"];
   readonly #arenaBytes: number;
   readonly #messages: readonly Message[];
+  readonly #polls: boolean;
   readonly #constants: readonly NativeBuffer[];
   readonly #constantTable: NativeBuffer;
   readonly #profile: NativeBuffer | undefined;
@@ -70,6 +73,7 @@ export class NativeExecutable implements Executable<NativeBuffer> {
     this.#donationOf = donationOf;
     this.#arenaBytes = aligned(arenaBytes) + scratchBytes;
     this.#messages = emitted.messages;
+    this.#polls = emitted.messages.some(({ kind }) => kind === "poll");
     this.#constants = emitted.constants.map(adopt);
     this.#constantTable = adopt(Float64Array.from(this.#constants, ({ address }) => address));
     if (profile) {
@@ -154,12 +158,15 @@ export class NativeExecutable implements Executable<NativeBuffer> {
         return !failure;
       },
     };
+    const { interrupts } = this.#runtime;
+    const holds = this.#polls && interrupts.hold();
     this.#runs++;
     try {
       this.#runtime.run(this.#arenaBytes, listener);
     } finally {
       this.#runs--;
       if (this.#isDisposed) this.dispose();
+      if (holds) interrupts.release(failure?.error instanceof InterruptedError);
     }
     if (failure) throw failure.error;
   }
@@ -180,6 +187,8 @@ export class NativeExecutable implements Executable<NativeBuffer> {
     switch (message.kind) {
       case "fault":
         throw faultError(message.node, message.fault, numbers[0], numbers[1]);
+      case "poll":
+        throw interruptedError(message.node);
       case "reserve":
         throw faultError(message.node, "memory", numbers[0], numbers[1]);
       case "result":

@@ -8,6 +8,7 @@ import { DiskCache } from "../toolchain/cache.ts";
 import { type Compiler, findCompiler } from "../toolchain/compiler.ts";
 import { Libraries } from "../toolchain/libraries.ts";
 import { cacheBytes, threadCount } from "../toolchain/machine.ts";
+import { Interrupts } from "./interrupts.ts";
 import { type Block, Memory } from "./memory.ts";
 import { RUNTIME, RUNTIME_HEADER } from "./source.ts";
 
@@ -32,6 +33,7 @@ export class Runtime {
   readonly libraries: Libraries;
   readonly memory: Memory;
   readonly logger: Logger;
+  readonly interrupts: Interrupts;
   readonly copy: (to: number, from: number, bytes: number) => void;
   readonly #call: (frame: number) => void;
   readonly #callback: number;
@@ -56,6 +58,7 @@ export class Runtime {
       l1Bytes: cacheBytes(1) ?? 32 * 1024,
       l2Bytes: cacheBytes(2) ?? 512 * 1024,
       threads,
+      interruptible: true,
     };
     this.libraries = new Libraries(this.compiler, cache, threads, (path) => koffi.load(path));
     const source = { header: RUNTIME_HEADER, declarations: "", functions: [RUNTIME] };
@@ -67,6 +70,7 @@ export class Runtime {
       addressOf: (view) => Number(koffi.address(view)),
       adviseHugePages: library.func("void weft_advise(double, double, int)"),
     });
+    this.interrupts = new Interrupts(library);
     this.#callback = callback;
   }
 

@@ -6,6 +6,7 @@
 // A launch is read only after a claim, which keeps it from ending, so a late worker never sees a stale one.
 import { INTERFACE } from "../c/interface.ts";
 import { PRIMITIVE_TYPES } from "../c/prelude.ts";
+import { INTERRUPTS } from "./interrupts.ts";
 
 export const MAX_THREADS = 256;
 export const HUGE_PAGE = 2 ** 21;
@@ -239,7 +240,9 @@ static void release(struct heap heap) {
   free(heap.start);
 }
 
-static const struct host host = {launch, grow, release, now};
+${INTERRUPTS}
+
+static const struct host host = {launch, grow, release, now, &signals, is_overdue};
 
 EXPORT void weft_start(void) {
   /* The workers run this library's code, so it must outlive the JavaScript thread that loaded it. */
