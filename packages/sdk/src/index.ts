@@ -1,4 +1,5 @@
-// The composition root: importing the backends registers them.
+// The composition root: importing the backends registers them. Bundlers leave the native one out of a page.
+import "@weft/backend-cpu";
 import "@weft/backend-kit";
 import "@weft/backend-native";
 

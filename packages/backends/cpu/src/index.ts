@@ -1,1 +1,2 @@
-export {};
+// Importing this registers the backend "cpu".
+export { CpuBackend } from "./backend.ts";

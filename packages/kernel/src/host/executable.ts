@@ -6,6 +6,7 @@ import {
   type Executable,
   faultError,
   type HostArray,
+  interruptedError,
   isDynamic,
   performEffect,
   sizeOf,
@@ -100,6 +101,8 @@ export abstract class LoopExecutable<Buffer extends MovableBuffer<Buffer>> imple
     switch (message.kind) {
       case "fault":
         throw faultError(message.node, message.fault, numbers[0], numbers[1]);
+      case "poll":
+        throw interruptedError(message.node);
       case "reserve":
         throw faultError(message.node, "memory", numbers[0], numbers[1]);
       case "result":

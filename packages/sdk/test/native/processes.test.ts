@@ -20,9 +20,9 @@ function node(source: string, settings: Record<string, string> = {}) {
 test("with no compiler, Weft says so once and falls back", async () => {
   const source = `${WORK}; console.log(currentBackend().name, ${WORK});`;
   const { stdout, stderr } = await node(source, { PATH: "", CC: "", WEFT_CC: "" });
-  expect(stdout).toBe("reference 600000\n");
+  expect(stdout).toBe("cpu 600000\n");
   expect(stderr).toMatch(
-    /^weft: [^\n]*No C compiler was found.\nInstall gcc[^\n]*\nFalling back to the reference backend.\n$/,
+    /^weft: [^\n]*No C compiler was found.\nInstall gcc[^\n]*\nFalling back to the cpu backend.\n$/,
   );
 });
 

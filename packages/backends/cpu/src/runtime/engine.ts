@@ -1,0 +1,79 @@
+// The WebAssembly engine that this code runs in, and what it can do.
+import { BackendError } from "@weft/core";
+import { threadCount } from "@weft/kernel/host";
+import type { Features } from "../emit/interface.ts";
+import { constant, lane } from "../emit/values.ts";
+import { encode, MAX_PAGES } from "../wasm/binary.ts";
+import type { Wasm } from "../wasm/syntax.ts";
+
+export const PAGE_BYTES = 2 ** 16;
+
+export interface LinearMemory {
+  readonly buffer: ArrayBufferLike;
+  grow(pages: number): number;
+}
+
+export type CompiledModule = object;
+export type Exports = Readonly<Record<string, (...given: number[]) => number>>;
+
+/** TypeScript declares this only along with the DOM. */
+interface Engine {
+  Memory: new (limits: { initial: number; maximum: number; shared: boolean }) => LinearMemory;
+  Module: new (bytes: Uint8Array) => CompiledModule;
+  Instance: new (module: CompiledModule, imports: object) => { readonly exports: Exports };
+  compile(bytes: Uint8Array): Promise<CompiledModule>;
+  validate(bytes: Uint8Array): boolean;
+}
+
+export function engine(): Engine {
+  const { WebAssembly } = globalThis as unknown as { WebAssembly?: Engine };
+  if (WebAssembly) return WebAssembly;
+  throw new BackendError("WebAssembly is switched off here.", { site: null });
+}
+
+/** A memory that can grow to this many bytes, or as near as the device allows. */
+export function reserveMemory(mostBytes: number, shared: boolean): { linear: LinearMemory; limit: number } {
+  const initial = 32;
+  // The last page stays out, so that the end of a buffer is an address too.
+  let maximum = Math.max(initial, Math.min(MAX_PAGES - 1, Math.floor(mostBytes / PAGE_BYTES)));
+  for (; ; maximum >>= 1) {
+    try {
+      return { linear: new (engine().Memory)({ initial, maximum, shared }), limit: maximum * PAGE_BYTES };
+    } catch (error) {
+      if (!(error instanceof RangeError) || maximum < 2 * initial) throw error;
+    }
+  }
+}
+
+export function detectFeatures(): Features {
+  const floats = { element: "float32", lanes: 4 } as const;
+  const evaluate = (vector: Wasm): number | undefined => {
+    const probe = { name: "probe", params: [], result: "f32", body: [lane(floats, vector, 0)] } as const;
+    const bytes = encode({ exports: [probe], table: [], isShared: false });
+    const { Instance, Module } = engine();
+    if (!engine().validate(bytes)) return undefined;
+    return new Instance(new Module(bytes), { host: { memory: probeMemory } }).exports.probe();
+  };
+  const probeMemory = reserveMemory(0, false).linear;
+  if (evaluate(constant(floats, 1)) !== 1) {
+    throw new BackendError("This WebAssembly engine has no SIMD.", {
+      fix: "Use a newer browser.",
+      site: null,
+    });
+  }
+  // The square of this rounds to 1 + 2^-11, unless the sum is rounded along with it.
+  const factor = constant(floats, 1 + 2 ** -12);
+  const hasFma =
+    evaluate(["f32x4.relaxed_madd", factor, factor, constant(floats, -1)]) === 2 ** -11 + 2 ** -24;
+  const { crossOriginIsolated } = globalThis as { crossOriginIsolated?: boolean };
+  const canShare = typeof SharedArrayBuffer === "function" && crossOriginIsolated !== false;
+  return { hasFma, threads: canShare ? threadCount() : 1, mayWait: canShare && mayWait() };
+}
+
+function mayWait(): boolean {
+  try {
+    return Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 1, 0) === "not-equal";
+  } catch {
+    return false;
+  }
+}
