@@ -20,3 +20,5 @@ export * from "./shape.ts";
 export * from "./site.ts";
 export * from "./staging/index.ts";
 export * from "./stored-numbers.ts";
+export * from "./symbol/engine.ts";
+export * from "./symbol/operator.ts";

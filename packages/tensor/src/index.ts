@@ -2,6 +2,7 @@ import { allow } from "@weft/core";
 import { jit } from "./jit/index.ts";
 import { variable } from "./runtime/index.ts";
 import { cond, scan, whileLoop } from "./staging/index.ts";
+import "./symbol-engine.ts";
 
 export { currentBackend, isTensor, isVariable, useBackend, variable } from "./runtime/index.ts";
 export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./runtime/index.ts";

@@ -1,9 +1,10 @@
 // The container through which Weft's packages meet. Its tokens are the classes of its services:
-// Logger, NamedRegistry, Overloads and Backends.
+// Logger, NamedRegistry, Operators, Overloads and Backends.
 import "reflect-metadata/lite";
 import { container as tsyringe, type DependencyContainer } from "tsyringe";
 import { Backends } from "../backend/backends.ts";
 import { Logger } from "../logger.ts";
+import { Operators } from "../symbol/operator.ts";
 import { NamedRegistry } from "./named-registry.ts";
 import { Overloads } from "./overloads.ts";
 
@@ -20,6 +21,7 @@ export function childContainer(parent: Container = container): Container {
 
 function wire(scope: Container, parent?: Container): Container {
   scope.register(NamedRegistry, { useValue: new NamedRegistry(parent?.resolve(NamedRegistry)) });
+  scope.register(Operators, { useValue: new Operators(parent?.resolve(Operators)) });
   scope.register(Overloads, { useValue: new Overloads(parent?.resolve(Overloads)) });
   scope.register(Backends, { useValue: new Backends(scope, parent?.resolve(Backends)) });
   return scope;

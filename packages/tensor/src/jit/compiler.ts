@@ -81,6 +81,10 @@ export class Compiler {
     this.#keep(program);
   }
 
+  release(): void {
+    for (const old of this.#programs.splice(0)) old.backend.dispose(old.executable);
+  }
+
   #keep(program: Program): void {
     this.#programs.unshift(program);
     for (const old of this.#programs.splice(this.#settings.maxTraces)) old.backend.dispose(old.executable);

@@ -120,6 +120,11 @@ export async function prepareCall(compiled: object, args: readonly unknown[], se
   await compiler.prepare(self, args);
 }
 
+/** Frees a compiled function's programs now. A later call compiles again. */
+export function releasePrograms(compiled: object): void {
+  compilers.get(compiled)?.release();
+}
+
 /** A container is copied only if it has a number in it, and a copy would lose nothing. */
 function boxAll(value: unknown, enclosing: Set<unknown>): unknown {
   if (typeof value === "number" || typeof value === "boolean") return box(value);

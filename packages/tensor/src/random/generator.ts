@@ -91,7 +91,8 @@ export class RandomGenerator {
 }
 
 const defaultGenerator = outsideTrace(() => new RandomGenerator(0));
-travellers.add(unwrap(stateOf(defaultGenerator)) as VariableObject);
+export const defaultRandomState = stateOf(defaultGenerator);
+travellers.add(unwrap(defaultRandomState) as VariableObject);
 
 /** Starts the default stream again from a whole number. Until then its seed is 0. */
 export function setSeed(seed: number): void {
