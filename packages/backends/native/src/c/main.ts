@@ -1,16 +1,9 @@
 // A program's main body as a C function: where its buffers are, its launches, and its words with the host.
 import { bytesOf, type TypedArray } from "@weft/core";
 import type { Buffer, Handover, Kernel, MainStatement, Program } from "@weft/kernel";
+import { aligned, type Launch, type Message } from "@weft/kernel/host";
 import { memoryType, type Prelude } from "./prelude.ts";
 import { BodyWriter } from "./statements.ts";
-
-export type Launch = Extract<MainStatement, { kind: "launch" }>;
-
-/**
- * A statement that calls the host, with its position among these and some numbers: for a fault its `a` and
- * `b`, for a failed `reserve` the same, and for each tensor that is handed over its address and its length.
- */
-export type Message = Exclude<MainStatement, Launch>;
 
 /** Past this, addresses are volatile. A compiler takes quadratic time to share them between launches. */
 const MANY_LAUNCHES = 64;
@@ -154,9 +147,4 @@ export class MainWriter extends BodyWriter {
     const steps = numbers.map((number, i) => `numbers[${i}] = ${number}, `);
     return `(${steps.join("")}tell(${position}, numbers))`;
   }
-}
-
-/** Rounds a count of bytes up to whole cache lines. */
-export function aligned(bytes: number): number {
-  return Math.ceil(bytes / 64) * 64;
 }

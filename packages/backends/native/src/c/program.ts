@@ -1,8 +1,9 @@
 // A loop program as C files: one function for each kernel, and the main body as the library's entry.
 import { MAX_ELEMENTS, type TypedArray } from "@weft/core";
 import type { Kernel, Program } from "@weft/kernel";
+import type { Launch, Message } from "@weft/kernel/host";
 import { INTERFACE } from "./interface.ts";
-import { type Launch, MainWriter, type Message } from "./main.ts";
+import { MainWriter } from "./main.ts";
 import { type Dialect, memoryType, Prelude } from "./prelude.ts";
 import { BodyWriter, identifier } from "./statements.ts";
 

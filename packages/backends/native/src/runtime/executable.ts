@@ -1,24 +1,18 @@
 // A loop program that has been compiled and loaded. A run is one call into C.
 import {
-  BackendError,
   type CompileOptions,
-  type Executable,
-  faultError,
   type HostArray,
   InterruptedError,
-  interruptedError,
-  isDynamic,
   type KernelTiming,
-  performEffect,
   type TensorType,
   type TypedArray,
 } from "@weft/core";
 import type { Program } from "@weft/kernel";
+import { aligned, byteLength, LoopExecutable, type Message } from "@weft/kernel/host";
 import type { LibraryHandle } from "koffi";
 import { FRAME } from "../c/interface.ts";
-import { aligned, type Message } from "../c/main.ts";
 import { emit, ENTRY, wholeFile } from "../c/program.ts";
-import { byteLength, type NativeBuffer } from "./memory.ts";
+import type { NativeBuffer } from "./memory.ts";
 import type { Listener, Runtime } from "./runtime.ts";
 
 /**
@@ -31,17 +25,10 @@ const collected = new FinalizationRegistry<{ runtime: Runtime; arenaBytes: numbe
   ({ runtime, arenaBytes }) => runtime.forgetArena(arenaBytes),
 );
 
-export class NativeExecutable implements Executable<NativeBuffer> {
+export class NativeExecutable extends LoopExecutable<NativeBuffer> {
   readonly ready: Promise<void> | undefined;
   readonly timings: (() => KernelTiming[]) | undefined;
   readonly #runtime: Runtime;
-  readonly #name: string;
-  readonly #inputCount: number;
-  readonly #outputs: readonly TensorType[];
-  /** For each output: its size, or -1 if that is left to run time; and its donation's position, or -1. */
-  readonly #outputBytes: readonly number[];
-  readonly #donationOf: readonly number[];
-  readonly #donations: Program["donations"];
   readonly #arenaBytes: number;
   readonly #messages: readonly Message[];
   readonly #polls: boolean;
@@ -51,11 +38,11 @@ export class NativeExecutable implements Executable<NativeBuffer> {
   /** koffi unloads it when it is collected. */
   #library: LibraryHandle | undefined;
   #entry = 0;
-  #isDisposed = false;
   #runs = 0;
 
   constructor(runtime: Runtime, program: Program, { background, profile }: CompileOptions = {}) {
-    const { name, inputs, outputs, donations, arenaBytes, scratchBytes } = program;
+    super(program);
+    const { name, arenaBytes, scratchBytes } = program;
     const emitted = emit(program, runtime.compiler.dialect, { profile });
     runtime.logger.debug("code", name, () => wholeFile(emitted));
     const adopt = (data: TypedArray): NativeBuffer => {
@@ -63,14 +50,6 @@ export class NativeExecutable implements Executable<NativeBuffer> {
       return runtime.memory.adopt({ dtype: "uint8", shape: [bytes.length], data: bytes });
     };
     this.#runtime = runtime;
-    this.#name = name;
-    this.#inputCount = inputs.length;
-    this.#outputs = outputs;
-    this.#outputBytes = outputs.map((type) => (isDynamic(type.shape) ? -1 : byteLength(type)));
-    this.#donations = donations;
-    const donationOf = outputs.map(() => -1);
-    donations.forEach(({ result }, position) => (donationOf[result] = position));
-    this.#donationOf = donationOf;
     this.#arenaBytes = aligned(arenaBytes) + scratchBytes;
     this.#messages = emitted.messages;
     this.#polls = emitted.messages.some(({ kind }) => kind === "poll");
@@ -93,27 +72,8 @@ export class NativeExecutable implements Executable<NativeBuffer> {
       this.ready = runtime.libraries.loadInBackground(name, emitted).then((library) => this.#accept(library));
   }
 
-  run(inputs: readonly NativeBuffer[], donated?: readonly boolean[]): NativeBuffer[] {
-    const { memory } = this.#runtime;
-    const types = this.#outputs;
-    const outputs = new Array<NativeBuffer>(types.length);
-    for (let i = 0; i < types.length; i++) {
-      const donation = this.#donationOf[i];
-      const bytes = this.#outputBytes[i];
-      if (donation >= 0 && donated?.[donation]) outputs[i] = inputs[this.#donations[donation].param];
-      else if (bytes >= 0) outputs[i] = memory.allocate(types[i], bytes);
-    }
-    this.runInto(inputs, outputs);
-    for (let i = 0; donated && i < this.#donations.length; i++) {
-      const { result } = this.#donations[i];
-      if (donated[i]) outputs[result] = outputs[result].move();
-    }
-    return outputs;
-  }
-
-  /** Runs on the caller's storage. The place of a result with a run-time length is empty, and gets filled. */
   runInto(inputs: readonly NativeBuffer[], outputs: (NativeBuffer | undefined)[]): void {
-    if (this.#entry === 0 || inputs.length !== this.#inputCount) throw this.#misuse(inputs.length);
+    if (this.#entry === 0 || inputs.length !== this.inputCount) throw this.misuse(inputs.length);
     const frame = this.#runtime.frame(inputs.length + outputs.length);
     frame[FRAME.entry] = this.#entry;
     frame[FRAME.constants] = this.#constantTable.address;
@@ -131,7 +91,7 @@ export class NativeExecutable implements Executable<NativeBuffer> {
   }
 
   dispose(): void {
-    this.#isDisposed = true;
+    this.isDisposed = true;
     this.#entry = 0;
     // An effect may dispose of the function that it runs in.
     if (this.#runs > 0) return;
@@ -140,10 +100,24 @@ export class NativeExecutable implements Executable<NativeBuffer> {
     this.#runtime.forgetArena(this.#arenaBytes);
   }
 
+  protected allocate(type: TensorType, bytes: number): NativeBuffer {
+    return this.#runtime.memory.allocate(type, bytes);
+  }
+
+  protected fetch(type: TensorType, address: number): HostArray {
+    return { dtype: type.dtype, shape: type.shape, data: this.keep(type, address).view().slice() };
+  }
+
+  protected keep(type: TensorType, address: number): NativeBuffer {
+    const buffer = this.#runtime.memory.allocate(type);
+    this.#runtime.copy(buffer.address, address, byteLength(type));
+    return buffer;
+  }
+
   #accept(library: LibraryHandle): void {
     this.#library = library;
     this.#entry = Number(library.symbol(ENTRY));
-    if (this.#isDisposed) this.dispose();
+    if (this.isDisposed) this.dispose();
   }
 
   #runListening(outputs: (NativeBuffer | undefined)[]): void {
@@ -151,7 +125,7 @@ export class NativeExecutable implements Executable<NativeBuffer> {
     const listener: Listener = {
       hear: (message, numbers) => {
         try {
-          this.#hear(this.#messages[message], numbers, outputs);
+          this.hear(this.#messages[message], numbers, outputs);
         } catch (error) {
           failure = { error };
         }
@@ -165,49 +139,9 @@ export class NativeExecutable implements Executable<NativeBuffer> {
       this.#runtime.run(this.#arenaBytes, listener);
     } finally {
       this.#runs--;
-      if (this.#isDisposed) this.dispose();
+      if (this.isDisposed) this.dispose();
       if (holds) interrupts.release(failure?.error instanceof InterruptedError);
     }
     if (failure) throw failure.error;
-  }
-
-  #hear(message: Message, at: number, outputs: (NativeBuffer | undefined)[]): void {
-    const { memory, copy } = this.#runtime;
-    const fetch = (type: TensorType, address: number): NativeBuffer => {
-      const buffer = memory.allocate(type);
-      copy(buffer.address, address, byteLength(type));
-      return buffer;
-    };
-    const count = message.kind === "effect" ? 2 * message.values.length : 2;
-    const numbers = fetch({ dtype: "float64", shape: [count] }, at).view();
-    const handedOver = ({ dtype, shape }: TensorType, position: number): NativeBuffer => {
-      const known = isDynamic(shape) ? [numbers[2 * position + 1], ...shape.slice(1)] : shape;
-      return fetch({ dtype, shape: known }, numbers[2 * position]);
-    };
-    switch (message.kind) {
-      case "fault":
-        throw faultError(message.node, message.fault, numbers[0], numbers[1]);
-      case "poll":
-        throw interruptedError(message.node);
-      case "reserve":
-        throw faultError(message.node, "memory", numbers[0], numbers[1]);
-      case "result":
-        outputs[message.position] = handedOver(this.#outputs[message.position], 0);
-        return;
-      case "effect": {
-        const values = message.node.inputs.map(({ type }, position): HostArray => {
-          const buffer = handedOver(type, position);
-          return { dtype: buffer.dtype, shape: buffer.shape, data: buffer.view().slice() };
-        });
-        performEffect(message.node, values);
-      }
-    }
-  }
-
-  #misuse(given: number): BackendError {
-    if (this.#isDisposed) return new BackendError(`${this.#name} has been disposed of, and cannot run.`);
-    if (this.#entry !== 0)
-      return new BackendError(`${this.#name} takes ${this.#inputCount} inputs, not ${given}.`);
-    return new BackendError(`${this.#name} is not compiled yet.`, { fix: "Wait for its `ready` first." });
   }
 }

@@ -4,7 +4,6 @@
 import {
   allocate,
   ARRAY_CLASS,
-  bytesOf,
   type DType,
   type HostArray,
   type Shape,
@@ -12,6 +11,7 @@ import {
   type TensorType,
   type TypedArray,
 } from "@weft/core";
+import { byteLength } from "@weft/kernel/host";
 import { HUGE_PAGE, LARGE_WORKSPACE } from "./source.ts";
 
 export class NativeBuffer {
@@ -158,8 +158,4 @@ export class Memory {
       return undefined;
     }
   }
-}
-
-export function byteLength({ dtype, shape }: TensorType): number {
-  return sizeOf(shape) * bytesOf(dtype);
 }

@@ -2,12 +2,12 @@
 import { createRequire } from "node:module";
 import { BackendError, type Logger, messageOf, OutOfMemoryError } from "@weft/core";
 import type { Target } from "@weft/kernel";
+import { cacheBytes, threadCount } from "@weft/kernel/host";
 import type * as Koffi from "koffi";
 import { FRAME } from "../c/interface.ts";
 import { DiskCache } from "../toolchain/cache.ts";
 import { type Compiler, findCompiler } from "../toolchain/compiler.ts";
 import { Libraries } from "../toolchain/libraries.ts";
-import { cacheBytes, threadCount } from "../toolchain/machine.ts";
 import { Interrupts } from "./interrupts.ts";
 import { type Block, Memory } from "./memory.ts";
 import { RUNTIME, RUNTIME_HEADER } from "./source.ts";

@@ -4,11 +4,11 @@
 // Its owner claims from the front, and a thread with nothing left claims from the back of another's. The
 // caller waits only for tasks that were claimed, so a worker that is asleep or descheduled costs it nothing.
 // A launch is read only after a claim, which keeps it from ending, so a late worker never sees a stale one.
+import { MAX_THREADS } from "@weft/kernel/host";
 import { INTERFACE } from "../c/interface.ts";
 import { PRIMITIVE_TYPES } from "../c/prelude.ts";
 import { INTERRUPTS } from "./interrupts.ts";
 
-export const MAX_THREADS = 256;
 export const HUGE_PAGE = 2 ** 21;
 /** Working memory of this size gets huge pages, in which no two lines compete for a place in the L2 cache. */
 export const LARGE_WORKSPACE = 2 ** 17;

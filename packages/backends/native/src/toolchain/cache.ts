@@ -16,7 +16,7 @@ import {
 import { homedir, tmpdir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { type Logger, messageOf, setting } from "@weft/core";
-import { countSetting } from "./settings.ts";
+import { countSetting } from "@weft/kernel/host";
 
 const FORMAT = "weft-native-1";
 const DEFAULT_MEGABYTES = 256;
