@@ -66,12 +66,16 @@ export class Position {
 
   plus(other: Position | number): Position {
     if (typeof other === "number") return new Position(this.constant + other, this.summands);
-    const sums = new Map(this.summands.map((summand) => [summand[0].key, summand]));
-    for (const [atom, factor] of other.summands)
-      sums.set(atom.key, [atom, factor + (sums.get(atom.key)?.[1] ?? 0)]);
-    const summands = [...sums.values()].filter(([, factor]) => factor !== 0);
+    if (other.summands.length === 0) return this.plus(other.constant);
+    if (this.summands.length === 0) return other.plus(this.constant);
+    const summands = this.summands.slice();
+    for (const summand of other.summands) {
+      const at = summands.findIndex((it) => it[0].key === summand[0].key);
+      const factor = summand[1] + (at < 0 ? 0 : summands.splice(at, 1)[0][1]);
+      if (factor !== 0) summands.push(at < 0 ? summand : [summand[0], factor]);
+    }
     // Large strides first, so that the outer loops' share of a sum can be hoisted.
-    summands.sort(([a, x], [b, y]) => Math.abs(y) - Math.abs(x) || (a.key < b.key ? -1 : 1));
+    summands.sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]) || (a[0].key < b[0].key ? -1 : 1));
     return new Position(this.constant + other.constant, summands);
   }
 

@@ -1,3 +1,4 @@
+import { canonicalText } from "./canonical.ts";
 import { Code } from "./code.ts";
 import { literal, variable } from "./expressions.ts";
 import type { Buffer, Invocation, Kernel, Statement, Variable } from "./program.ts";
@@ -55,21 +56,4 @@ export class Kernels {
     const buffers = [...parameters.keys()].map((buffer) => ({ buffer, index: literal(0) }));
     return { kernel, buffers, scalars: [...scalars] };
   }
-}
-
-/** Equal for kernels that differ only in their names. */
-function canonicalText({ buffers, scalars, body }: Kernel): string {
-  const numbers = new Map<unknown, number>([...buffers, ...scalars].map((it, position) => [it, position]));
-  const signature = [buffers.map(({ dtype }) => dtype), scalars.map(({ type }) => type.element)];
-  return JSON.stringify([signature, body], (key, value: unknown) => {
-    if (key === "kernel") return (value as Kernel).name;
-    if (key === "type") return Object.values(value as object).join();
-    // JSON has no NaN, infinities or -0.
-    if (key === "value" && typeof value === "number") return Object.is(value, -0) ? "-0" : String(value);
-    if (key === "buffer" && (value as Buffer).storage.kind === "scratch")
-      return { ...(value as Buffer), name: "" };
-    if (key !== "buffer" && (value as Partial<Variable> | undefined)?.kind !== "variable") return value;
-    if (!numbers.has(value)) numbers.set(value, numbers.size);
-    return numbers.get(value);
-  });
 }

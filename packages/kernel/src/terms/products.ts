@@ -207,6 +207,24 @@ function packed(terms: Terms, factor: Factor, tile: TileShape, length: Term | un
   const pack = (): Term => {
     const filled = Math.min(columns, width);
     const from = [...batch, { size: panels, stride: stride * width }, ...depth, { size: filled, stride }];
+    const together = length ? 1 : panelsTogether(terms, factor, panels);
+    if (together > 1) {
+      const piece = (all: readonly Axis[]): Axis[] => {
+        const { stride } = all[batch.length];
+        const [groups, group] = axesOf([panels / together, together], [stride * together, stride]);
+        return [
+          ...all.slice(0, batch.length),
+          groups,
+          ...all.slice(batch.length + 1, -1),
+          group,
+          ...all.slice(-1),
+        ];
+      };
+      const pieces = [
+        { source: terms.view(source, piece(from), { offset }), into: { axes: piece(axes), offset: 0 } },
+      ];
+      return terms.make(source.dtype, { size: countOf(axes) }, { kind: "assemble", pieces });
+    }
     const panel = terms.view(source, from, { offset, length });
     if (filled === width) return terms.stored(panel);
     const into = { axes: collapsed(axes.with(-1, { size: filled, stride: 1 })), offset: 0 };
@@ -219,6 +237,14 @@ function packed(terms: Terms, factor: Factor, tile: TileShape, length: Term | un
     free: [axes[batch.length], { size: width, stride: 1 }],
     depth: axes.slice(batch.length + 1, -1),
   };
+}
+
+/** How many neighbouring panels to copy in one pass down the rows: one cache line a row is never prefetched. */
+function panelsTogether(terms: Terms, factor: Factor, panels: number): number {
+  if (strideOf(terms, factor, "free") !== 1) return 1;
+  const most = Math.min(16, (countOf(factor.batch) * panels) / terms.target.threads);
+  for (let count = Math.floor(most); count > 1; count--) if (panels % count === 0) return count;
+  return 1;
 }
 
 /**
