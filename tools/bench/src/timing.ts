@@ -10,6 +10,8 @@ export type AsyncCall = () => Promise<Finished>;
 export interface Measurement {
   /** The median time of a warm call. */
   readonly ms: number;
+  /** The mean, which also counts the calls that had to wait for a core. */
+  readonly meanMs?: number;
   /** The time of the first call, which traces and compiles. */
   readonly firstCallMs: number;
   /** The Euclidean norm of the third call's result, or null if that is not finite. */
@@ -33,9 +35,10 @@ export async function serve(call: Call | AsyncCall): Promise<void> {
   const check = Number.isFinite(norm) ? norm : null;
   for await (const _ of createInterface({ input: process.stdin })) {
     const calls = median(await repeatFor(WARM_UP_MS, 1, call, 1)) < SHORT_CALL_MS ? BATCH : 1;
-    const ms = median(await repeatFor(SAMPLING_MS, LEAST_SAMPLES, call, calls));
+    const times = await repeatFor(SAMPLING_MS, LEAST_SAMPLES, call, calls);
+    const [ms, meanMs] = [median(times), times.reduce((a, b) => a + b) / times.length];
     const peakMegabytes = process.resourceUsage().maxRSS / 1024;
-    console.log(JSON.stringify({ ms, firstCallMs, check, peakMegabytes } satisfies Measurement));
+    console.log(JSON.stringify({ ms, meanMs, firstCallMs, check, peakMegabytes } satisfies Measurement));
   }
 }
 

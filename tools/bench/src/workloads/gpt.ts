@@ -47,11 +47,11 @@ class Transformer extends Module {
   readonly finalNorm = new LayerNorm(WIDTH);
   readonly head: Linear;
 
-  constructor(source: Source) {
+  constructor(source: Source, blocks: number) {
     super();
     this.tokens = new Embedding(VOCABULARY, WIDTH, { init: (shape) => source.uniform(shape, 0.1) });
     this.positions = variable(source.uniform([CONTEXT, WIDTH], 0.1));
-    this.blocks = Array.from({ length: 4 }, () => new Block(source.weights));
+    this.blocks = Array.from({ length: blocks }, () => new Block(source.weights));
     this.head = new Linear(WIDTH, VOCABULARY, { init: source.weights });
   }
 
@@ -62,10 +62,10 @@ class Transformer extends Module {
   }
 }
 
-/** A training step of four transformer blocks, on 16 sequences of 64 tokens. */
-export function prepare(): Call {
+/** A training step of some transformer blocks, on 16 sequences of 64 tokens. */
+export function prepare(blocks = 4): Call {
   const source = new Source();
-  const model = new Transformer(source);
+  const model = new Transformer(source, blocks);
   const batch = (): Tensor => source.labels([16, CONTEXT], VOCABULARY);
   return trainingCall(model, batch(), batch());
 }
