@@ -7,3 +7,8 @@ export { readRandomState } from "./random/generator.ts";
 export { toIndices } from "./ops/indices.ts";
 export { readPadding, readPair } from "./ops/windows.ts";
 export { binaryOperator, MATH, NUMBER_TESTS, unaryOperator } from "./ops/javascript.ts";
+export { type Wrapper, wrappers } from "./runtime/wrappers.ts";
+export { drawNumber } from "./random/distributions.ts";
+export { log, rowOf } from "./staging/index.ts";
+export * as primitives from "./ops/primitives.ts";
+export { recordFunction } from "./serving/save.ts";

@@ -4,6 +4,7 @@ import { type Block, context } from "../runtime/block.ts";
 import { place } from "../runtime/copying.ts";
 import { type Filling, type Purpose, type Template, TemplateBuilder } from "../runtime/template.ts";
 import { TensorObject, VariableObject } from "../runtime/tensor.ts";
+import { wrapperOf } from "../runtime/wrappers.ts";
 import type { Copy, Inputs } from "./inputs.ts";
 import { keysOf, partOf } from "./pattern.ts";
 
@@ -46,6 +47,10 @@ export class Changes {
       this.repeats.push((filling) => slot.set(template(filling)));
     }
     for (const [copy, source] of inputs.copies) this.#writeBack(copy, source);
+    for (const [standIn, at] of inputs.wrapped) {
+      const effect = wrapperOf(standIn)?.effectOn(standIn);
+      if (effect) this.repeats.push(({ given }) => effect(given[at] as object));
+    }
   }
 
   /** Makes the changes, given a value for each of the builder's holes. */
@@ -81,6 +86,8 @@ export class Changes {
       const at = object.value && !object.weakness ? this.#inputs.positions.get(object.value) : undefined;
       return at === undefined ? undefined : ({ given }) => given[at];
     }
+    const wrapped = this.#inputs.wrapped.get(object);
+    if (wrapped !== undefined) return ({ given }) => given[wrapped];
     const view = ArrayBuffer.isView(object) ? this.#inputs.views.get(object) : undefined;
     if (view) return ({ given }) => given[view.at];
     const copy = this.#inputs.copies.get(object);

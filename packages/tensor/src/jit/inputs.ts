@@ -2,8 +2,10 @@
 // check at later calls, and a stand-in for the function to work on.
 import { journal, type Slot, type Value } from "@weft/core";
 import { type Block, DATA } from "../runtime/block.ts";
-import { TensorObject } from "../runtime/tensor.ts";
+import { TensorObject, wrap } from "../runtime/tensor.ts";
+import { outsideTrace } from "../runtime/trace.ts";
 import { assemble, checkDepth, type Container, containerOf } from "../runtime/tree.ts";
+import { heldBy, wrapperOf } from "../runtime/wrappers.ts";
 import { LastingObjects } from "./identities.ts";
 import type { Lessons, Place } from "./lessons.ts";
 import {
@@ -63,6 +65,8 @@ export class Inputs {
   readonly identities = new LastingObjects(this.copies);
   /** The typed arrays among the arguments, which any other with the same elements can replace. */
   readonly views = new Map<ArrayBufferView, { at: number; place: Place }>();
+  /** The stand-ins for other libraries' tensors, and where those are among the given values. */
+  readonly wrapped = new Map<object, number>();
   readonly #numbers: { pattern: Extract<Pattern, { kind: "number" }>; place: Place; bit: bigint }[] = [];
   readonly #copied = new Map<unknown, Bound & { at: number }>();
   readonly #root: Block;
@@ -80,6 +84,7 @@ export class Inputs {
   /** The stand-in for outside state. Its tensors are inputs, and the rest is guarded until it is seen to change. */
   read(slot: Slot, value: unknown): unknown {
     if (value instanceof TensorObject && value.block) return value;
+    if (wrapperOf(value) && !journal.isOutside(value as object)) return value;
     const { pattern, standIn } = slot.exact
       ? { pattern: { kind: "same", value } as const, standIn: value }
       : this.#bind(value, { slot, path: "" }, this.#lessons.lifted.has(slot), 0);
@@ -106,6 +111,15 @@ export class Inputs {
       const { dtype, shape, weakness } = value;
       const [at, standIn] = this.#param(value, this.#root.param(value, weakness, DATA));
       return { pattern: { kind: "tensor", at, dtype, shape, weakness }, standIn };
+    }
+    const wrapper = wrapperOf(value);
+    const held = wrapper && outsideTrace(() => heldBy(wrapper, value as object));
+    if (wrapper && held !== undefined) {
+      const inner = this.#bind(held, place, isLifted, depth);
+      const at = this.given.push(value) - 1;
+      const standIn = wrapper.wrap(wrap(inner.standIn as TensorObject), value as object);
+      this.wrapped.set(standIn, at);
+      return { pattern: { kind: "wrapped", at, wrapper, inner: inner.pattern }, standIn };
     }
     if (isTypedArray(value) && !place.slot && isTraced) {
       const at = this.given.push(value) - 1;

@@ -5,6 +5,7 @@ import { describe } from "../runtime/index.ts";
 import { itemOf } from "../runtime/reading.ts";
 import { TensorObject, type Weakness } from "../runtime/tensor.ts";
 import { type Container, containerOf } from "../runtime/tree.ts";
+import { heldBy, type Wrapper, wrapperOf } from "../runtime/wrappers.ts";
 
 /** `at` is where the matched value goes among the call's given values. */
 export type Pattern =
@@ -25,6 +26,8 @@ export type Pattern =
       readonly keys: readonly unknown[];
       readonly children: readonly Pattern[];
     }
+  /** Another library's tensor. */
+  | { readonly kind: "wrapped"; readonly at: number; readonly wrapper: Wrapper; readonly inner: Pattern }
   /** The very container that was matched earlier. */
   | { readonly kind: "again"; readonly at: number }
   /** A typed array, whose elements the trace may have copied. */
@@ -62,6 +65,12 @@ export function matches(pattern: Pattern, value: unknown, given: unknown[]): boo
     case "number":
       given[pattern.at] = value;
       return isNumberLike(value) && (pattern.whole === undefined || pattern.whole === isWholeNumber(value));
+    case "wrapped":
+      given[pattern.at] = value;
+      return (
+        wrapperOf(value) === pattern.wrapper &&
+        matches(pattern.inner, heldBy(pattern.wrapper, value as object), given)
+      );
     case "again":
       return value === given[pattern.at];
     case "elements":
@@ -143,6 +152,11 @@ export function mismatch(
       return changed(`a tensor ${formatType(pattern)}`);
     case "number":
       return changed(pattern.whole === undefined ? "a number" : pattern.whole ? "an integer" : "a fraction");
+    case "wrapped": {
+      const held =
+        wrapperOf(value) === pattern.wrapper ? heldBy(pattern.wrapper, value as object) : undefined;
+      return mismatch(pattern.inner, held ?? value, path, given) ?? `${path} is another kind of tensor now`;
+    }
     case "again":
       return `${path} is no longer the same object as another input`;
     case "elements":

@@ -15,8 +15,9 @@ import {
 import { openBlock, refuse } from "./block.ts";
 import { fillerFor, lockOf, makerFor } from "./copying.ts";
 import { itemOf } from "./reading.ts";
-import { onHost, TensorObject, VariableObject, type Weakness, withWeakness } from "./tensor.ts";
+import { onHost, TensorObject, unwrap, VariableObject, type Weakness, withWeakness, wrap } from "./tensor.ts";
 import { asArray, checkDepth, containerOf, flatten, unflatten } from "./tree.ts";
+import { type Wrapper, wrapperOf } from "./wrappers.ts";
 
 /**
  * What becomes of scalars. A "result" boxes numbers, "state" gives traced numbers back as plain ones, "shown" does
@@ -101,6 +102,8 @@ export class TemplateBuilder {
     const known = this.#options.known?.(value, purpose);
     if (known) return known;
     if (value instanceof TensorObject) return this.#tensor(value, purpose);
+    const wrapper = wrapperOf(value);
+    if (wrapper) return this.#wrapped(wrapper, value, purpose);
     if (isTemplated(value)) return value.toTemplate(this, purpose);
     if (value instanceof ColumnList) return this.#columns(value, purpose);
     if (Unsettled.is(value)) return this.#unsettled(value, purpose, depth);
@@ -158,6 +161,21 @@ export class TemplateBuilder {
     return ({ values }) => present(values[at], weakness, purpose);
   }
 
+  #wrapped(wrapper: Wrapper, model: object, purpose: Purpose): Template {
+    const isNeeded = purpose === "shown" || (this.#options.isFresh(model) && !wrapper.isMutable(model));
+    const tensor = isNeeded ? wrapper.unwrap(model) : undefined;
+    if (tensor === undefined) return () => model;
+    if (purpose === "shown") return this.#tensor(unwrap(tensor), purpose);
+    // Each wrapper frees its own storage.
+    const at = this.#holes.get(model) ?? this.hole(unwrap(tensor), { isPrivate: true });
+    this.#holes.set(model, at);
+    return (filling) => {
+      const made = (filling.made ??= new Map());
+      if (!made.has(model)) made.set(model, wrapper.wrap(wrap(filling.values[at]), model));
+      return made.get(model) as unknown;
+    };
+  }
+
   #columns(list: ColumnList, purpose: Purpose): Template {
     const templates = list.columns.map((column) => this.of(column, purpose === "result" ? "state" : purpose));
     return (filling) => {
@@ -190,6 +208,7 @@ export class TemplateBuilder {
     if (typeof value !== "object" || value === null || seen.has(value)) return false;
     if (value instanceof VariableObject) return this.#options.known?.(value, purpose) !== undefined;
     if (value instanceof TensorObject) return value.block !== undefined;
+    if (wrapperOf(value)) return this.#options.isFresh(value);
     if (Unsettled.is(value) || value instanceof List || listOf(value)) return true;
     if (this.#options.written?.has(value) || ArrayBuffer.isView(value)) return false;
     if (!containerOf(value) && !(value instanceof Error) && !this.#options.isFresh(value)) return false;

@@ -10,6 +10,7 @@ import { GraphFork } from "./fork.ts";
 import { assignRow, checkHasRows, lengthOf, positionIn, rowOf } from "./indexing.ts";
 import { ITEMS_FIX, TensorList } from "./list.ts";
 import { GraphLoop } from "./loop.ts";
+import { wrappingFork, wrappingLoop } from "./wrapped.ts";
 
 export function isSymbolic(tensor: TensorObject): boolean {
   return tensor.current ? context.block !== undefined : tensor.block !== undefined;
@@ -133,8 +134,8 @@ overload(
   return { length: lengthOf(tensor), item: (position) => rowOf(tensor, position), subject: tensor };
 });
 
-overload("if", TensorObject)((condition: TensorObject) => new GraphFork(condition));
-overload("loop", TensorObject)((_subject, plan) => new GraphLoop(plan));
+overload("if", TensorObject)((condition: TensorObject) => wrappingFork(new GraphFork(condition)));
+overload("loop", TensorObject)((_subject, plan) => wrappingLoop(plan, (bare) => new GraphLoop(bare)));
 overload("throw", TensorObject)((_subject, error) => stageThrow(error));
 
 overload(

@@ -1,0 +1,59 @@
+// Lets another library's tensors cross the edge of a branch or a loop: they go in as Weft's, and come out wrapped.
+import type { Fork, Loop, LoopPlan } from "@weft/core";
+import { isTensor } from "../runtime/index.ts";
+import { type Wrapper, wrapperOf } from "../runtime/wrappers.ts";
+
+function unwrapped(leaf: unknown): unknown {
+  return wrapperOf(leaf)?.unwrap(leaf as object) ?? leaf;
+}
+
+function rewrapped(leaf: unknown, models: readonly unknown[]): unknown {
+  const model = models.find(wrapperOf) as object | undefined;
+  return model && isTensor(leaf) ? (wrapperOf(model) as Wrapper).wrapMerged(leaf, model) : leaf;
+}
+
+export function wrappingFork(fork: Fork): Fork {
+  return {
+    otherwise: () => fork.otherwise(),
+    abandon: () => fork.abandon(),
+    join: (joins) =>
+      fork
+        .join(
+          joins.map((join) => ({
+            ...join,
+            consequent: unwrapped(join.consequent),
+            alternate: unwrapped(join.alternate),
+          })),
+        )
+        .map((leaf, at) => rewrapped(leaf, [joins[at].consequent, joins[at].alternate])),
+  };
+}
+
+export function wrappingLoop(plan: LoopPlan, start: (plan: LoopPlan) => Loop): Loop {
+  const models = plan.carried.map(({ initial, sample }) => [sample, initial]);
+  const carried = plan.carried.map((one) => ({
+    ...one,
+    initial: unwrapped(one.initial),
+    sample: unwrapped(one.sample),
+  }));
+  const loop = start({ ...plan, carried });
+  const rewrap = (leaves: readonly unknown[]): unknown[] =>
+    leaves.map((leaf, at) => rewrapped(leaf, models[at]));
+  return {
+    abandon: () => loop.abandon(),
+    begin() {
+      const { iteration, values } = loop.begin();
+      return { iteration, values: rewrap(values) };
+    },
+    end(outcome) {
+      const found = [...models.keys()].filter(
+        (at) => wrapperOf(outcome.next[at]) && !models[at].some(wrapperOf),
+      );
+      for (const at of found) models[at].push(outcome.next[at]);
+      // The body has run on a bare tensor where later iterations have a wrapped one.
+      if (found.length > 0) return void loop.abandon();
+      const finals = loop.end({ ...outcome, next: outcome.next.map(unwrapped) });
+      return finals && rewrap(finals);
+    },
+  };
+}
