@@ -145,3 +145,17 @@ export function gather(x: Tensor, indices: Tensor, axis: number, batchDims = 0):
 export function matmul(a: Tensor, b: Tensor, transposeA = false, transposeB = false): Tensor {
   return apply({ op: "matmul", transposeA, transposeB }, [a, b]);
 }
+
+export function scatter(
+  x: Tensor,
+  indices: Tensor,
+  updates: Tensor,
+  combine: "set" | "add",
+  axis: number,
+): Tensor {
+  return apply({ op: "scatter", combine, axis, batchDims: 0 }, [x, indices, updates]);
+}
+
+export function cumulate(x: Tensor, reducer: Reducer, axis: number, reverse: boolean): Tensor {
+  return apply({ op: "cumulate", reducer, axis, reverse }, [x]);
+}
