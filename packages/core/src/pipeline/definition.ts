@@ -25,6 +25,8 @@ export interface ComponentFunction {
   /** The user's own function, and the line that made it a component. Its result depends on what it reaches. */
   readonly run: (...args: never[]) => unknown;
   readonly site: Site | undefined;
+  /** Its parameters' schemas, whose transforms and defaults are code that its result depends on too. */
+  readonly schemas?: unknown;
   /** Checks the parameters, calls `run`, and checks what it returns. Artifacts are only in `context`. */
   execute(
     parameters: Readonly<Record<string, JsonValue>>,
