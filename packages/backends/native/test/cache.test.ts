@@ -18,7 +18,6 @@ import { coreQuota } from "@weft/kernel/host";
 import { afterEach, expect, test, type TestContext, vi } from "vitest";
 import { NativeExecutable } from "../src/runtime/executable.ts";
 import { DiskCache, keyOf } from "../src/toolchain/cache.ts";
-import { coreQuota } from "../src/toolchain/machine.ts";
 import { adding, call, Notes, start, temporaryFolder } from "./programs.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
