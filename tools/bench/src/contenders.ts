@@ -28,6 +28,11 @@ const python = (environment: Environment, script: string, ...flags: string[]): C
   command: () => [programOf(environment), "-B", besideSource(`../python/${script}`), ...flags],
 });
 
+const jaxJs = (...flags: string[]): Contender => ({
+  environment: "env-node24",
+  command: () => [programOf("env-node24"), besideSource("jax-js/main.ts"), ...flags],
+});
+
 export const CONTENDERS = {
   weft: weftOn("native"),
   jax: python("env-jax", "jax_peer.py"),
@@ -35,6 +40,9 @@ export const CONTENDERS = {
   "torch-compile": python("env-torch", "torch_peer.py", "--compile"),
   "tf-graph": python("env-tf", "tensorflow_peer.py"),
   "tf-xla": python("env-tf", "tensorflow_peer.py", "--xla"),
+  "weft-cpu": weftOn("cpu"),
+  "jaxjs-single": jaxJs(),
+  "jaxjs-threads": jaxJs("--threads"),
 } as const satisfies Record<string, Contender>;
 
 export type ContenderName = keyof typeof CONTENDERS;
@@ -55,6 +63,12 @@ export const SUITES = {
     workloads: MAIN_WORKLOADS,
   },
   shapes: { subjects: ["weft"], peers: ["jax", "torch-eager"], workloads: SHAPE_WORKLOADS },
+  cpu: {
+    subjects: ["weft-cpu"],
+    peers: ["jaxjs-single", "jaxjs-threads"],
+    workloads: MAIN_WORKLOADS,
+    unaveraged: ["collatz", "call"],
+  },
 } as const satisfies Record<string, Suite>;
 
 export type SuiteName = keyof typeof SUITES;

@@ -10,6 +10,7 @@ const ENVIRONMENTS = {
   "env-jax": { program: "python", packages: [PYTHON, "jax", "jaxlib=*=cpu*"] },
   "env-torch": { program: "python", packages: [PYTHON, "pytorch-cpu", "numpy"] },
   "env-tf": { program: "python", packages: [PYTHON, "tensorflow-cpu"] },
+  "env-node24": { program: "node", packages: ["nodejs=24"] },
 } as const;
 
 export type Environment = keyof typeof ENVIRONMENTS;

@@ -1,0 +1,30 @@
+// The workloads' inputs as jax-js arrays. An op consumes its operands there, so each further use takes a `.ref`.
+import { numpy as np } from "@jax-js/jax";
+import type { AsyncCall, Call } from "../timing.ts";
+import { Draws } from "../workloads/draws.ts";
+
+/** Reads a result: at once, or by waiting, which is the only way that uses jax-js's threads. */
+export type Read = (array: np.Array) => ArrayLike<number> | Promise<ArrayLike<number>>;
+
+export type Workload = (read: Read) => Call | AsyncCall;
+
+export function arrayOf(values: Float32Array | Int32Array, shape: number[]): np.Array {
+  const dtype = values instanceof Int32Array ? np.int32 : np.float32;
+  return np.array(values as Float32Array<ArrayBuffer>, { shape, dtype });
+}
+
+export class Source {
+  readonly #draws = new Draws();
+
+  uniform(shape: number[], bound?: number): np.Array {
+    return arrayOf(this.#draws.uniform(shape, bound), shape);
+  }
+
+  labels(shape: number[], classes: number): np.Array {
+    return arrayOf(this.#draws.labels(shape, classes), shape);
+  }
+
+  weights(shape: number[]): np.Array {
+    return arrayOf(this.#draws.weights(shape), shape);
+  }
+}
