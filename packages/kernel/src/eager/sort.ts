@@ -76,7 +76,7 @@ export function sortRow(code: Code, { key, length, descending, positions, spare 
 }
 
 /** NaN is the greatest, and equals itself. */
-function isLess(a: Expression, b: Expression): Expression {
+export function isLess(a: Expression, b: Expression): Expression {
   if (!isFloat(a.type.element as DType)) return binary("lt", a, b);
   return binary("and", binary("eq", a, a), unary("not", binary("le", b, a)));
 }

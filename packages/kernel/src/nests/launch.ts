@@ -119,7 +119,7 @@ function writeSort(
 }
 
 /** The costliest first. */
-function nodesOf({ works }: Group): Node[] {
+export function nodesOf({ works }: Pick<Group, "works">): Node[] {
   const terms = works
     .toSorted((a, b) => b.cost - a.cost)
     .flatMap(({ passes }) => passes.flatMap((pass) => pass.terms));
@@ -127,7 +127,7 @@ function nodesOf({ works }: Group): Node[] {
 }
 
 /** The function that the first node came from, and the first few ops: `forward_matmul_add_max`. */
-function nameOf(nodes: readonly Node[]): string {
+export function nameOf(nodes: readonly Node[]): string {
   const ops = new Set(nodes.map((node) => (node.op === "reduce" ? node.reducer : node.op)));
   const origin = nodes.at(0)?.scope?.split("/").at(-1);
   return [origin?.replace(/^[^A-Za-z]+/, "") || "kernel", ...[...ops].slice(0, 4)].join("_");

@@ -87,7 +87,7 @@ function evenlySpaced(terms: Terms, product: Product): Product {
 }
 
 /** How far apart in memory the neighbours along a factor's rows, columns or depth are, if that is fixed. */
-export function strideOf(terms: Terms, factor: Factor, role: "free" | "depth"): number | undefined {
+function strideOf(terms: Terms, factor: Factor, role: "free" | "depth"): number | undefined {
   // A tile takes its columns a vector at a time, but runs down the whole of a summed axis.
   const reach = role === "free" ? 2 : Math.max(2, factor.depth.at(-1)?.size ?? 2);
   let position = locate(factor[role], Position.lanes(reach)).plus(factor.offset);
