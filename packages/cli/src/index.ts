@@ -1,6 +1,7 @@
 // The `weft` command. Each subcommand loads what it needs only when it runs.
 import { Command } from "commander";
 import { createRequire } from "node:module";
+import { addPipelineCommands } from "./pipeline/index.ts";
 import { findProgram, runProgram } from "./run.ts";
 
 /** Runs the command with the arguments that follow its name. */
@@ -23,6 +24,8 @@ export async function main(args: readonly string[]): Promise<void> {
       if ("problem" in found) command.showHelpAfterError(false).error(`weft: ${found.problem}`);
       else await runProgram(found.path, programArgs);
     });
+
+  addPipelineCommands(weft);
 
   await weft.parseAsync(args, { from: "user" });
 }

@@ -1,0 +1,78 @@
+// In a task process: imports a pipeline's module, builds it, and says what its functions depend on.
+import { ArgumentError, messageOf } from "@weft/core/environment";
+import {
+  BUILD_PIPELINE,
+  type BuiltPipeline,
+  isPipelineDefinition,
+  type PipelineDefinition,
+} from "@weft/core/pipeline";
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+import { secretNamesOf } from "../tasks/secrets.ts";
+import { type Description, LOADING, type ModuleAddress, type Requests } from "./protocol.ts";
+
+const LOADER = "@weft/autograph/register";
+
+export async function loadPipeline(
+  request: Requests["load"],
+): Promise<{ pipeline: BuiltPipeline; secrets: string[]; description?: Description }> {
+  const { file } = request.module;
+  // Imported before there are module hooks, which would slow it down.
+  const describing = request.describe ? await import("../fingerprint/describe.ts") : undefined;
+  const standardGlobals = new Set(Object.getOwnPropertyNames(globalThis));
+  const reading = describing?.readImports(file);
+  await registerLoader(file, request.loader);
+  Reflect.set(globalThis, LOADING, true);
+  const exports = (await import(pathToFileURL(file).href)) as Record<string, unknown>;
+  const pipeline = pick(exports, request.module)[BUILD_PIPELINE]();
+  Reflect.deleteProperty(globalThis, LOADING);
+  const graph = await reading;
+  const description = graph && describing?.describe(pipeline, graph, standardGlobals);
+  return { pipeline, secrets: secretNamesOf(pipeline.spec), description };
+}
+
+/** The converter is not a dependency: it is taken from beside the module, or else from beside the runner. */
+async function registerLoader(file: string, given: string | undefined): Promise<void> {
+  let problem: unknown;
+  const find = (from: string): string | undefined => {
+    try {
+      return pathToFileURL(createRequire(from).resolve(LOADER)).href;
+    } catch (error) {
+      problem = error;
+      return undefined;
+    }
+  };
+  const loader = find(file) ?? given ?? find(import.meta.url);
+  if (loader === undefined) {
+    if (!/\.[cm]?tsx?$/.test(file)) return;
+    throw new ArgumentError(`Cannot load TypeScript: ${messageOf(problem).split("\n")[0]}.`, {
+      fix: "Install @weft/autograph.",
+      site: null,
+    });
+  }
+  // The loader reads ahead in the program's file. The module itself must not take itself for the program.
+  const program = process.argv[1];
+  process.argv[1] = file;
+  await import(loader);
+  process.argv[1] = program;
+}
+
+function pick(exports: Record<string, unknown>, module: ModuleAddress): PipelineDefinition {
+  // A CommonJS module's exports are inside its default.
+  const all = {
+    ...exports,
+    ...(isPipelineDefinition(exports.default) ? {} : Object(exports.default)),
+  } as typeof exports;
+  const names = Object.keys(all).filter((name) => isPipelineDefinition(all[name]));
+  const found = all[module.export ?? (names.length === 1 ? names[0] : "default")];
+  if (isPipelineDefinition(found)) return found;
+  const which =
+    module.export === undefined ? (names.length > 0 ? " as its default" : "") : ` named "${module.export}"`;
+  throw new ArgumentError(`${module.file} exports no pipeline${which}.`, {
+    fix:
+      names.length > 0
+        ? `Name one of ${names.join(", ")}, as in ${module.file}#${names[0]}.`
+        : "Write `export default pipeline(…)` in it.",
+    site: null,
+  });
+}

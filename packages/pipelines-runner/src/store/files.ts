@@ -1,0 +1,103 @@
+// The store's small files. They are written and read synchronously, since a task's own work is in another process,
+// and a trip to the thread pool for each call would cost more than the call.
+import { FormatError } from "@weft/core/environment";
+import { randomUUID } from "node:crypto";
+import {
+  closeSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+
+/** Of the store and of every JSON file in it. */
+export const STORE_VERSION = 1;
+
+/** Leaves the old file or the new one, whenever the process dies. A durable one outlasts a power cut too. */
+export function replaceFile(path: string, content: string | Uint8Array, { durable = true } = {}): void {
+  const temporary = `${path}.${randomUUID().slice(0, 8)}.tmp`;
+  mkdirSync(dirname(path), { recursive: true });
+  const file = openSync(temporary, "wx");
+  try {
+    writeFileSync(file, content);
+    if (durable) fsyncSync(file);
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function writeRecord(path: string, record: object, options?: { durable: boolean }): void {
+  replaceFile(path, JSON.stringify({ version: STORE_VERSION, ...record }), options);
+}
+
+/** Undefined if there is no such file. `needs` names the fields without which it is damaged. */
+export function readRecord<Content>(
+  path: string,
+  needs: readonly (keyof Content & string)[],
+): Content | undefined {
+  const text = readIfThere(path)?.toString();
+  if (text === undefined) return undefined;
+  const { version, ...record } = parseObject(text) ?? {};
+  if (typeof version === "number" && version > STORE_VERSION) {
+    throw new FormatError(`${path} has version ${version}, and this Weft reads up to ${STORE_VERSION}.`, {
+      fix: "Upgrade Weft, or use another store.",
+      site: null,
+    });
+  }
+  if (
+    version !== STORE_VERSION ||
+    needs.some((field) => record[field] === undefined || record[field] === null)
+  ) {
+    throw new FormatError(`${path} is damaged, or is not Weft's.`, {
+      fix: "Delete it, or use another store.",
+      site: null,
+    });
+  }
+  return record as Content;
+}
+
+export function parseObject(text: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return typeof value === "object" && value !== null ? (value as Record<string, unknown>) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function readIfThere(path: string): Buffer | undefined {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+/** What a growing file has from an offset on, up to a limit. One that is not there yet has nothing. */
+export function readFrom(path: string, offset: number, limit = Infinity): Buffer {
+  const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  if (size <= offset) return Buffer.alloc(0);
+  const bytes = Buffer.alloc(Math.min(size - offset, limit));
+  const file = openSync(path, "r");
+  try {
+    return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, offset));
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function isMissing(error: unknown): boolean {
+  const { code } = error as NodeJS.ErrnoException;
+  return code === "ENOENT" || code === "ENOTDIR";
+}
