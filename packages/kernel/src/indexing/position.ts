@@ -57,6 +57,10 @@ export class Position {
     );
   }
 
+  get isConstant(): boolean {
+    return this.summands.length === 0;
+  }
+
   /** The distance from each lane to the next, if that is fixed. */
   get laneStride(): number | undefined {
     const varying = this.summands.filter(([atom]) => atom.varies);

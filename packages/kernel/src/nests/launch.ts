@@ -6,12 +6,13 @@ import { Position } from "../indexing/position.ts";
 import type { Code } from "../loops/code.ts";
 import { add, binary, div, literal, mul, type Operand, sub } from "../loops/expressions.ts";
 import type { Kernels } from "../loops/kernels.ts";
-import type { Statement } from "../loops/program.ts";
+import type { Buffer, Statement } from "../loops/program.ts";
 import { Arena } from "../memory/arena.ts";
 import type { Target } from "../target.ts";
 import { isPointwise, type Term, type TermOf } from "../terms/term.ts";
 import { count, type Share } from "./counting.ts";
 import { addressAt, Evaluator, indexOf, type Place, type Surroundings } from "./evaluator.ts";
+import { type Likeness, likenessOf } from "./likeness.ts";
 import { ProductNest } from "./product.ts";
 import { blocksPerTask } from "./share.ts";
 import { writeSweep } from "./sweep.ts";
@@ -20,12 +21,34 @@ export interface Workshop {
   readonly target: Target;
   readonly kernels: Kernels;
   readonly surroundings: Surroundings;
+  /** The launches so far, by their groups' descriptions. */
+  readonly written: Map<string, { readonly launch: Launch; readonly outside: Likeness["outside"] }>;
   /** Memory of a term's extent, in int32, for the length of one launch. */
   spare(term: Term): Place;
 }
 
+type Launch = Extract<Statement, { kind: "launch" }>;
+
 /** Adds the launch to the main body, and returns the scratch bytes that it needs. */
 export function writeLaunch(main: Code, group: Group, workshop: Workshop): number {
+  const { written } = workshop;
+  const likeness = likenessOf(group, workshop.surroundings);
+  const earlier = likeness && written.get(likeness.description);
+  if (earlier) {
+    const { launch, outside } = earlier;
+    const swap = <Thing>(it: Thing): Thing => likeness.outside[outside.indexOf(it as Buffer)] as Thing;
+    const buffers = launch.buffers.map(({ buffer, index }) => ({ buffer: swap(buffer), index }));
+    main.add({ ...launch, buffers, scalars: launch.scalars.map(swap), nodes: nodesOf(group) });
+    // It needs no more than the earlier one did.
+    return 0;
+  }
+  const { launch, scratchBytes } = launchOf(main, group, workshop);
+  if (likeness) written.set(likeness.description, { launch, outside: likeness.outside });
+  main.add(launch);
+  return scratchBytes;
+}
+
+function launchOf(main: Code, group: Group, workshop: Workshop): { launch: Launch; scratchBytes: number } {
   const { target, kernels, surroundings: outside } = workshop;
   const { stages } = group;
   const total: Operand =
@@ -83,8 +106,7 @@ export function writeLaunch(main: Code, group: Group, workshop: Workshop): numbe
     packed.statements.forEach((statement) => code.add(statement));
     scratchBytes = packed.bytes;
   });
-  main.add({ kind: "launch", ...invocation, tasks, nodes });
-  return scratchBytes;
+  return { launch: { kind: "launch", ...invocation, tasks, nodes }, scratchBytes };
 }
 
 function outlivesStage(root: Term, group: Group): boolean {

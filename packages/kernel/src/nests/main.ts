@@ -12,11 +12,12 @@ import { plannerOf } from "../planner.ts";
 import type { Target } from "../target.ts";
 import { type Branch, type Extent, isRegister, isScalar, type Loop, type Term } from "../terms/term.ts";
 import { addressAt, Evaluator, indexOf, type Place } from "./evaluator.ts";
-import { writeLaunch } from "./launch.ts";
+import { type Workshop, writeLaunch } from "./launch.ts";
 
 export class MainWriter {
   readonly kernels = new Kernels();
   scratchBytes = 0;
+  readonly #written: Workshop["written"] = new Map();
 
   constructor(
     readonly code: Code,
@@ -87,7 +88,13 @@ export class MainWriter {
     if (!(group instanceof Group)) return plannerOf(target)?.launch(code, group, memory);
     if (group.stages.length === 0) return;
     const spare = (term: Term): Place => this.#reserve(memory.temporary("int32", term), term, term.node);
-    const bytes = writeLaunch(code, group, { target, kernels, surroundings: memory, spare });
+    const bytes = writeLaunch(code, group, {
+      target,
+      kernels,
+      surroundings: memory,
+      spare,
+      written: this.#written,
+    });
     this.scratchBytes = Math.max(this.scratchBytes, bytes);
   }
 

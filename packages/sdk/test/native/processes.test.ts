@@ -36,6 +36,22 @@ test("two processes fill one cache at once", async (context) => {
   expect(readdirSync(join(folder, "native")).filter((name) => !/\.(bin|sum)$/.test(name))).toEqual([]);
 });
 
+test("results repeat bit for bit, however the threads share the tasks", async (context) => {
+  need(context, "cc");
+  const source = `
+    const { conv2d, grad, jit, matmul, reshape, softmax, square, tensor } = await import("@weft/sdk");
+    const wave = (shape) =>
+      tensor(Float32Array.from({ length: shape.reduce((a, b) => a * b) }, (_, at) => Math.sin(at * at)), { shape });
+    const [images, weights] = [wave([16, 20, 20, 8]), wave([6400, 48])];
+    const loss = (filter) => sum(square(softmax(matmul(reshape(conv2d(images, filter, { padding: "same" }), [16, -1]), weights))));
+    const [step, filter] = [jit(grad(loss)), wave([3, 3, 8, 16])];
+    const results = new Set(Array.from({ length: 200 }, () => step(filter).dataSync().join() + " " + sum(weights).item()));
+    console.log(results.size, ...results);`;
+  const [first, second] = await Promise.all([node(source), node(source)]);
+  expect(first.stdout).toMatch(/^1 -?\d\.\d{5}/);
+  expect(second.stdout).toBe(first.stdout);
+});
+
 test("worker threads share the pool, and may be stopped in the middle of their work", async (context) => {
   need(context, "cc");
   const inWorker = `(async () => {

@@ -59,6 +59,34 @@ const PROGRAMS = {
     ];
   },
 
+  /** Layers that look alike, but may differ in a constant, in their wiring or in what they share. */
+  layers(b, input, { pick }) {
+    const shape = [pick(5, 96), 256];
+    const [values, scalars] = [
+      [input(shape), input(shape)],
+      [input([]), input([])],
+    ];
+    const weights = [input([256, 256]), input([256, 256])];
+    for (let layer = 0; layer < 10; layer++) {
+      const factor = pick(
+        ...scalars,
+        b.constant({ dtype: "float32", shape: [], data: Float32Array.of(pick(2, 3)) }),
+      );
+      const product = b.emit({ op: "matmul", transposeA: false, transposeB: pick(false, false, true) }, [
+        values.at(-1),
+        pick(...weights),
+      ]);
+      const mixed = b.emit({ op: pick("add", "add", "sub") }, [
+        product,
+        b.emit({ op: "mul" }, [pick(...values), factor]),
+      ]);
+      values.push(
+        b.emit({ op: "rem" }, [mixed, b.constant({ dtype: "float32", shape: [], data: Float32Array.of(7) })]),
+      );
+    }
+    return values.slice(2);
+  },
+
   reduction(b, input, { pick }) {
     const shape = pick(
       [1, 1, 100_003],
@@ -95,7 +123,7 @@ export function mistakeOf(runtime, kind, seed) {
     return PROGRAMS[kind](b, input, dice);
   });
   const target = {
-    vectorBytes: dice.pick(16, runtime.target.vectorBytes),
+    vectorBytes: Math.min(dice.pick(16, 32, 64), runtime.target.vectorBytes),
     vectorRegisters: dice.pick(16, 32),
     l1Bytes: dice.pick(2 ** 11, 2 ** 15),
     l2Bytes: dice.pick(2 ** 14, 2 ** 16, 2 ** 19),

@@ -1,5 +1,6 @@
 // The compilers and vector widths that this computer can try.
 import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { Runtime } from "@weft/backend-native/internal";
 import { Logger } from "@weft/core";
 import { type TestContext, vi } from "vitest";
@@ -12,8 +13,12 @@ export interface Toolchain {
 
 export const COMPILERS = ["gcc", "clang"];
 
+/** Where AVX2 is the widest that the processor has, its own build is the AVX2 one. */
+const HAS_AVX512 = process.platform === "linux" && readFileSync("/proc/cpuinfo", "utf8").includes(" avx512f");
+const MARCHES = process.arch === "x64" ? ["", "x86-64", ...(HAS_AVX512 ? ["x86-64-v3"] : [])] : [""];
+
 export const TOOLCHAINS: Toolchain[] = COMPILERS.flatMap((compiler) =>
-  (process.arch === "x64" ? ["", "x86-64"] : [""]).map((march) => ({ compiler, march })),
+  MARCHES.map((march) => ({ compiler, march })),
 );
 
 /** A missing tool skips a test, except in CI. */
