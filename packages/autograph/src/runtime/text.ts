@@ -46,6 +46,9 @@ let given: Text[] | undefined;
 
 /** An argument for a native or a parent constructor. While an error is being made, a Text passes as a string. */
 export function constructorArgument(value: unknown): unknown {
+  if (given && overloadFor("typeof", value)?.(value) === "string") {
+    return constructorArgument(new Text(["", ""], [value]));
+  }
   if (!given || !Unsettled.is(value)) return value;
   if (!(value instanceof Text)) return value instanceof OneSided ? value : settle(value);
   given.push(value);

@@ -45,13 +45,8 @@ const BINARY: Record<Exclude<Binary, "&&" | "||">, (left: number, right: number)
 
 /** Throws a PipelineError, which fails the task or graph that the expression belongs to. */
 export function evaluateExpression(expression: Expression, scope: ExpressionScope): JsonValue | undefined {
-  const known = new Map<Expression, unknown>();
-  const value = (each: Expression): unknown => {
-    if (!known.has(each)) known.set(each, step(each, scope, value));
-    return known.get(each);
-  };
   try {
-    return value(expression) as JsonValue | undefined;
+    return new Evaluation(scope).value(expression) as JsonValue | undefined;
   } catch (error) {
     if (error instanceof PipelineError) throw error;
     throw new PipelineError(`An expression failed: ${messageOf(error)}.`, { site: null, cause: error });
@@ -77,7 +72,86 @@ export function evaluateArguments(task: TaskSpec, scope: ExpressionScope): Recor
   );
 }
 
-function step(expression: Expression, scope: ExpressionScope, value: (each: Expression) => unknown): unknown {
+/** The most iterations of a loop that has no task in it. */
+const MAX_ITERATIONS = 1_000_000;
+
+type Binding = Extract<Expression, { kind: "let" | "iterate" | "variable" }>;
+
+/** The whole expression, or one iteration of a loop in it. */
+interface Frame {
+  readonly variables: ReadonlyMap<string, unknown>;
+  readonly known: Map<Expression, { readonly value: unknown; readonly reads: number }>;
+}
+
+/** Keeps each result in the innermost frame that it read, so that a loop computes nothing fixed twice. */
+class Evaluation {
+  readonly #scope: ExpressionScope;
+  readonly #definitions = new Map<string, Expression>();
+  readonly #frames: Frame[] = [{ variables: new Map(), known: new Map() }];
+  /** A bit for each frame whose variables the current expression has read. */
+  #reads = 0;
+
+  constructor(scope: ExpressionScope) {
+    this.#scope = scope;
+  }
+
+  readonly value = (expression: Expression): unknown => {
+    if (expression.kind === "constant") return expression.value;
+    const outer = this.#reads;
+    let result = this.#frames.find(({ known }) => known.has(expression))?.known.get(expression);
+    if (!result) {
+      this.#reads = 0;
+      const value = isBinding(expression)
+        ? this.#bind(expression)
+        : step(expression, this.#scope, this.value);
+      result = { value, reads: this.#reads };
+      this.#frames[31 - Math.clz32(this.#reads | 1)].known.set(expression, result);
+    }
+    this.#reads = outer | result.reads;
+    return result.value;
+  };
+
+  #bind(expression: Binding): unknown {
+    if (expression.kind === "variable") return this.#lookUp(expression.name);
+    const { names, operands } = expression;
+    if (expression.kind === "let") {
+      names.forEach((name, at) => this.#definitions.set(name, operands[at]));
+      return this.value(operands[names.length]);
+    }
+    if (this.#frames.length > 30) throw new RangeError("loops are nested more than 30 deep");
+    let state = operands.slice(0, names.length).map(this.value);
+    for (let count = 0; state[0]; count++) {
+      if (count === MAX_ITERATIONS) throw new RangeError(`a loop has not ended after ${count} iterations`);
+      const variables = new Map(state.map((value, at) => [names[at], value]));
+      this.#frames.push({ variables, known: new Map() });
+      state = operands.slice(names.length).map(this.value);
+      this.#frames.pop();
+      this.#reads &= ~(1 << this.#frames.length);
+    }
+    return state;
+  }
+
+  #lookUp(name: string): unknown {
+    const at = this.#frames.findLastIndex(({ variables }) => variables.has(name));
+    if (at >= 0) {
+      this.#reads |= 1 << at;
+      return this.#frames[at].variables.get(name);
+    }
+    const definition = this.#definitions.get(name);
+    if (!definition) throw new ReferenceError(`${name} is not defined`);
+    return this.value(definition);
+  }
+}
+
+function isBinding(expression: Expression): expression is Binding {
+  return expression.kind === "let" || expression.kind === "iterate" || expression.kind === "variable";
+}
+
+function step(
+  expression: Exclude<Expression, Binding>,
+  scope: ExpressionScope,
+  value: (each: Expression) => unknown,
+): unknown {
   switch (expression.kind) {
     case "constant":
       return expression.value;

@@ -36,6 +36,15 @@ export type Expression =
       readonly operands: readonly Expression[];
     }
   | { readonly kind: "struct"; readonly keys: readonly string[]; readonly operands: readonly Expression[] }
+  /** Names all operands but the last, which is its value. Each is evaluated only if it is read, and then once. */
+  | { readonly kind: "let"; readonly names: readonly string[]; readonly operands: readonly Expression[] }
+  /**
+   * A loop with no task in it. The operands are each name's first value, and then each one's next value. It goes on
+   * while the first name is true, and gives the list of the last values.
+   */
+  | { readonly kind: "iterate"; readonly names: readonly string[]; readonly operands: readonly Expression[] }
+  /** A name from a `let` or an `iterate`. No two in one expression are alike. */
+  | { readonly kind: "variable"; readonly name: string }
   /** One of the pure functions that `isPipelineFunction` knows. */
   | { readonly kind: "call"; readonly name: string; readonly operands: readonly Expression[] };
 

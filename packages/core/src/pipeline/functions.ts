@@ -41,8 +41,10 @@ const FUNCTIONS = new Map<string, Pure>([
     "JSON.stringify": JSON.stringify,
     "JSON.parse": JSON.parse,
     typeof: (value: unknown) => typeof value,
-    max: (items: number[]) => items.reduce((most, item) => Math.max(most, item), -Infinity),
-    min: (items: number[]) => items.reduce((least, item) => Math.min(least, item), Infinity),
+    "Array.isArray": Array.isArray,
+    items: (iterable: Iterable<unknown>) => [...iterable],
+    unwrap: (wrappers: { value?: unknown }[]) => wrappers.map(({ value }) => value),
+    range: (length: number) => Array.from({ length }, (_, at) => at),
     // The conversions of KFP's conditions and selectors.
     int: (value: unknown) => {
       const whole = Math.trunc(value === "" || value === null ? NaN : Number(value));

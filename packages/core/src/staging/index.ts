@@ -1,7 +1,7 @@
 export type { Ordering } from "./builtins.ts";
 export * from "./functions.ts";
 export * from "./journal.ts";
-export type { Checkpoint, Identities, Tracer, Write } from "./outside.ts";
+export type { Checkpoint, Identities, Tracer, TryRegion, Write } from "./outside.ts";
 export * from "./signatures.ts";
 export * from "./slots.ts";
 export * from "./stale.ts";

@@ -32,6 +32,21 @@ export interface Tracer {
   readonly identities?: Identities;
   /** Says that the function does something that no later call could repeat without running it. */
   cannotRepeat?(reason: string): void;
+  /**
+   * For a tracer whose operations can fail at run time, as a pipeline's tasks do. It then runs `finally` blocks
+   * itself, also after a staged throw.
+   */
+  enterTry?(kind: "catch" | "finally"): TryRegion;
+  /** Whether its lists can hold any data, so that items need not be alike. Those come as they are, not as leaves. */
+  readonly listsHoldAnything?: boolean;
+}
+
+/** A `try` statement that is being recorded. */
+export interface TryRegion {
+  /** The `try` block is over, whichever way. */
+  endBlock(): void;
+  /** The `finally` block has reached its end. */
+  endFinally(): void;
 }
 
 /**

@@ -6,6 +6,9 @@ import { formatSite, type Site } from "../site.ts";
 /** Each with the line that made the change. */
 export const staleObjects = new WeakMap<object, Site | undefined>();
 
+/** Objects whose parts were copied into a run-time list, or out of one. A change to one would be lost. */
+export const listItems = new WeakSet<object>();
+
 export function requireNotStale(object: object): void {
   if (!staleObjects.has(object)) return;
   const site = staleObjects.get(object);

@@ -3,7 +3,7 @@ import { ABSENT, allow, journal, listOf, propertySlot, Unsettled } from "@weft/c
 import { requireThat } from "../control/assertions.ts";
 import { arrayFrom, beforeAdvancing, isNativeIterator, iterableOf } from "../control/iteration.ts";
 import { plainTruth } from "../control/conditions.ts";
-import { isObject, isOverloaded, isSymbolic, plainIfKnown } from "../dispatch.ts";
+import { isObject, isOverloaded, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
 import { binary } from "../operators.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";
 import { isStale, requireDistinguishable } from "../state/aliases.ts";
@@ -106,9 +106,20 @@ function collectVersions(): Map<unknown, StagedVersion> {
     const visit = allow((item: unknown, at: unknown) => call(map, receiver, [item, at]));
     return call(Array.prototype.map, items, [visit]);
   });
-  add(Array, "isArray", (_, args, native) => Array.isArray(args[0]) || native());
+  add(
+    Array,
+    "isArray",
+    (_, args, native) => Array.isArray(args[0]) || (overloaded("Array.isArray", args) ?? native()),
+  );
+  add(globalThis, "parseInt", (_, args, native) => overloaded("parseInt", args) ?? native());
+  add(globalThis, "parseFloat", (_, args, native) => overloaded("parseFloat", args) ?? native());
   all.delete(undefined);
   return all;
+}
+
+/** What the `math` overload of a symbolic first argument makes of a function, if anything. */
+function overloaded(name: string, args: unknown[]): unknown {
+  return isSymbolic(args[0]) ? overloadFor("math", args[0])?.(name, args) : undefined;
 }
 
 type Add = <Self>(owner: object, names: string, version: StagedVersion<Self>) => void;
@@ -147,9 +158,9 @@ function addObjectFunctions(add: Add): void {
   add(Object.prototype, "hasOwnProperty", (self, [key], native) =>
     isObject(self) ? hasOwnProperty(self, key) : native(),
   );
-  add(JSON, "stringify", (_, [value], native) => {
-    expose(value, { settles: false, entersInstances: true });
-    return native();
+  add(JSON, "stringify", (_, args, native) => {
+    const subject = expose(args[0], { settles: false, entersInstances: true }) && journal.tracer?.subject;
+    return overloadFor("math", subject)?.("JSON.stringify", args) ?? native();
   });
   add(RegExp.prototype, "exec test", (self, _, native) => {
     if (!(self instanceof RegExp) || !(self.global || self.sticky)) return native();
@@ -173,7 +184,7 @@ function addObjectFunctions(add: Add): void {
     throw refusal("Object.is cannot compare a value that is known only at run time.", "Use ===.");
   });
   const copying: StagedVersion = (_, __, native) => createdDeeply(native());
-  add(JSON, "parse", copying);
+  add(JSON, "parse", (self, args, ...rest) => overloaded("JSON.parse", args) ?? copying(self, args, ...rest));
   add(globalThis, "structuredClone", copying);
 }
 

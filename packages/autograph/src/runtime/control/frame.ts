@@ -198,6 +198,7 @@ export class Frame extends Flow implements LoopRegisters {
     this.resume(undefined);
     const at = handlers.lastIndexOf(handler);
     if (at >= 0) handlers.length = at;
+    handler.region?.endBlock();
   }
 
   /** Starts a `catch` block. */
@@ -224,6 +225,7 @@ export class Frame extends Flow implements LoopRegisters {
         ending = this.takeEnding();
       },
       after: () => {
+        handler.region?.endFinally();
         this.ending = ending;
         this.guard();
         this.rethrow();
@@ -231,7 +233,8 @@ export class Frame extends Flow implements LoopRegisters {
     };
   }
 
-  #install(handler: Handler): Handler {
+  #install(given: Handler): Handler {
+    const handler = { ...given, region: journal.tracer?.enterTry?.(given.kind) };
     handlers.push(handler);
     return handler;
   }

@@ -1,6 +1,6 @@
 // The `try` statements that are running. A throw under a symbolic condition ends the whole run, so it must know
 // what it would have passed on its way out.
-import { journal, type Tracer } from "@weft/core";
+import { journal, type Tracer, type TryRegion } from "@weft/core";
 import { refusal } from "../refusals.ts";
 
 export interface Handler {
@@ -9,6 +9,8 @@ export interface Handler {
   readonly finalizer?: () => void;
   /** A `try` around a whole compiled call catches at run time, like any other. */
   readonly tracer: Tracer | undefined;
+  /** Set if the tracer records the statement itself. */
+  readonly region?: TryRegion;
 }
 
 /** Outermost first. A function that is suspended takes its own along. */
@@ -26,6 +28,7 @@ export function unwindForStagedThrow(): void {
   const all = [...handlers];
   try {
     for (const handler of passed.reverse()) {
+      if (handler.region) continue;
       if (!handler.finalizer) {
         throw refusal(
           "This throws under a symbolic condition, inside a `try` whose `finally` jumps, yields or awaits.",

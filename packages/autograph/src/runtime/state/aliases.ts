@@ -1,13 +1,12 @@
 // Where a variable holds one object or another, depending on the path, the runtime goes on with a merged copy.
 // That is exact until one of them is changed, or they are compared: then nobody knows which are the same.
-import { cursor, journal, requireNotStale, staleObjects as stale } from "@weft/core";
+import { cursor, journal, listItems as readOnly, requireNotStale, staleObjects as stale } from "@weft/core";
 import { isObject } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 
 /** For a merged copy, the real objects that it may be. */
 const origins = new WeakMap<object, ReadonlySet<object>>();
 const copies = new WeakMap<object, WeakRef<object>[]>();
-const readOnly = new WeakSet<object>();
 /** What became stale in the speculative loops that are being traced. */
 const attempts: object[][] = [];
 

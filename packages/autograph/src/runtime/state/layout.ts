@@ -15,7 +15,7 @@ import {
 } from "@weft/core";
 import { PartlyDefined } from "../control/conditions.ts";
 import { describe, isObject, isOverloaded } from "../dispatch.ts";
-import { requireFeature } from "../refusals.ts";
+import { refusal, requireFeature } from "../refusals.ts";
 import { identityOf, isStale, noteCopy, noteListItem } from "./aliases.ts";
 import { Columns } from "./columns.ts";
 
@@ -250,8 +250,11 @@ function unite(name: string, all: Layout, one: Layout, depth = 0): Layout {
       if (united.kind === "conflict") return united;
       fields.set(key, united);
     }
-    return all.kind === "record" ? all : { ...one, fields, sources: new Set(), hasIdentity: false };
+    const isKept =
+      all.kind === "record" && [...fields].every(([key, field]) => all.fields.get(key) === field);
+    return isKept ? all : { ...one, fields, sources: new Set(), hasIdentity: false };
   }
+  if (journal.tracer?.listsHoldAnything) return LEAF;
   return {
     kind: "conflict",
     conflict: new Unmergeable(
@@ -270,7 +273,24 @@ function hasSameKeys(a: Layout, b: RecordLayout): boolean {
 export function flattenItem(layout: Layout, item: unknown, view: View): Leaf[] {
   const united = unite("this array", layout, { kind: "same", value: item, view });
   if (united.kind === "conflict") united.conflict.settle();
+  if (united !== layout && layout.kind === "record") {
+    throw refusal("This item is not like the others in its array.", "Give all of them the same keys.");
+  }
   return flatten(layout, item, view, noteListItem);
+}
+
+/** A copy of data as one path left it, for a list that holds it whole. */
+function copyOf(value: unknown, view: View, depth = 0): unknown {
+  if (!isTransparent(value) || depth > MAX_DEPTH) return value;
+  noteListItem(value);
+  const copy = (part: unknown): unknown => copyOf(part, view, depth + 1);
+  if (!Array.isArray(value)) {
+    const fields = [...fieldsOf(value, view)].filter(([, field]) => field !== ABSENT);
+    const record = Object.fromEntries(fields.map(([key, field]) => [key, copy(field)]));
+    return Object.setPrototypeOf(record, Object.getPrototypeOf(value) as object | null);
+  }
+  const contents = contentsOf(value, view);
+  return Array.isArray(contents) ? contents.map(copy) : contents;
 }
 
 /** The leaves of a value that fits the layout. Every value that fits it has the same number of them. */
@@ -286,7 +306,7 @@ export function flatten(
     case "conflict":
       return [];
     case "leaf":
-      return [value];
+      return [copyOf(value, view)];
     case "optional": {
       const isMissingHere = value === layout.otherwise;
       const inner = flatten(
