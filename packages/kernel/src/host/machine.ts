@@ -32,12 +32,12 @@ export function cacheBytes(level: 1 | 2): number | undefined {
   return undefined;
 }
 
-/** `WEFT_THREADS`, or else the cores that this process may run on and has the quota for. */
-export function threadCount(): number {
+/** `WEFT_THREADS`, or else the cores that this process may run on and has the quota for, up to `most`. */
+export function threadCount(most = MAX_THREADS): number {
   const { navigator } = globalThis as { navigator?: { hardwareConcurrency?: number } };
   const cores = builtinModule?.("node:os").availableParallelism() ?? navigator?.hardwareConcurrency ?? 1;
   const asked = countSetting("WEFT_THREADS", MAX_THREADS);
-  return asked ?? Math.max(1, Math.min(cores, Math.round(coreQuota()), MAX_THREADS));
+  return asked ?? Math.max(1, Math.min(cores, Math.round(coreQuota()), most));
 }
 
 /** The cores' worth of time that Linux's control groups allow: the least on the way up from this process's. */

@@ -133,11 +133,6 @@ export class BodyWriter implements Surroundings, Places {
     throw new TypeError(`A kernel cannot hold a "${statement.kind}" statement.`);
   }
 
-  /** The statements of one round of a loop. */
-  protected round(body: readonly Statement[]): Wasm[] {
-    return this.#block(body);
-  }
-
   #hoist(loop: InnerLoop, local: Local, expression: Expression): void {
     this.#isHoisting = true;
     loop.before.push(set(local, spell(this, expression)));
@@ -169,7 +164,7 @@ export class BodyWriter implements Surroundings, Places {
       case "for":
         return this.#count(statement);
       case "while":
-        return whileLoop(this.value(statement.test), this.round(statement.body));
+        return whileLoop(this.value(statement.test), this.#block(statement.body));
       case "if":
         return when(
           this.value(statement.test),
@@ -224,7 +219,7 @@ export class BodyWriter implements Surroundings, Places {
       ? new InnerLoop(this, this.#survey.assigned, statement.counter, step)
       : undefined;
     this.#loop = loop;
-    const round = this.round(body);
+    const round = this.#block(body);
     this.#loop = undefined;
     const advances = [...(loop?.advances ?? []), set(counter, ["i32.add", counter, int(step)])];
     // As a difference, it is right even where the last step overflows.

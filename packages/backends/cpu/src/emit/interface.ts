@@ -36,6 +36,8 @@ export const HOST = {
   tell: fromHost("tell", "i32", "message"),
   /** Grows a heap buffer for the `reserve` whose numbers are in the parcel, and leaves its start and size there. */
   grow: fromHost("grow", "i32", "message heap"),
+  /** Asks whether a loop may go on, and gives the iterations until it asks again. If not, it throws. */
+  poll: fromHost("poll", "i32", "message", "i32"),
   /** Sends the module to the workers if need be, and gives the number that they know it by. */
   share: fromHost("share", "i32", "", "i32"),
   /** Called before a profiled launch with -1, and after it with 1. */

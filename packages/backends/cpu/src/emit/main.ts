@@ -5,7 +5,7 @@ import type { Launch, Message } from "@weft/kernel/host";
 import { type Definition, int, Local, sequence, set, type Wasm, when } from "../wasm/syntax.ts";
 import { BodyWriter, type Library } from "./body.ts";
 import { cast } from "./conversions.ts";
-import { HOST, PARCEL } from "./interface.ts";
+import { FIRST_FREE, HOST, PARCEL } from "./interface.ts";
 import { valueType } from "./values.ts";
 
 export interface Launcher extends Library {
@@ -31,6 +31,8 @@ export class MainWriter extends BodyWriter {
   readonly #frame = new Local("i32", "frame");
   readonly #arena = new Local("i32", "arena");
   readonly #heaps = new Map<Buffer, Heap>();
+  /** Sets the locals that last for the whole run. */
+  readonly #initial: Wasm[] = [];
   readonly #constantPositions = new Map<TypedArray, number>();
 
   constructor(launcher: Launcher, program: Program, isProfiled: boolean) {
@@ -42,11 +44,11 @@ export class MainWriter extends BodyWriter {
 
   write(): Definition {
     const body = this.body(this.#program.main);
-    const emptied = [...this.#heaps.values()].flatMap(({ start, bytes }) => [
-      set(start, int(PARCEL)),
-      set(bytes, ["f64.const", 0]),
-    ]);
-    return { name: "main", params: [this.#frame, this.#arena, this.scratch], body: [...emptied, ...body] };
+    return {
+      name: "main",
+      params: [this.#frame, this.#arena, this.scratch],
+      body: [...this.#initial, ...body],
+    };
   }
 
   override start(buffer: Buffer): Wasm {
@@ -81,7 +83,7 @@ export class MainWriter extends BodyWriter {
       case "fault":
         return this.#tell(statement, [this.#number(statement.a), this.#number(statement.b)]);
       case "poll":
-        return sequence([]);
+        return this.#poll(statement);
       case "effect":
         return this.#tell(
           statement,
@@ -93,12 +95,12 @@ export class MainWriter extends BodyWriter {
   }
 
   #heap(buffer: Buffer): Heap {
-    const heap = this.#heaps.get(buffer) ?? {
-      number: this.#heaps.size,
-      start: this.local(buffer),
-      bytes: new Local("f64", "room"),
-    };
-    this.#heaps.set(buffer, heap);
+    let heap = this.#heaps.get(buffer);
+    if (!heap) {
+      heap = { number: this.#heaps.size, start: this.local(buffer), bytes: new Local("f64", "room") };
+      this.#heaps.set(buffer, heap);
+      this.#initial.push(set(heap.start, int(FIRST_FREE)), set(heap.bytes, ["f64.const", 0]));
+    }
     return heap;
   }
 
@@ -136,6 +138,13 @@ export class MainWriter extends BodyWriter {
         ],
       ),
     ]);
+  }
+
+  #poll(message: Message): Wasm {
+    const left = new Local("i32", "untilPoll");
+    this.#initial.push(set(left, int(1)));
+    const ask = set(left, ["call", HOST.poll, int(this.messages.push(message) - 1)]);
+    return sequence([set(left, ["i32.sub", left, int(1)]), when(["i32.eqz", left], [ask])]);
   }
 
   #number(expression: Expression): Wasm {

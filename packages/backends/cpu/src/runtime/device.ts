@@ -36,7 +36,7 @@ export class CpuDevice extends LoopDevice<CpuBuffer> {
     }
     const { words } = this.#runtime.memory.space;
     for (let i = 0, word = storage.address / 4; i < numbers.length; i++) words[word++] = numbers[i];
-    storage.array = undefined;
+    storage.noteWritten();
     return this.#table;
   }
 }

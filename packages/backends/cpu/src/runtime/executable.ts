@@ -15,7 +15,8 @@ import { PARCEL } from "../emit/interface.ts";
 import { emit } from "../emit/program.ts";
 import { encode } from "../wasm/binary.ts";
 import { printModule } from "../wasm/text.ts";
-import { type CompiledModule, engine, type Exports } from "./engine.ts";
+import { type CompiledModule, compile, compileLater, type Exports, instantiate } from "./engine.ts";
+import { Watch } from "./interrupts.ts";
 import { CpuBuffer } from "./memory.ts";
 import type { Range, Runtime } from "./runtime.ts";
 import type { Workers } from "./workers.ts";
@@ -26,6 +27,8 @@ const SMALLEST_HEAP = 256;
 interface Run {
   readonly outputs: (CpuBuffer | undefined)[];
   readonly heaps: (Range | undefined)[];
+  watch?: Watch;
+  wasStopped?: boolean;
 }
 
 const collected = new FinalizationRegistry<{ workers: Workers; number: number }>(({ workers, number }) =>
@@ -73,11 +76,8 @@ export class CpuExecutable extends LoopExecutable<CpuBuffer> {
       });
     };
     try {
-      if (!background) this.#accept(new (engine().Module)(bytes));
-      else
-        this.ready = engine()
-          .compile(bytes)
-          .then((compiled) => this.#accept(compiled), refuse);
+      if (!background) this.#accept(compile(bytes));
+      else this.ready = compileLater(bytes).then((compiled) => this.#accept(compiled), refuse);
     } catch (cause) {
       refuse(cause);
     }
@@ -93,18 +93,15 @@ export class CpuExecutable extends LoopExecutable<CpuBuffer> {
     const { words } = runtime.memory.space;
     for (let i = 0; i < buffers.length; i++) words[address / 4 + i] = buffers[i]?.storage.address ?? 0;
     const outer = this.#run;
-    const run = this.#messages.length > 0 ? (this.#run = { outputs, heaps: [] }) : outer;
+    const run: Run = this.#messages.length > 0 ? (this.#run = { outputs, heaps: [] }) : outer;
     try {
       main(address, address + this.#arenaOffset, address + this.#scratchOffset);
     } finally {
-      // What was read of a donated input, before the run or in an effect, is out of date now.
-      for (let i = 0; i < outputs.length; i++) {
-        const written = buffers[inputs.length + i];
-        if (written) written.storage.array = undefined;
-      }
+      for (let i = 0; i < outputs.length; i++) buffers[inputs.length + i]?.storage.noteWritten();
       for (const heap of run.heaps) if (heap) runtime.memory.space.give(heap.address, heap.bytes);
       this.#run = outer;
       runtime.leave(workspace);
+      run.watch?.end(run.wasStopped === true);
     }
   }
 
@@ -141,13 +138,22 @@ export class CpuExecutable extends LoopExecutable<CpuBuffer> {
       rem: (a: number, b: number): number => a % b,
       tell: (message: number): void => this.hear(this.#messages[message], PARCEL, this.#run.outputs),
       grow: (message: number, heap: number): void => this.#grow(this.#messages[message], heap),
+      poll: (message: number): number => this.#poll(message),
       share: (): number => this.#number || this.#share(module),
       time: (launch: number, sign: number): void => {
         this.#profile[2 * launch] += sign * performance.now();
         if (sign > 0) this.#profile[2 * launch + 1]++;
       },
     };
-    this.#main = new (engine().Instance)(module, { host, Math }).exports.main;
+    this.#main = instantiate(module, { host, Math }).main;
+  }
+
+  #poll(message: number): number {
+    const run = this.#run;
+    const interval = (run.watch ??= new Watch()).poll(message);
+    run.wasStopped = interval === 0;
+    if (run.wasStopped) this.hear(this.#messages[message], PARCEL, run.outputs);
+    return interval;
   }
 
   #share(module: CompiledModule): number {
@@ -170,7 +176,7 @@ export class CpuExecutable extends LoopExecutable<CpuBuffer> {
     const old = heaps[heap];
     const least = aligned(count * width);
     for (const bytes of [Math.max(least, 2 * (old?.bytes ?? 0), SMALLEST_HEAP), least]) {
-      const address = count > MAX_ELEMENTS || bytes > space.limit ? 0 : memory.tryTake(bytes);
+      const address = count > MAX_ELEMENTS ? 0 : memory.tryTake(bytes);
       if (address === 0) continue;
       if (old) {
         space.bytes.copyWithin(address, old.address, old.address + old.bytes);

@@ -3,12 +3,13 @@
 // when a run needs it, and moves to an array of its own when it has not been used for a while. If it is dead
 // by then, the collector frees that array.
 import {
-  allocate,
   ARRAY_CLASS,
   type DType,
+  formatType,
   type HostArray,
   OutOfMemoryError,
   type Shape,
+  sizeOf,
   type TensorType,
   type TypedArray,
 } from "@weft/core";
@@ -31,6 +32,8 @@ export class Storage {
   address = 0;
   /** Outside it. Where there are both, they are equal. */
   array: TypedArray | undefined;
+  /** Whether nothing has been put in it yet. */
+  isBlank: boolean;
   expiry = 0;
   uses = 0;
   /** Its position among the residents. */
@@ -40,6 +43,13 @@ export class Storage {
     this.type = type;
     this.bytes = bytes;
     this.array = array;
+    this.isBlank = !array;
+  }
+
+  /** Its elements in the linear memory have changed. */
+  noteWritten(): void {
+    this.array = undefined;
+    this.isBlank = false;
   }
 }
 
@@ -113,7 +123,10 @@ export class Memory {
 
   /** A range that is no tensor's, or 0 if there is no room even without the tensors that can leave. */
   tryTake(size: number): number {
-    return this.space.take(size) || (this.evict(Infinity), this.space.take(size));
+    const address = this.space.take(size);
+    if (address !== 0 || size > this.space.limit) return address;
+    this.evict(Infinity);
+    return this.space.take(size);
   }
 
   take(size: number): number {
@@ -133,9 +146,15 @@ export class Memory {
   }
 
   copyOut(type: TensorType, address: number): TypedArray {
-    const array = allocate(type);
-    array.set(new ARRAY_CLASS[type.dtype](this.space.bytes.buffer, address, array.length));
-    return array;
+    const view = new ARRAY_CLASS[type.dtype](this.space.bytes.buffer, address, sizeOf(type.shape));
+    try {
+      return view.slice();
+    } catch (cause) {
+      throw new OutOfMemoryError(`There is no room for ${formatType(type)} (${view.byteLength} bytes).`, {
+        fix: "Keep fewer tensors, or dispose of those that are done with.",
+        cause,
+      });
+    }
   }
 
   release(buffer: CpuBuffer): void {
@@ -152,7 +171,7 @@ export class Memory {
     for (let seat = residents.length - 1; seat >= 0; seat--) {
       const storage = residents[seat];
       if (storage.expiry > time || held.has(storage)) continue;
-      storage.array ??= this.copyOut(storage.type, storage.address);
+      if (!storage.isBlank) storage.array ??= this.copyOut(storage.type, storage.address);
       this.#leave(storage);
     }
   }

@@ -4,6 +4,7 @@ import type { Target } from "@weft/kernel";
 import { cacheBytes, countSetting } from "@weft/kernel/host";
 import type { Features } from "../emit/interface.ts";
 import { detectFeatures, reserveMemory } from "./engine.ts";
+import { hearsSignals } from "./interrupts.ts";
 import { type Held, Memory } from "./memory.ts";
 import { Space } from "./space.ts";
 import { Workers } from "./workers.ts";
@@ -41,6 +42,7 @@ export class Runtime {
       l1Bytes: cacheBytes(1) ?? 32 * 1024,
       l2Bytes: cacheBytes(2) ?? 512 * 1024,
       threads,
+      interruptible: hearsSignals(),
     };
     collected.register(this, this.workers);
   }
@@ -49,7 +51,8 @@ export class Runtime {
   enter(buffers: Held, bytes: number): Range {
     try {
       return this.#tryEnter(buffers, bytes);
-    } catch {
+    } catch (error) {
+      if (bytes > this.memory.space.limit) throw error;
       // There may be room once everything has left, and what is needed comes back without gaps.
       this.#dropWorkspace();
       this.memory.evict(Infinity);
@@ -66,7 +69,8 @@ export class Runtime {
   #tryEnter(buffers: Held, bytes: number): Range {
     try {
       this.memory.hold(buffers);
-      if (this.#workspace && this.#workspace.bytes < bytes) this.#dropWorkspace();
+      const spare = (this.#workspace?.bytes ?? 0) - bytes;
+      if (spare < 0 || spare > this.memory.space.limit / 8) this.#dropWorkspace();
       const workspace = this.#workspace ?? { address: this.memory.take(bytes), bytes };
       this.#workspace = undefined;
       return workspace;

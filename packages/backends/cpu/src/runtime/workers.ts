@@ -1,22 +1,23 @@
 // The worker threads. They get a message for each module, and after that hear of its launches through the
 // shared memory alone. Nothing ever waits for one to start, so one that cannot start only does not help.
 import { builtinModule } from "@weft/kernel/host";
-import { PROGRESS } from "../emit/interface.ts";
+import { HOST, PROGRESS } from "../emit/interface.ts";
 import { MODULE_NUMBERS } from "../emit/pool.ts";
 import type { CompiledModule, LinearMemory } from "./engine.ts";
+import { startThread, type Thread } from "./threads.ts";
 
 /**
  * A worker stays in one module's `work` until a launch is another's. If it does not have that one yet, it
- * returns to its event loop, where the module is on its way. This is text, so that no bundler need know of it.
+ * returns to its event loop, where the module is on its way.
  */
 const WORKER = `
 const works = new Map();
 let thread, host, wanted;
 function receive(message) {
   if (message.memory) {
-    const nothing = () => 0;
+    const unused = Object.fromEntries(${JSON.stringify(Object.keys(HOST))}.map((name) => [name, () => 0]));
+    host = { ...unused, memory: message.memory, rem: (a, b) => a % b };
     thread = message.thread;
-    host = { memory: message.memory, rem: (a, b) => a % b, tell: nothing, grow: nothing, share: nothing, time: nothing };
     return;
   }
   if (!message.module) return void works.delete(message.number);
@@ -31,11 +32,6 @@ function receive(message) {
 }
 `;
 
-interface Thread {
-  postMessage(message: unknown): void;
-  terminate(): unknown;
-}
-
 export class Workers {
   readonly #memory: LinearMemory;
   readonly #count: number;
@@ -45,9 +41,11 @@ export class Workers {
   constructor(memory: LinearMemory, count: number) {
     this.#memory = memory;
     this.#count = count;
+    // A browser starts a worker only once the page has yielded, which a training loop may never do.
+    if (!builtinModule) this.#threads = this.#start();
   }
 
-  /** Gives the number that they know it by, which is never 0. The first module starts them. */
+  /** Gives the number that they know it by, which is never 0. In Node, the first module starts them. */
   share(module: CompiledModule): number {
     const number = (this.#shared++ % (MODULE_NUMBERS - 1)) + 1;
     for (const thread of (this.#threads ??= this.#start())) thread.postMessage({ number, module });
@@ -64,31 +62,11 @@ export class Workers {
 
   #start(): Thread[] {
     const threads: Thread[] = [];
-    try {
-      while (threads.length < this.#count) {
-        const thread = startThread();
-        thread.postMessage({ memory: this.#memory, thread: threads.push(thread) });
-      }
-    } catch {
-      // A page's policy or Node's permissions may forbid workers.
+    while (threads.length < this.#count) {
+      const thread = startThread(WORKER);
+      if (!thread) break;
+      thread.postMessage({ memory: this.#memory, thread: threads.push(thread) });
     }
     return threads;
   }
-}
-
-function startThread(): Thread {
-  if (builtinModule) {
-    const source = `${WORKER}process.getBuiltinModule("node:worker_threads").parentPort.on("message", receive);`;
-    // With the options of this process, it would load the program's loaders too.
-    const worker = new (builtinModule("node:worker_threads").Worker)(source, {
-      eval: true,
-      execArgv: [],
-      env: {},
-    });
-    worker.on("error", () => undefined).unref();
-    return worker;
-  }
-  const { Worker } = globalThis as unknown as { Worker: new (url: string) => Thread };
-  const source = new Blob([WORKER, "onmessage = ({ data }) => receive(data);"], { type: "text/javascript" });
-  return new Worker(URL.createObjectURL(source));
 }
