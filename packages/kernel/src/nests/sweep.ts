@@ -21,6 +21,9 @@ interface Level extends Dimension {
 /** Short reduced loops are written out, up to this many terms in all. */
 const LARGEST_UNROLLED = 64;
 
+/** The float32 elements in a cache line. */
+const SQUARE = 16;
+
 export function writeSweep(
   code: Code,
   stage: Stage,
@@ -33,7 +36,7 @@ export function writeSweep(
   const wholeList =
     domain.length && share.blocks !== undefined ? indexOf(code, surroundings, domain.length) : undefined;
   const unit = domain.size / (share.blocks ?? 1);
-  const levels = levelsOf(stage, spans, unit, wholeList ?? share.count);
+  const levels = inSquares(stage, levelsOf(stage, spans, unit, wholeList ?? share.count));
   const origin = share.start.times(unit);
 
   const reductions = stage.flatMap(({ root }) => (root.kind === "reduce" ? [root] : []));
@@ -148,6 +151,31 @@ function levelsOf(stage: Stage, spans: readonly Span[], unit: number, units: Ope
       extent: at === 0 ? mul(units, unit / stride) : sorted[at - 1] / stride,
       reduced: spans.find((_, span) => borders[span] <= stride)?.reduced ?? false,
     }));
+}
+
+/** A stage that transposes goes square by square, so that a cache line is used up before others push it out. */
+function inSquares(stage: Stage, levels: Level[]): Level[] {
+  if (stage.some(({ root }) => root.kind === "reduce" || root.kind === "update")) return levels;
+  const strides = stage.flatMap(({ terms, domain }) =>
+    terms.flatMap((term) => {
+      if (term.kind !== "view" || term.size !== domain.size) return [];
+      const { axes } = term.layout;
+      const contiguous = axes.findIndex(({ stride }) => stride === 1);
+      const crosses = contiguous >= 0 && Math.abs(axes[axes.length - 1].stride) >= SQUARE;
+      return crosses ? countOf(axes.slice(contiguous + 1)) : [];
+    }),
+  );
+  const sides = [levels.find(({ stride }) => strides.includes(stride)), levels.at(-1)].filter(
+    (it) => it !== undefined,
+  );
+  const [down, across] = sides.map(({ extent }) => known(extent) ?? 1);
+  if (sides.length < 2 || down % SQUARE !== 0 || across % SQUARE !== 0 || across <= 4 * SQUARE) return levels;
+  const outer = levels.map((level) =>
+    sides.includes(level)
+      ? { ...level, extent: div(level.extent, SQUARE), stride: level.stride * SQUARE }
+      : level,
+  );
+  return [...outer, ...sides.map((level) => ({ ...level, extent: SQUARE }))];
 }
 
 /** From a position in a reduction's source to the one in its result. */

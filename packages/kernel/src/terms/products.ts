@@ -129,7 +129,22 @@ function splitDepth(terms: Terms, { left, right }: Product): Term | undefined {
   const { size } = left.depth[0];
   const ideal = Math.min(Math.max(fitting, 2 * threads), depth / 128, size);
   const parts = divisorNear(size, ideal, 2, (count) => Number(count % threads !== 0));
-  if (!parts || parts === 1) return undefined;
+  if (!parts) {
+    // No count of parts fits, so a few steps of the sum are done apart.
+    const even = size - (size % wholeTurns(ideal, threads));
+    if (even === 0 || even === size) return undefined;
+    const [most, rest] = [
+      [0, even],
+      [even, size - even],
+    ].map(([first, count]) =>
+      multiply(terms, {
+        left: narrowed(left, "depth", first, count),
+        right: narrowed(right, "depth", first, count),
+      }),
+    );
+    return terms.binary("add", most, rest);
+  }
+  if (parts === 1) return undefined;
   const split = (factor: Factor): Factor => {
     const [{ stride }, ...inner] = factor.depth;
     const batch = [{ size: parts, stride: (stride * size) / parts }];
@@ -152,17 +167,42 @@ function splitColumns(terms: Terms, { left, right }: Product): Term | undefined 
   const fewRows = rows < 2 * threads * tile.rows;
   const packedOnce = terms.hoistedFor(right.source) !== terms.body;
   const large = depth * columns * bytes > l2Bytes / 2 && rows <= 128 && rows < columns;
-  if (columns % width !== 0 || !(fewRows || (large && !packedOnce))) return undefined;
-  const panels = columns / width;
+  if (!(fewRows || (large && !packedOnce))) return undefined;
+  const panels = Math.floor(columns / width);
+  if (panels < 2) return undefined;
   const ideal = Math.min(Math.max((depth * columns * bytes) / (l2Bytes / 4), 2 * threads), panels);
   const parts = divisorNear(panels, ideal, 2, (count) => Number(count % threads !== 0));
-  if (!parts || parts === 1) return undefined;
+  if (parts === 1) return undefined;
+  const even = width * (parts ? panels : panels - (panels % wholeTurns(ideal, threads)));
+  if (even === 0) return undefined;
+  if (even < columns) {
+    const pieces = [
+      [0, even],
+      [even, columns - even],
+    ].map(([offset, count]) => ({
+      source: multiply(terms, { left, right: narrowed(right, "free", offset, count) }),
+      into: { axes: collapsed(axesOf([rows, count], [columns, 1])), offset },
+    }));
+    return assemble(terms, pieces, terms.literal(left.source.dtype, 0), [rows, columns], undefined);
+  }
+  if (!parts) return undefined;
   const [share, { stride }] = [columns / parts, right.free[0]];
   const shares = multiply(terms, {
     left: { ...left, batch: [{ size: parts, stride: 0 }] },
     right: { ...right, batch: [{ size: parts, stride: stride * share }], free: [{ size: share, stride }] },
   });
   return terms.view(shares, axesOf([rows, parts, share], [share, rows * share, 1]));
+}
+
+/** A number of parts near the ideal that keeps all threads busy. */
+function wholeTurns(ideal: number, threads: number): number {
+  return ideal < threads ? Math.max(1, Math.floor(ideal)) : threads * Math.round(ideal / threads);
+}
+
+/** Some of the outermost of a factor's summed or free axes. */
+function narrowed(factor: Factor, role: "free" | "depth", first: number, size: number): Factor {
+  const [{ stride }, ...inner] = factor[role];
+  return { ...factor, offset: factor.offset + first * stride, [role]: [{ size, stride }, ...inner] };
 }
 
 function tileFor(terms: Terms, left: Factor, columns: number): TileShape {

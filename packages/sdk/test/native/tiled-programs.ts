@@ -25,6 +25,9 @@ const PROGRAMS = {
       [509, 9, 70],
       [100, 600, 1],
       [12, 2000, 10],
+      [5, 2003, 19],
+      [1, 331, 467],
+      [7, 90, 1009],
     );
     const batch = pick([], [], [], [3]);
     const [transposeA, transposeB] = [pick(false, true), pick(false, true)];
@@ -57,6 +60,12 @@ const PROGRAMS = {
       b.emit({ op: "convFilter", window, size }, [image, cotangent]),
       b.emit({ op: "convInput", window, size: image.type.shape.slice(1, 3) }, [cotangent, filter]),
     ];
+  },
+
+  transposition(b, input, { pick }) {
+    const x = input(pick([1, 96, 256], [3, 128, 80], [32, 2, 160], [2, 131, 96]));
+    const turned = b.emit({ op: "transpose", perm: pick([0, 2, 1], [2, 1, 0], [1, 2, 0]) }, [x]);
+    return [b.emit({ op: "add" }, [turned, input(turned.type.shape)])];
   },
 
   /** Layers that look alike, but may differ in a constant, in their wiring or in what they share. */
