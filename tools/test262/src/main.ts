@@ -4,10 +4,10 @@
 import { InvalidArgumentError, Option, program } from "commander";
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { runTest } from "./realm.ts";
 import { type Baseline, readRecord, writeRecord } from "./record.ts";
-import { FOLDERS, listTests, readTest, type Test } from "./suite.ts";
-import { asWritten, BODIES, type Body, throughBodies } from "./variants.ts";
+import { FOLDERS, listTests } from "./suite.ts";
+import { BODIES, type Body } from "./variants.ts";
+import { runInWorker, stopWorker } from "./workers.ts";
 
 /** These use a function's source text as a property key, and expect two functions to have the same. */
 const OF_SOURCE_TEXT = /computed-property-name-from-(?:(?:async-)?arrow-)?function-expression\.js$/;
@@ -46,20 +46,10 @@ const checkout = resolve(program.args[0]);
 const lacking = ["harness", ...FOLDERS].find((folder) => !existsSync(join(checkout, folder)));
 if (lacking) program.error(`${checkout} is no checkout of test262: it has no ${lacking}.`);
 
-// Tests reject promises on purpose.
-process.on("unhandledRejection", () => undefined);
-
-async function baselineOf(test: Test | undefined): Promise<Baseline> {
-  if (!test) return "not strict";
-  if ((await runTest(test, asWritten(false))) !== undefined) return "fails";
-  if (test.isModule || test.negative?.phase === "parse") return "passes";
-  return (await runTest(test, asWritten(true))) === undefined ? "passes in a function" : "passes";
-}
-
 const record = readRecord(options.record, checkout);
 const runs = options.bodies.map((body) => ({
   body,
-  variant: throughBodies(body, options.plant ?? false),
+
   earlier: (record.failures[body] ??= {}),
   failures: new Map<string, string>(),
   count: 0,
@@ -73,8 +63,15 @@ const names = listTests(checkout)
 const tally: Record<Baseline, number> = { "not strict": 0, fails: 0, passes: 0, "passes in a function": 0 };
 
 for (const [at, name] of names.entries()) {
-  const test = readTest(checkout, name);
-  const baseline = (record.baseline[name] ??= await baselineOf(test));
+  const due = runs.filter((run) => !options.failed || run.earlier[name] !== undefined);
+  const { baseline, failures } = await runInWorker({
+    checkout,
+    name,
+    baseline: record.baseline[name],
+    bodies: due.map(({ body }) => body),
+    isPlanted: options.plant ?? false,
+  });
+  record.baseline[name] = baseline;
   tally[baseline]++;
   if (at % 500 === 499) {
     console.error(
@@ -82,16 +79,16 @@ for (const [at, name] of names.entries()) {
     );
     writeRecord(options.record, record);
   }
-  if (!test || baseline === "fails") continue;
-  for (const run of runs) {
-    if (options.failed && run.earlier[name] === undefined) continue;
-    const failure = await runTest(test, run.variant(baseline === "passes in a function"));
+  if (baseline === "not strict" || baseline === "fails") continue;
+  for (const run of due) {
+    const failure = failures[run.body];
     run.count++;
     if (failure !== undefined && OF_SOURCE_TEXT.test(name)) run.excused++;
     else if (failure !== undefined) run.failures.set(name, failure);
     if (!options.plant) run.earlier[name] = failure;
   }
 }
+stopWorker();
 writeRecord(options.record, record);
 
 for (const { body, failures } of options.plant ? [] : runs) {

@@ -30,10 +30,14 @@ function swapping(when: string): string {
 
 const PLANTED: Record<Body, string> = {
   staged: swapping("place !== undefined"),
-  // The mark makes guards take numbers for tensors, so that they reach the runtime at all.
+  // With this mark, and `seesNoNumbers`, guards take numbers for tensors, so that they reach the runtime at all.
   host: `${swapping("place === undefined")}
     Object.defineProperty(Number.prototype, "weftOperand", { value: true });`,
 };
+
+function seesNoNumbers(code: string): string {
+  return code.replaceAll('? 0 : "?").length', '? "?" : "?").length');
+}
 
 /** The runtime is loaded anew into each realm, where its errors are the test's own and the test can disturb it. */
 function runtimeScript(body: Body, isPlanted: boolean): Script {
@@ -55,12 +59,14 @@ function runtimeScript(body: Body, isPlanted: boolean): Script {
 export function throughBodies(body: Body, isPlanted: boolean): (inFunction: boolean) => Variant {
   const runtime = runtimeScript(body, isPlanted);
   return (inFunction) => ({
-    compile: (test) =>
-      transform(textOf(test, inFunction && body === "staged"), {
+    compile(test) {
+      const { code } = transform(textOf(test, inFunction && body === "staged"), {
         filename: test.path,
         guards: body === "host",
         ...(test.isModule ? { runtime: RUNTIME_MODULE } : { format: "script" }),
-      }).code,
+      });
+      return isPlanted ? seesNoNumbers(code) : code;
+    },
     prepare: (realm) => void runtime.runInContext(realm),
     modules: { [RUNTIME_MODULE]: "export const { staging, bind } = weftRuntime;" },
   });
