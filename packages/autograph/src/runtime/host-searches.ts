@@ -1,8 +1,23 @@
 // Native searches in host code. `filter` would take any tensor for true, and `includes` would find no number in
 // one, so the guards pass their arguments through here.
+import { staging, Unsettled } from "@weft/core";
 import { plainTruth } from "./control/conditions.ts";
-import { isObject, isOverloaded, plainIfKnown } from "./dispatch.ts";
-import { hasPlainTruth } from "./ordinary.ts";
+import { isOverloaded, overloadFor, plainIfKnown } from "./dispatch.ts";
+const { mayBeOverloaded } = staging;
+
+/** As they were before any converted file could replace them. */
+export const SEARCHES = { includes: Array.prototype.includes, indexOf: Array.prototype.indexOf };
+
+/** A value that a native function is going to test: as it is, unless its class has a truth of its own. */
+export function asCondition(value: unknown): unknown {
+  if (!mayBeOverloaded(value)) return value;
+  return Unsettled.is(value) || overloadFor("truth", value) ? plainTruth(value) : value;
+}
+
+/** Whether `test` needs no more than to have its results go through `asCondition`. */
+export function isOrdinaryTest(collection: unknown, test: unknown): boolean {
+  return typeof test === "function" && test !== Boolean && isIndexed(collection);
+}
 
 function isIndexed(value: unknown): value is ArrayLike<unknown> {
   return Array.isArray(value) || ArrayBuffer.isView(value);
@@ -13,8 +28,7 @@ export function withPlainTruth(collection: unknown, test: unknown): unknown {
   if (typeof test !== "function" || !isIndexed(collection)) return test;
   if (test === Boolean) return (item: unknown) => plainTruth(item);
   return function (this: unknown, item: unknown, at: number, all: unknown): unknown {
-    const result: unknown = Reflect.apply(test, this, [item, at, all]);
-    return hasPlainTruth(result) ? result : plainTruth(result);
+    return asCondition(Reflect.apply(test, this, [item, at, all]));
   };
 }
 
@@ -27,7 +41,7 @@ export function findable(collection: unknown, wanted: unknown, method: string): 
     if (!Array.isArray(collection)) return wanted;
     return firstEqual(collection, wanted, method === "lastIndexOf");
   }
-  if (!isOverloaded(wanted)) return wanted;
+  if (!mayBeOverloaded(wanted) || !isOverloaded(wanted)) return wanted;
   const isKeyed = collection instanceof Map || collection instanceof Set;
   if (!isKeyed && !isIndexed(collection)) return wanted;
   if (isKeyed && collection.has(wanted)) return wanted;
@@ -40,7 +54,7 @@ export function findable(collection: unknown, wanted: unknown, method: string): 
 function firstEqual(items: readonly unknown[], wanted: number, backwards: boolean): unknown {
   for (let count = 0; count < items.length; count++) {
     const item = items[backwards ? items.length - 1 - count : count];
-    if (item === wanted || (isObject(item) && plainIfKnown(item) === wanted)) return item;
+    if (item === wanted || (mayBeOverloaded(item) && plainIfKnown(item) === wanted)) return item;
   }
   return wanted;
 }

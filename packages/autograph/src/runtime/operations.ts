@@ -18,8 +18,7 @@ import {
 import { Frame, type Locate } from "./control/frame.ts";
 import { arrayOfSpreads, iterableOf, spreadInArray } from "./control/iteration.ts";
 import { isObject, isSymbolic, plainIfKnown } from "./dispatch.ts";
-import { findable, withPlainTruth } from "./host-searches.ts";
-import { hasPlainIdentity, hasPlainTruth } from "./ordinary.ts";
+import { asCondition, findable, isOrdinaryTest, SEARCHES, withPlainTruth } from "./host-searches.ts";
 import { binary, hasType, increment, isInstance, typeOf, unary } from "./operators.ts";
 import { changeIrreversibly, refusal, switchedOff } from "./refusals.ts";
 import { type Pattern, viewFor } from "./state/patterns.ts";
@@ -54,6 +53,11 @@ export class Operations {
   readonly #declarations = new Map<string, Declaration>();
   /** The operand of the latest `isPlainlyTrue`. */
   tested: unknown;
+  /** Host code uses these in its hottest loops, where a method around one would be one more call to inline. */
+
+  readonly isOrdinaryTest = isOrdinaryTest;
+  readonly isArray = Array.isArray;
+  readonly searches = SEARCHES;
 
   constructor(info: FileInfo) {
     this.#info = info;
@@ -119,12 +123,7 @@ export class Operations {
 
   /** A condition in host code. */
   test(value: unknown): boolean {
-    return hasPlainTruth(value) ? !!value : plainTruth(value);
-  }
-
-  /** In host code, whether `===` means for two values what it does in JavaScript. */
-  areOrdinary(left: unknown, right: unknown): boolean {
-    return hasPlainIdentity(left) && hasPlainIdentity(right);
+    return plainTruth(value);
   }
 
   /** A condition whose branches suspend the function, and so cannot be closures. */
@@ -254,7 +253,7 @@ export class Operations {
 
   /** What host code gives to `assert`, or returns to `filter`, which would take any object for true. */
   asserted(value: unknown): unknown {
-    return hasPlainTruth(value) ? value : plainTruth(value);
+    return asCondition(value);
   }
 
   /** What a `switch` in host code compares. */

@@ -1,14 +1,20 @@
 // Builds the code that refers to the runtime, with names that the file does not use.
 import * as t from "@babel/types";
 import type { Operations } from "../runtime/operations.ts";
-import { clone, isAnonymousFunction, originOf, type VariableInfo } from "./tree.ts";
+import { isAnonymousFunction, originOf, type VariableInfo } from "./tree.ts";
 
 type Argument = t.Expression | string | number | boolean;
 
+/** The global that core keeps its switch in. The name of its other one starts with this. */
+const SWITCH = "weftSwitch";
+
 export class Emitter {
   readonly #prefix: string;
+  /** Whether the file may have its own variable by the name of the global switch. */
+  readonly hidesSwitch: boolean;
   /** Whether anything has referred to the runtime. */
   isUsed = false;
+  readonly hoisted: t.VariableDeclarator[] = [];
 
   /** `source` is searched as text, since a direct `eval` can name anything. */
   constructor(source: string) {
@@ -16,6 +22,10 @@ export class Emitter {
     let longest = 0;
     for (const [run] of text.matchAll(/(?<![\w$])\$+(?=[a-z_\\])/g)) longest = Math.max(longest, run.length);
     this.#prefix = "$".repeat(longest + 1);
+    const spelled = source.replace(/\\u(?:00|\{0*)([\da-f]{2})\}?/gi, (_, code: string) =>
+      String.fromCharCode(parseInt(code, 16)),
+    );
+    this.hidesSwitch = spelled.includes(SWITCH);
   }
 
   name(word: string): t.Identifier {
@@ -44,10 +54,34 @@ export class Emitter {
     return isOfType(this.name("w"), "object");
   }
 
-  isStaging(): t.Expression {
-    this.isUsed = true;
-    const flag = member(member(this.name("s"), "mode"), "weftStaging");
-    return t.logicalExpression("&&", isOfType(this.name("s"), "object"), flag);
+  /**
+   * Asks the switch something, where there is one. Looking for it comes first, since the engine folds the read of a
+   * global only once it has run. The runtime is looked for only when the answer is yes.
+   */
+  asksSwitch(question: (name: () => t.Identifier) => t.Expression): t.Expression {
+    const name = (): t.Identifier => (this.hidesSwitch ? this.name("s") : t.identifier(SWITCH));
+    return allOf([isOfType(name(), "object"), question(name), this.hasRuntime()]);
+  }
+
+  /**
+   * A function with a loop may be compiled during its first call, when the engine knows nothing yet of its prologue.
+   * That one reads no property, since the compiled code would give up there.
+   */
+  isStaging({ hasLoop = false } = {}): t.Expression {
+    if (!hasLoop || this.hidesSwitch) {
+      return this.asksSwitch((name) =>
+        allOf([member(member(name(), "mode"), "weftStaging"), member(name(), "isInUse")]),
+      );
+    }
+    const mode = (): t.Identifier => t.identifier(`${SWITCH}On`);
+    return allOf([isOfType(mode(), "object"), member(mode(), "weftStaging"), this.hasRuntime()]);
+  }
+
+  /** Declares a function at the top of the file, and gives its name. It is missing wherever the runtime is. */
+  hoist(word: string, fn: t.Expression): t.Identifier {
+    const id = this.name(`${word}${this.hoisted.length}`);
+    this.hoisted.push(t.variableDeclarator(t.cloneNode(id), fn));
+    return id;
   }
 }
 
@@ -76,10 +110,12 @@ export function member(object: t.Expression, name: string): t.MemberExpression {
   return t.memberExpression(object, t.identifier(name));
 }
 
-/** A value that a property can be read from. The engine folds this away more often than it does `?.`. */
-export function orZero(name: t.Expression): t.Expression {
-  const isNullish = t.binaryExpression("==", clone(name), t.nullLiteral());
-  return t.conditionalExpression(isNullish, t.numericLiteral(0), clone(name));
+export function allOf(tests: readonly t.Expression[]): t.Expression {
+  return tests.reduce((all, test) => t.logicalExpression("&&", all, test));
+}
+
+export function anyOf(tests: readonly t.Expression[]): t.Expression {
+  return tests.reduce((all, test) => t.logicalExpression("||", all, test));
 }
 
 export function isOfType(value: t.Expression, type: string): t.Expression {

@@ -15,8 +15,7 @@ export interface VariableInfo {
   readonly isPerIteration: boolean;
   /** What it always holds, where the file shows that. */
   holds?: "primitive" | "typed array";
-  /** Whether it is never `null` or `undefined`, and whether some arithmetic takes it as an operand. */
-  isNeverNullish?: boolean;
+  /** Whether some arithmetic takes it as an operand. */
   isOperand?: boolean;
   /** For a parameter: whether its function goes elsewhere at once if it has operators of its own. */
   isTestedAtEntry?: boolean;

@@ -51,6 +51,10 @@ describe("parameters that are tested at entry", () => {
     "x => new (function (v) { this.v = new.target ? v * 2 : 0 })(x).v",
     "x => ({ __proto__: { k: 2 }, f(v) { return super.k * v } }).f(x)",
     "x => (function* (v) { yield v * 2 })(x).next().value",
+    "x => { const scale = (k) => (v) => v * k; return scale(x)(2) + scale(2)(x) + scale(2)(3) }",
+    "x => { const f = (k) => { const bump = () => (k *= boxed); bump(); return k + 1 }; return f(x) + f(2) }",
+    "x => { function f(k) { function g(v) { return v * k } let s = 0; for (let i = 0; i < 3; i++) s += g(i); return s } return f(x) + f(1) }",
+    "x => ({ k: 4, f(v) { return [1, 2].map((w) => w * v * this.k)[1] } }).f(x)",
     "x => { const same = (s) => s, f = (v) => (v * 2, same`a`); return f(x) === f(1) }",
   ])("are right on an eager value: %s", expectAgreement);
 
@@ -169,7 +173,7 @@ describe("a constructor that starts with super()", () => {
     ["(a) { super(a); try { super(a) } catch { this.own = 1 } }", false],
   ])("stages as it runs: %s", (constructor, isDirect) => {
     const source = subclass(constructor);
-    expect(/weftStaging\) \{\s*\$w\.created\(super/.test(codeOf(source))).toBe(isDirect);
+    expect(/"object"\) \{\s*\$w\.created\(super/.test(codeOf(source))).toBe(isDirect);
     for (const x of [1, 5]) {
       const expected = asWritten(source)(x);
       expect(withStaging(true, () => guarded(source)(x))).toEqual(expected);

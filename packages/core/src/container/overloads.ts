@@ -1,15 +1,19 @@
 import type { OverloadSignatures } from "../staging/signatures.ts";
+import { markAsOperand, markAsOverloaded } from "./marks.ts";
 import { type Class, TypeDispatch } from "./type-dispatch.ts";
 
 export type OverloadName = keyof OverloadSignatures;
 
 const OPERATORS: readonly OverloadName[] = ["binary", "unary", "math", "abs"];
 
-/** Marks its classes with `weftOperand`, which is what the guards on arithmetic in host code read. */
-class OperatorDispatch extends TypeDispatch<unknown> {
+const TESTS: readonly OverloadName[] = ["binary", "truth", "plain"];
+
+/** Marks its classes for the guards in host code. */
+class MarkingDispatch extends TypeDispatch<unknown> {
   override register(type: Class, implementation: unknown, options?: { replace?: boolean }): void {
     super.register(type, implementation, options);
-    Object.defineProperty(type.prototype, "weftOperand", { value: true, configurable: true });
+    if (OPERATORS.includes(this.name as OverloadName)) markAsOperand(type.prototype as object);
+    if (TESTS.includes(this.name as OverloadName)) markAsOverloaded(type.prototype as object);
   }
 }
 
@@ -24,9 +28,7 @@ export class Overloads {
 
   /** The same object each time, so a caller can keep it. */
   of<Name extends OverloadName>(name: Name): TypeDispatch<OverloadSignatures[Name]> {
-    const table =
-      this.#tables.get(name) ??
-      new (OPERATORS.includes(name) ? OperatorDispatch : TypeDispatch<unknown>)(name, this.#parent?.of(name));
+    const table = this.#tables.get(name) ?? new MarkingDispatch(name, this.#parent?.of(name));
     this.#tables.set(name, table);
     return table as TypeDispatch<OverloadSignatures[Name]>;
   }

@@ -1,5 +1,6 @@
 // Values that staged code may hold and pass on, but that no op or foreign function can take as they are.
 // The converter's runtime settles one where it is used. `jit` must settle those in results and in writes.
+import { markAsOverloaded } from "../container/marks.ts";
 import { StagingError } from "../errors.ts";
 import { cursor, formatSite } from "../site.ts";
 
@@ -22,6 +23,8 @@ export abstract class Unsettled {
     return this.settle();
   }
 }
+
+markAsOverloaded(Unsettled.prototype);
 
 export function settle(value: unknown): unknown {
   return Unsettled.is(value) ? value.settle() : value;

@@ -46,7 +46,11 @@ export function addPrologues(unit: Unit, runPasses: (body: Staged) => void): voi
     const changes: (() => void)[] = [];
     if (t.isFunction(node)) {
       const pathOf = (fn: t.Function): t.Statement => stagedCall(fn, unit, stage);
-      const prologue = t.ifStatement(emit.isStaging(), withLeadingSuper(node, emit, pathOf) ?? pathOf(node));
+      const hasLoop = contains(node.body, t.isLoop, (inner) => !t.isFunction(inner));
+      const prologue = t.ifStatement(
+        emit.isStaging({ hasLoop }),
+        withLeadingSuper(node, emit, pathOf) ?? pathOf(node),
+      );
       changes.push(() => blockOf(node).body.unshift(prologue));
       forEachDefault(node, (pattern) => {
         const choose = choice(pattern.right);

@@ -16,7 +16,7 @@ export function findPrimitives({ file, isGuarded, settings }: Unit): void {
   /** For each variable, all that is stored in it. `undefined` stands for what cannot be told. */
   const stored = new Map<VariableInfo, (t.Expression | undefined)[]>();
   const declared = new Set<VariableInfo>();
-  const mayBeUnset = new Set<VariableInfo>();
+
   const note = (target: t.Node, value: t.Expression | undefined): void => {
     for (const id of t.isMemberExpression(target) ? [] : boundIdentifiers(target)) {
       const variable = originOf(id)?.variable;
@@ -29,20 +29,16 @@ export function findPrimitives({ file, isGuarded, settings }: Unit): void {
       const variable = originOf(node.id)?.variable;
       if (variable) declared.add(variable);
       if (node.init) note(node.id, node.init);
-      if (variable && !node.init) mayBeUnset.add(variable);
     } else if (t.isAssignmentExpression(node)) note(node.left, node.operator === "=" ? node.right : node);
     else if (t.isForOfStatement(node)) note(node.left, undefined);
     else if (t.isCatchClause(node) && node.param) note(node.param, undefined);
     else if (t.isFunction(node)) {
       for (const id of node.params.flatMap(boundIdentifiers)) {
         const variable = originOf(id)?.variable;
-        if (variable?.isTestedAtEntry) [declared, mayBeUnset].forEach((set) => set.add(variable));
+        if (variable?.isTestedAtEntry) declared.add(variable);
         else note(id, undefined);
       }
       if (t.isFunctionDeclaration(node) && node.id) note(node.id, undefined);
-    }
-    if (t.isVariableDeclaration(node, { kind: "var" })) {
-      for (const id of boundIdentifiers(node)) mayBeUnset.add(originOf(id)?.variable as VariableInfo);
     }
     forEachChild(node, (child) => {
       const variable = originOf(child)?.variable;
@@ -56,8 +52,6 @@ export function findPrimitives({ file, isGuarded, settings }: Unit): void {
 
   for (const variable of declared) {
     const values = stored.get(variable) ?? [];
-    variable.isNeverNullish =
-      !mayBeUnset.has(variable) && values.every((value) => value && isArithmetic(value));
     variable.holds = variable.kind === "constant" && isTypedArray(values[0]) ? "typed array" : "primitive";
   }
   const functions = findKnownFunctions(file, settings.format === "script");

@@ -1,8 +1,10 @@
 // The guards of calls in host code: of those to JavaScript's own functions that would take a tensor for any object.
 import * as t from "@babel/types";
-import { type Emitter, located, sequence } from "../emit.ts";
-import { clone, originOf } from "../tree.ts";
+import { allOf, type Emitter, located } from "../emit.ts";
+import { clone } from "../tree.ts";
 import { isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
+import { guardSearch } from "./guard-searches.ts";
+import { hasObject } from "./operand-tests.ts";
 import type { Operand } from "./operator-trees.ts";
 
 /** What these need of the guards of the function around the call. */
@@ -19,55 +21,14 @@ export interface Guarding {
     operands: readonly Operand[],
     slow: t.Expression,
     fast: t.Expression,
+    /** For the operands that are not coerced: whether they call for `slow`. */
+    test?: (names: t.Expression[]) => t.Expression,
   ): t.Expression;
   through(operation: "plain" | "asserted", node: t.Expression): t.Expression;
 }
 
-const TESTING = /^(?:filter|some|every|find(?:Last)?(?:Index)?)$/;
-const LOOKING = /^(?:includes|indexOf|lastIndexOf)$/;
-
-const predicates = new WeakSet<t.Node>();
-
-/** Whether a function is the callback of a search, and so must guard what it returns. */
-export function isPredicate(fn: t.Function): boolean {
-  return predicates.has(fn);
-}
-
 export function guardCall(guards: Guarding, node: t.CallExpression): t.Expression | undefined {
   return guardSearch(guards, node) ?? guardBuiltIn(guards, node) ?? guardFirstArgument(guards, node);
-}
-
-/** A method that may be a native one that tests what a callback gives, or looks for a value. */
-function guardSearch(guards: Guarding, node: t.CallExpression): t.Expression | undefined {
-  const { callee } = node;
-  const [first, ...others] = node.arguments;
-  if (!t.isMemberExpression(callee, { computed: false }) || t.isSuper(callee.object)) return undefined;
-  if (!t.isIdentifier(callee.property) || !t.isExpression(first)) return undefined;
-  const { name } = callee.property;
-  const isTest = TESTING.test(name) && !isPrimitive(first);
-  if (isTest && t.isFunction(first) && originOf(first) && !first.async && !first.generator) {
-    // Wrapping it would keep the engine from inlining it, so it guards its own results.
-    predicates.add(first);
-    return undefined;
-  }
-  const isKeyed = /^(?:has|get)$/.test(name);
-  const looks = (isKeyed || LOOKING.test(name)) && others.length === 0;
-  if (!isTest && (!looks || t.isStringLiteral(first) || (isKeyed && isPrimitive(first)))) return undefined;
-  const before: t.Expression[] = [];
-  const [collection] = guards.operands([callee.object], before, { later: [first] });
-  callee.object = sequence([...before, clone(collection.name)]);
-  const steps: t.Expression[] = [];
-  const [argument] = guards.operands([first], steps);
-  const parts = [clone(collection.name), clone(argument.name)];
-  const slow = located(
-    isTest ? guards.emit.runtime("tester", parts) : guards.emit.runtime("sought", [...parts, name]),
-    node,
-  );
-  const guarded = isKeyed
-    ? guards.choose(steps, [argument], slow, clone(argument.name))
-    : sequence([...steps, t.conditionalExpression(guards.emit.hasRuntime(), slow, clone(argument.name))]);
-  node.arguments = [guarded, ...others.map((other) => guards.visit(other) as t.Expression)];
-  return node;
 }
 
 /** An assertion, or an array's length, neither of which JavaScript would coerce. */
@@ -116,5 +77,7 @@ function guardBuiltIn(guards: Guarding, node: t.CallExpression): t.Expression | 
     clone(callee as t.Expression),
     t.arrayExpression(operands.map(({ name }) => clone(name))),
   ]);
-  return guards.choose(steps, operands, located(slow, node), node);
+  return guards.choose(steps, operands, located(slow, node), node, (names) =>
+    allOf([hasObject(names), guards.emit.hasRuntime()]),
+  );
 }

@@ -1,38 +1,26 @@
 // In a file that uses Weft, makes ordinary code right on eager tensors. Each operator and condition first tests
 // its operands, and only then asks the runtime:
 //
-//   a * 2   becomes   (a == null ? 0 : a).weftOperand ? $w.binary("*", a, 2) : a * 2
+//   a * 2   becomes   (a is no number) && a?.weftOperand ? $w.binary("*", a, 2) : a * 2
 //
-// Classes with operators have that property. On numbers, an optimising compiler knows it to be missing, and drops
-// both the test and the call. What JavaScript does not coerce, such as a condition, is tested with `typeof`
-// instead, which no proxy can see.
+// Classes with operators have that property. What JavaScript does not coerce, such as a condition, is told by its
+// prototypes instead.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import {
-  arrow,
-  assign,
-  declare,
-  type Emitter,
-  isOfType,
-  located,
-  member,
-  orZero,
-  sequence,
-} from "../emit.ts";
+import { allOf, anyOf, arrow, assign, type Emitter, located, member, sequence } from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
-import {
-  blockOf,
-  boundIdentifiers,
-  clone,
-  isAnonymousFunction,
-  mapChildren,
-  originOf,
-  type VariableInfo,
-} from "../tree.ts";
+import { blockOf, clone, isAnonymousFunction, mapChildren, originOf } from "../tree.ts";
 import { isPrimitive } from "./find-primitives.ts";
-import { guardCall, guardFirstArgument, type Guarding, isPredicate } from "./guard-calls.ts";
+import { guardCall, guardFirstArgument, type Guarding } from "./guard-calls.ts";
+import { isPredicate } from "./guard-searches.ts";
 import {
-  comparesIdentities,
+  areNotAllNumbers,
+  hasOperators,
+  hasOverloaded,
+  hasOwnEquality,
+  hasOwnTruth,
+} from "./operand-tests.ts";
+import {
   isName,
   isOperation,
   isPure,
@@ -50,8 +38,6 @@ export function guardHostCode({ file, emit, isGuarded }: Unit): void {
 /** Guards the code of one function, whose temporary variables it keeps. */
 class Guards implements Guarding {
   readonly emit: Emitter;
-  /** The parameters that are never assigned to, and whether a guard reads one's copy that cannot be `null`. */
-  readonly #parameters = new Map<VariableInfo, boolean>();
   #isPredicate = false;
   #held = 0;
   #most = 0;
@@ -67,18 +53,7 @@ class Guards implements Guarding {
 
   function(fn: t.Function): void {
     this.#isPredicate = isPredicate(fn);
-    for (const id of fn.params.flatMap(boundIdentifiers)) {
-      const variable = originOf(id)?.variable;
-      if (variable?.kind === "constant") this.#parameters.set(variable, false);
-    }
-    const block = blockOf(fn);
-    this.block(block);
-    const copies = [...this.#parameters].filter(([, isRead]) => isRead);
-    const declarations = copies.map(([{ name }]) =>
-      declare("var", this.emit.name(`p${name}`), orZero(t.identifier(name))),
-    );
-    // They go just after the prologue.
-    block.body.splice(1, 0, ...declarations);
+    this.block(blockOf(fn));
   }
 
   /** For a default parameter or a field, which has no body to declare anything in. */
@@ -130,7 +105,7 @@ class Guards implements Guarding {
       return node;
     }
     if (this.#isPredicate && t.isReturnStatement(node) && node.argument && originOf(node.argument)) {
-      return Object.assign(node, { argument: this.through("asserted", node.argument) });
+      return Object.assign(node, { argument: this.#condition(node.argument, "asserted") });
     }
     if (t.isStaticBlock(node)) {
       own().block(node);
@@ -208,37 +183,20 @@ class Guards implements Guarding {
     operands: readonly Operand[],
     slow: t.Expression,
     fast: t.Expression,
-    { areIdentities = false } = {},
+    test = (names: t.Expression[]): t.Expression => hasOverloaded(names, this.emit),
   ): t.Expression {
-    const tested = new Map(
+    const distinct = new Map(
       operands
         .filter((one) => one.mayBeObject)
         .map((one) => [t.isIdentifier(one.name) ? one.name.name : one.name, one]),
     );
-    const any = (tests: t.Expression[]): t.Expression =>
-      tests.reduce((all, test) => t.logicalExpression("||", all, test));
-    const tests = [...tested.values()].filter((one) => one.isCoerced).map((one) => this.#hasOperators(one));
-    const others = [...tested.values()].filter((one) => !one.isCoerced);
-    if (others.length > 0) {
-      const hasObject = any(others.map(({ name }) => isOfType(clone(name), "object")));
-      const mayAsk = t.logicalExpression("&&", hasObject, this.emit.hasRuntime());
-      const areOrdinary = this.emit.runtime(
-        "areOrdinary",
-        operands.map(({ name }) => clone(name)),
-      );
-      tests.push(
-        areIdentities ? t.logicalExpression("&&", mayAsk, t.unaryExpression("!", areOrdinary)) : mayAsk,
-      );
-    }
-    return sequence([...steps, tests.length === 0 ? fast : t.conditionalExpression(any(tests), slow, fast)]);
-  }
-
-  #hasOperators({ name, isNeverNullish }: Operand): t.Expression {
-    const variable = originOf(name)?.variable;
-    if (!variable || !this.#parameters.has(variable))
-      return member(isNeverNullish ? clone(name) : orZero(name), "weftOperand");
-    this.#parameters.set(variable, true);
-    return member(this.emit.name(`p${variable.name}`), "weftOperand");
+    if (distinct.size === 0) return sequence([...steps, fast]);
+    const tested = [...distinct.values()];
+    const coerced = tested.filter((one) => one.isCoerced).map(({ name }) => name);
+    const others = tested.filter((one) => !one.isCoerced).map(({ name }) => name);
+    const isSpecial = anyOf([...coerced.map(hasOperators), ...(others.length > 0 ? [test(others)] : [])]);
+    const gate = coerced.length > 0 ? [areNotAllNumbers([...coerced, ...others])] : [];
+    return sequence([...steps, t.conditionalExpression(allOf([...gate, isSpecial]), slow, fast)]);
   }
 
   /** The value, or what that operation of the runtime makes of it if it is an object. */
@@ -249,18 +207,28 @@ class Guards implements Guarding {
     const [operand] = this.operands([node], steps);
     this.#held = held;
     const slow = located(this.emit.runtime(operation, [clone(operand.name)]), node);
-    return this.choose(steps, [operand], slow, clone(operand.name));
+    return this.choose(
+      steps,
+      [operand],
+      slow,
+      clone(operand.name),
+      operation === "plain" ? undefined : this.#hasOwnTruth,
+    );
   }
 
-  #condition(node: t.Expression): t.Expression {
+  readonly #hasOwnTruth = ([name]: t.Expression[]): t.Expression => hasOwnTruth(name, this.emit);
+
+  /** `asserted` is for a value that may be a condition: it leaves a plain one as it is. */
+  #condition(node: t.Expression, operation: "test" | "asserted" = "test"): t.Expression {
     if (t.isUnaryExpression(node, { operator: "!" }))
       return Object.assign(node, { argument: this.#condition(node.argument) });
     if (t.isLogicalExpression(node) && node.operator !== "??") {
-      return Object.assign(node, { left: this.#condition(node.left), right: this.#condition(node.right) });
+      const [left, right] = [node.left, node.right].map((side) => this.#condition(side, operation));
+      return Object.assign(node, { left, right });
     }
-    if (!isOperation(node) || isPrimitive(node)) return this.through("test", node);
+    if (!isOperation(node) || isPrimitive(node)) return this.through(operation, node);
     const held = this.#held;
-    const guarded = this.#operation(node, (slow) => located(this.emit.runtime("test", [slow]), node));
+    const guarded = this.#operation(node, (slow) => located(this.emit.runtime(operation, [slow]), node));
     this.#held = held;
     return guarded;
   }
@@ -273,6 +241,7 @@ class Guards implements Guarding {
       [operand],
       this.emit.runtime("test", [clone(operand.name)]),
       clone(operand.name),
+      this.#hasOwnTruth,
     );
     const sides = [right(), clone(operand.name)];
     return t.conditionalExpression(test, sides[operator === "&&" ? 0 : 1], sides[operator === "&&" ? 1 : 0]);
@@ -281,7 +250,7 @@ class Guards implements Guarding {
   /** One guard serves as much of a tree of operators as can have its leaves evaluated first. */
   #operation(node: Operation, finish = (slow: t.Expression): t.Expression => slow): t.Expression {
     const steps: t.Expression[] = [];
-    const areIdentities = comparesIdentities(node);
+
     const leaves = leavesOf(node);
     const operands = this.operands(
       leaves.map((leaf) => leaf.node),
@@ -290,7 +259,12 @@ class Guards implements Guarding {
       leaves[at].replace(operand.name);
       return { ...operand, isCoerced: operand.isCoerced || leaves[at].isCoerced };
     });
-    return this.choose(steps, operands, finish(this.#slow(node)), node, { areIdentities });
+    const isIdentity = /^[!=]==$/.test(node.operator) && !partsOf(node).some(isOperation);
+    return this.choose(steps, operands, finish(this.#slow(node)), node, (names) =>
+      isIdentity && names.length === 2
+        ? hasOwnEquality(names[0], names[1], this.emit)
+        : hasOverloaded(names, this.emit),
+    );
   }
 
   #slow(node: t.Expression): t.Expression {

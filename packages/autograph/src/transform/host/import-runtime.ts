@@ -26,8 +26,9 @@ export function importRuntime({ file, emit, settings, allowedImports }: Unit): v
     ...(format === "module"
       ? [t.importDeclaration([t.importNamespaceSpecifier(emit.name("runtime"))], source)]
       : []),
-    declare(kind, emit.name("s"), member(namespace(), "staging")),
+    ...(emit.hidesSwitch ? [declare(kind, emit.name("s"), member(namespace(), "staging"))] : []),
     declare(kind, emit.name("w"), method(namespace(), "bind", [info])),
+    ...emit.hoisted.map((declarator) => t.variableDeclaration(kind, [declarator])),
   );
 }
 

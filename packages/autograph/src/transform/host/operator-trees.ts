@@ -7,7 +7,7 @@ import { isAlwaysPlain, isArithmetic, isPrimitive } from "./find-primitives.ts";
 export interface Operand {
   readonly name: t.Expression;
   readonly mayBeObject: boolean;
-  readonly isNeverNullish: boolean;
+
   /** Whether JavaScript coerces it, here or elsewhere, and so would read a property of it if it were an object. */
   readonly isCoerced: boolean;
 }
@@ -17,7 +17,7 @@ export function operandFor(node: t.Expression, isCoerced: boolean): Operand {
   return {
     name: node,
     mayBeObject: !isPrimitive(node),
-    isNeverNullish: isArithmetic(node) || variable?.isNeverNullish === true,
+
     isCoerced: isCoerced || isArithmetic(node) || variable?.isOperand === true,
   };
 }
@@ -28,13 +28,6 @@ export function isOperation(node: t.Node): node is Operation {
   return t.isBinaryExpression(node)
     ? !isAlwaysPlain(node)
     : t.isUnaryExpression(node) && node.operator.length === 1;
-}
-
-/** Whether an operator compares two things that may well be plain objects. */
-export function comparesIdentities(node: Operation): boolean {
-  return (
-    /^[!=]==$/.test(node.operator) && partsOf(node).every((part) => !isOperation(part) && !t.isLiteral(part))
-  );
 }
 
 export function partsOf(node: Operation): t.Expression[] {

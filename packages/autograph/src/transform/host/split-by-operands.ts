@@ -6,8 +6,9 @@
 // from them, which leaves it small enough for the engine to inline. Plain values never reach the copy.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { arrow, member, orZero } from "../emit.ts";
+import { allOf, anyOf, arrow, member } from "../emit.ts";
 import {
+  asUser,
   blockOf,
   boundIdentifiers,
   clone,
@@ -20,9 +21,24 @@ import {
   type VariableInfo,
 } from "../tree.ts";
 import { isArithmetic } from "./find-primitives.ts";
+import { areNotAllNumbers, hasOperators } from "./operand-tests.ts";
 
 export function splitByOperands({ file, isGuarded }: Unit): void {
-  if (isGuarded) forEachFunction(file, split);
+  if (!isGuarded) return;
+  // A copy has the closures in it copied too, so that they know what they capture. One level of that is enough.
+  const shallow: t.Function[] = [];
+  forEachFunction(file, (fn) => {
+    if (!hasClosure(fn, hasClosure)) shallow.push(fn);
+  });
+  shallow.forEach(split);
+}
+
+function hasClosure(fn: t.Function, test: (inner: t.Function) => boolean = () => true): boolean {
+  return contains(
+    fn,
+    (node) => node !== fn && t.isFunction(node) && originOf(node) !== undefined && test(node),
+    (node) => node === fn || !t.isFunction(node),
+  );
 }
 
 function split(fn: t.Function): void {
@@ -31,7 +47,8 @@ function split(fn: t.Function): void {
   const block = blockOf(fn);
   // The first statement is the prologue.
   const body = t.blockStatement(block.body.slice(1));
-  if ([...fn.params, body].some((part) => contains(part, cannotBeCopied))) return;
+  if (fn.params.some((param) => contains(param, cannotBeCopied))) return;
+  if (contains(body, (node) => !t.isFunction(node) && cannotBeCopied(node))) return;
   const parameters = fn.params.flatMap(boundIdentifiers);
   const numeric = numericVariables(body);
   const tested = parameters.flatMap((id) => originOf(id)?.variable ?? []).filter((one) => numeric.has(one));
@@ -49,11 +66,10 @@ function split(fn: t.Function): void {
   const call = needsThis
     ? t.callExpression(member(copy, "call"), [t.thisExpression(), ...names()])
     : t.callExpression(copy, names());
-  call.loc = fn.loc;
-  const test = tested
-    .map(({ name }): t.Expression => member(orZero(t.identifier(name)), "weftOperand"))
-    .reduce((all, one) => t.logicalExpression("||", all, one));
-  block.body.splice(1, 0, t.ifStatement(test, t.returnStatement(call)));
+  const operands = tested.map(({ name }) => t.identifier(name));
+  const test = allOf([areNotAllNumbers(operands), anyOf(operands.map(hasOperators))]);
+  // As the user's own, the result is guarded if the function is the callback of a search.
+  block.body.splice(1, 0, t.ifStatement(test, t.returnStatement(asUser(call, fn))));
   for (const variable of tested) variable.isTestedAtEntry = true;
 }
 
