@@ -67,6 +67,14 @@ describe("type dispatch", () => {
     ]);
   });
 
+  test("covers what it finds, whatever a class says of its instances", () => {
+    const Liar = Object.defineProperty(class extends Dog {}, Symbol.hasInstance, { value: () => true });
+    const parent = new TypeDispatch<string>("speak");
+    parent.register(Liar, "liar");
+    const child = new TypeDispatch("speak", parent);
+    expect([new Liar(), new Dog(), {}].map((value) => child.covers(value))).toEqual([true, false, false]);
+  });
+
   test("a parent's nearer class beats a child's farther one", () => {
     const parent = new TypeDispatch<string>("speak");
     const child = new TypeDispatch("speak", parent);

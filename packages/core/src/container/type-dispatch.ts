@@ -6,10 +6,21 @@ export interface Class<Instance = unknown> {
   readonly prototype: Instance;
 }
 
+const testersByPrototype = new WeakMap<object, () => void>();
+
+/** Registries share one for each class: an engine inlines an `instanceof` only while it sees one right side there. */
+function testerFor(prototype: object): () => void {
+  const tester = testersByPrototype.get(prototype) ?? Object.assign(function () {}, { prototype });
+  testersByPrototype.set(prototype, tester);
+  return tester;
+}
+
 /** Chooses an implementation by a value's class, or else by its nearest registered ancestor. */
 export class TypeDispatch<Implementation> {
   readonly name: string;
   readonly #byPrototype = new Map<unknown, Implementation>();
+  /** Stand-ins for the registered classes, for an `instanceof` that no `Symbol.hasInstance` can change. */
+  readonly #testers: (() => void)[] = [];
   readonly #parent: TypeDispatch<Implementation> | undefined;
 
   /** It sees what its parent holds, and never changes it. */
@@ -40,6 +51,7 @@ export class TypeDispatch<Implementation> {
       });
     }
     this.#byPrototype.set(prototype, implementation);
+    this.#testers.push(testerFor(prototype as object));
   }
 
   find(value: unknown): Implementation | undefined {
@@ -49,6 +61,14 @@ export class TypeDispatch<Implementation> {
       if (found !== undefined) return found;
     }
     return undefined;
+  }
+
+  /** Whether `find` would find anything. With few classes it is much quicker, and small enough to be inlined. */
+  covers(value: object): boolean {
+    const testers = this.#testers;
+    if (testers.length > 0 && value instanceof testers[0]) return true;
+    for (let at = 1; at < testers.length; at++) if (value instanceof testers[at]) return true;
+    return this.#parent !== undefined && this.#parent.covers(value);
   }
 
   #exactly(prototype: unknown): Implementation | undefined {
