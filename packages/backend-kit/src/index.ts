@@ -1,3 +1,3 @@
 // Importing this registers the "reference" backend.
 export { ReferenceBackend } from "./reference/backend.ts";
-export { interpret } from "./reference/interpreter.ts";
+export { interpret, type Kernel } from "./reference/interpreter.ts";

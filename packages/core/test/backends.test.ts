@@ -1,8 +1,24 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { type Backend, BackendError, Backends, childContainer, Logger, RegistryError } from "../src/index.ts";
+import {
+  type Backend,
+  BackendError,
+  Backends,
+  childContainer,
+  DTYPES,
+  Logger,
+  RegistryError,
+} from "../src/index.ts";
 
 beforeEach(() => void vi.stubEnv("WEFT_BACKEND", ""));
 afterEach(() => vi.unstubAllEnvs());
+
+const MEMBERS = {
+  capabilities: { dtypes: DTYPES, synchronous: true },
+  upload() {},
+  read() {},
+  compile() {},
+  dispose() {},
+};
 
 function setUp() {
   const scope = childContainer();
@@ -14,7 +30,7 @@ function setUp() {
   const add = (name: string, priority: number, start: Backend["start"] = () => undefined) => {
     const create = () => {
       made.push(name);
-      return { start } as Backend;
+      return { ...MEMBERS, start } as unknown as Backend;
     };
     backends.register({ name, priority, create });
   };
@@ -112,7 +128,7 @@ describe("asynchronous start", () => {
   test("a backend may come from a module that loads later", async () => {
     const { backends } = setUp();
     const start = vi.fn();
-    backends.register({ name: "lazy", priority: 0, create: () => Promise.resolve({ start } as never) });
+    backends.register({ name: "lazy", priority: 0, create: () => Promise.resolve({ ...MEMBERS, start } as never) });
     expect((await backends.use("lazy")).name).toBe("lazy");
     expect(start).toHaveBeenCalledOnce();
   });
@@ -125,7 +141,7 @@ describe("asynchronous start", () => {
     expect(await backends.statuses()).toEqual([
       { name: "rejects", priority: 2, problem: "no adapter" },
       { name: "throws", priority: 1, problem: "no device" },
-      { name: "good", priority: 0 },
+      { name: "good", priority: 0, capabilities: MEMBERS.capabilities },
     ]);
     await expect(backends.use("rejects")).rejects.toThrow("The rejects backend cannot start: no adapter");
   });
@@ -137,7 +153,7 @@ describe("registering", () => {
     add("mine", 0);
     const old = backends.current;
     expect(() => add("mine", 0)).toThrow(RegistryError);
-    const next = { start: () => undefined } as Backend;
+    const next = { ...MEMBERS, start: () => undefined } as unknown as Backend;
     backends.register({ name: "mine", priority: 0, create: () => next }, { replace: true });
     expect(backends.current).not.toBe(old);
     expect(backends.current).toBe(next);
@@ -152,4 +168,24 @@ describe("registering", () => {
     await child.use("slow");
     expect([backends.current.name, child.current.name]).toEqual(["fast", "slow"]);
   });
+});
+
+test.each<[object, object, RegExp]>([
+  [
+    { contract: 2 },
+    {},
+    /built for version 2 of the backend contract, and this Weft has version 1.\nUpdate the @weft/,
+  ],
+  [{ contract: 0 }, {}, /built for version 0 .*\nUpdate the plugin/],
+  [{}, { compile: undefined, read: 3 }, /It has no read, compile/],
+  [{}, { capabilities: undefined }, /capabilities are missing/],
+  [{}, { capabilities: { dtypes: [...DTYPES, "float16"], synchronous: true } }, /include float16/],
+  [{}, { capabilities: { dtypes: ["float32", "int32"], synchronous: true } }, /lack uint32, bool/],
+])("a plugin that does not fit says why, and others still work: %j %j", async (entry, members, reason) => {
+  const { backends, add } = setUp();
+  add("good", 0);
+  const create = () => ({ ...MEMBERS, start() {}, ...members }) as unknown as Backend;
+  backends.register({ name: "unfit", priority: 1, create, ...entry });
+  await expect(backends.use("unfit")).rejects.toThrow(reason);
+  expect(backends.current.name).toBe("good");
 });

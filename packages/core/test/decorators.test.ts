@@ -37,6 +37,8 @@ describe.each([
       @backend({ name: "mine", priority: 10, inject: [Logger], container })
       class Mine {
         started = false;
+        capabilities = { dtypes: ["float32", "int32", "uint32", "bool"], synchronous: true };
+        upload() {} read() {} compile() {} dispose() {}
         constructor(readonly logger: Logger) {}
         start(): void { this.started = true; }
       }`);
@@ -76,6 +78,11 @@ describe.each([
 
 describe("as plain calls", () => {
   class Mine {
+    capabilities = { dtypes: ["float32", "int32", "uint32", "bool"], synchronous: true };
+    upload() {}
+    read() {}
+    compile() {}
+    dispose() {}
     start() {}
   }
 

@@ -10,6 +10,7 @@ import {
   type NodeOf,
   OutOfMemoryError,
   performEffect,
+  type PureOperation,
   type Region,
   sameType,
   sizeOf,
@@ -20,15 +21,30 @@ import { evaluate } from "./evaluate.ts";
 import { type PureNode, resolveType } from "./lengths.ts";
 import { copyOf, zeros } from "./walk.ts";
 
-/** What a graph means. It may still hold markers. Each result has storage of its own. */
-export function interpret(graph: Region, inputs: readonly HostArray[]): HostArray[] {
-  return new Interpreter().run(graph, inputs).map(copyOf);
+/** Computes one primitive, without changing its inputs. `type` is its result's, and is static. */
+export type Kernel = (
+  operation: PureOperation,
+  inputs: readonly HostArray[],
+  type: TensorType,
+) => HostArray | undefined;
+
+/**
+ * What a graph means. It may still hold markers. Each result has storage of its own. A kernel is offered each
+ * primitive first, and the interpreter computes those for which it gives nothing.
+ */
+export function interpret(graph: Region, inputs: readonly HostArray[], kernel?: Kernel): HostArray[] {
+  return new Interpreter(kernel).run(graph, inputs).map(copyOf);
 }
 
 /** One run of a graph. A subclass can watch it by overriding the protected steps. */
 export class Interpreter {
   /** The latest array of each value. */
   readonly values = new Map<Value, HostArray>();
+  readonly #kernel: Kernel | undefined;
+
+  constructor(kernel?: Kernel) {
+    this.#kernel = kernel;
+  }
 
   run(graph: Region, inputs: readonly HostArray[]): HostArray[] {
     const { params } = graph;
@@ -44,7 +60,7 @@ export class Interpreter {
 
   protected compute(node: PureNode, inputs: readonly HostArray[]): HostArray {
     const type = resolveType(node, inputs);
-    return allocating(node, type, () => evaluate(node, inputs, type));
+    return allocating(node, type, () => this.#kernel?.(node, inputs, type) ?? evaluate(node, inputs, type));
   }
 
   protected decide(test: HostArray): boolean {

@@ -5,6 +5,12 @@ import type { OpName, PureOperation } from "../graph/operation.ts";
 import type { HostArray, TensorType } from "../shape.ts";
 
 /**
+ * The version of this contract: these interfaces, and the primitives that a graph may hold. It goes up whenever a
+ * backend that was right before could be wrong after.
+ */
+export const BACKEND_CONTRACT = 1;
+
+/**
  * A tensor's storage, with whatever else its backend needs. It is freed when it is garbage collected.
  * On an asynchronous device, a run-time leading dimension may stay DYNAMIC until the buffer is read.
  */

@@ -2,12 +2,16 @@ import type { DependencyContainer } from "tsyringe";
 import { BackendError, messageOf, RegistryError } from "../errors.ts";
 import { Logger } from "../logger.ts";
 import { setting } from "../settings.ts";
-import type { Backend, StartedBackend } from "./backend.ts";
+import type { Backend, Capabilities, StartedBackend } from "./backend.ts";
+import { backendsElsewhere, describeElsewhere, noteBackend, type Sighting } from "./copies.ts";
+import { checkCapabilities, checkContract, checkMembers } from "./inspection.ts";
 
 export interface BackendEntry {
   readonly name: string;
   /** With no backend asked for, the highest that starts without waiting is used. */
   readonly priority: number;
+  /** The version of the contract that it was written for. Left out, it is taken for 1. */
+  readonly contract?: number;
   /** Makes the backend, at its first use. It may import a module. */
   readonly create: (container: DependencyContainer) => Backend | Promise<Backend>;
 }
@@ -17,6 +21,8 @@ export interface BackendStatus {
   readonly priority: number;
   /** Why it cannot start, if it cannot. */
   readonly problem?: string;
+  /** What it can do, if it starts. */
+  readonly capabilities?: Capabilities;
 }
 
 type Attempt = StartedBackend | Promise<StartedBackend> | BackendError;
@@ -43,6 +49,7 @@ export class Backends {
       });
     }
     this.#entries.set(entry.name, entry);
+    if (!this.#parent) noteBackend(entry.name, entry.priority);
     this.#attempts.delete(entry.name);
     if (this.#current?.name === entry.name) this.#current = undefined;
   }
@@ -71,10 +78,21 @@ export class Backends {
       statuses.push({
         name,
         priority,
-        ...(outcome instanceof BackendError && { problem: messageOf(outcome.cause) }),
+        ...(outcome instanceof BackendError
+          ? { problem: messageOf(outcome.cause) }
+          : { capabilities: (outcome as StartedBackend).capabilities }),
       });
     }
+    for (const stray of this.#strays()) {
+      statuses.push({ name: stray.name, priority: stray.priority, problem: describeElsewhere(stray) });
+    }
     return statuses;
+  }
+
+  /** The backends that only another copy of this package knows. */
+  #strays(): Sighting[] {
+    const known = this.#known();
+    return [...backendsElsewhere().values()].filter(({ name }) => !known.has(name));
   }
 
   #known(): Map<string, BackendEntry> {
@@ -96,7 +114,8 @@ export class Backends {
       });
     }
     const problems: string[] = [];
-    for (const { name } of this.#byPriority()) {
+    const candidates = [...this.#byPriority(), ...this.#strays()];
+    for (const { name } of candidates.sort((a, b) => b.priority - a.priority)) {
       const attempt = this.#start(name);
       if (attempt instanceof BackendError) problems.push(attempt.message);
       else if (!(attempt instanceof Promise)) {
@@ -115,6 +134,11 @@ export class Backends {
 
   #start(name: string): Attempt {
     const entry = this.#known().get(name);
+    const stray = entry ? undefined : backendsElsewhere().get(name);
+    if (stray)
+      return new BackendError(`The ${name} backend cannot start: ${describeElsewhere(stray)}`, {
+        site: null,
+      });
     if (!entry) {
       const names = this.#byPriority().map((known) => known.name);
       return new BackendError(`There is no backend named "${name}".`, {
@@ -126,18 +150,24 @@ export class Backends {
     return attempt;
   }
 
-  #launch({ name, create }: BackendEntry): Attempt {
+  #launch({ name, contract = 1, create }: BackendEntry): Attempt {
     const refusal = (cause: unknown): BackendError =>
       new BackendError(`The ${name} backend cannot start: ${messageOf(cause)}`, { site: null, cause });
     const start = (made: Backend): StartedBackend | Promise<StartedBackend> => {
+      checkMembers(made);
       const named = Object.defineProperty(made, "name", {
         value: name,
         configurable: true,
       }) as StartedBackend;
       const starting = named.start();
-      return starting ? Promise.resolve(starting).then(() => named) : named;
+      const checked = (): StartedBackend => {
+        checkCapabilities(named.capabilities);
+        return named;
+      };
+      return starting ? Promise.resolve(starting).then(checked) : checked();
     };
     try {
+      checkContract(contract);
       const made = create(this.#container);
       const started = made instanceof Promise ? made.then(start) : start(made);
       if (!(started instanceof Promise)) return started;

@@ -19,6 +19,11 @@ export interface BackendOptions extends RegistrationOptions {
   readonly name: string;
   /** The default is 0. The native backend has 100, and the reference interpreter -100. */
   readonly priority?: number;
+  /**
+   * The value that `BACKEND_CONTRACT` had when this backend was written, as a literal number. Under any other the
+   * backend does not start, and says why. The default is 1.
+   */
+  readonly contract?: number;
   /** The constructor's arguments. They are named here because most compilers emit no parameter types. */
   readonly inject?: readonly InjectionToken[];
 }
@@ -29,8 +34,8 @@ type BackendClass = new (...dependencies: never[]) => Backend;
 export function backend(
   options: BackendOptions,
 ): <Target extends BackendClass>(target: Target, context?: ClassDecoratorContext) => Target {
-  const { name, priority = 0, inject = [], replace, container = shared, ...unknown } = options;
-  refuseUnknown("@backend", unknown, "name, priority, inject, replace and container");
+  const { name, priority = 0, contract, inject = [], replace, container = shared, ...unknown } = options;
+  refuseUnknown("@backend", unknown, "name, priority, contract, inject, replace and container");
   return (target) => {
     if (typeof name !== "string" || name === "") {
       throw new RegistryError(`The backend ${target.name} has no name.`, {
@@ -50,7 +55,7 @@ export function backend(
     }
     const create = (scope: Container): Backend =>
       new target(...(inject.map((token) => scope.resolve<unknown>(token)) as never[]));
-    container.resolve(Backends).register({ name, priority, create }, { replace });
+    container.resolve(Backends).register({ name, priority, contract, create }, { replace });
     return target;
   };
 }
