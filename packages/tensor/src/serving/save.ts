@@ -33,42 +33,47 @@ export async function saveFunction<Args extends unknown[]>(
   fn: (...args: Args) => unknown,
   examples: NoInfer<Args>,
 ): Promise<void> {
+  const recording = recordFunction("saveFunction", fn, examples);
+  // Nothing is awaited before the write takes its turn, so the later of two saves wins.
+  await writeFileDurably(path, recording.then(encodeGraphFile));
+}
+
+/** Traces at once, and throws at once if that fails. Only the weights are waited for. */
+export function recordFunction(
+  caller: string,
+  fn: AnyFunction,
+  examples: readonly unknown[],
+): Promise<SavedGraph> {
   if (typeof fn !== "function") {
-    throw new ArgumentError(`saveFunction: expected a function, but got ${describe(fn)}.`, {
-      fix: "Write saveFunction(path, (x) => model.forward(x), [x]).",
+    throw new ArgumentError(`${caller}: expected a function, but got ${describe(fn)}.`, {
+      fix: "Pass a function and example arguments, such as (x) => model.forward(x) and [x].",
     });
   }
-  checkExamples("saveFunction", examples);
+  checkExamples(caller, examples);
   if (isTracing())
     throw refuse("A function cannot be saved during a trace.", "Save it outside jit and grad.");
-  refuseUnconverted(fn, "saveFunction");
+  refuseUnconverted(fn, caller);
 
-  const { captures, ...saved } = recordWithNumbers(fn, examples);
-  const reading = Promise.all(
-    captures.map(async (weight): Promise<HostArray> => ({
-      dtype: weight.dtype,
-      shape: weight.shape,
-      data: await weight.data(),
-    })),
-  );
-  // Nothing is awaited before the write takes its turn, so the later of two saves wins.
-  await writeFileDurably(
-    path,
-    reading.then((weights) => encodeGraphFile({ ...saved, weights })),
-  );
+  const { captures, ...saved } = recordWithNumbers(caller, fn, examples);
+  const reading = captures.map(async (weight): Promise<HostArray> => ({
+    dtype: weight.dtype,
+    shape: weight.shape,
+    data: await weight.data(),
+  }));
+  return Promise.all(reading).then((weights) => ({ ...saved, weights }));
 }
 
 type Recorded = Omit<SavedGraph, "weights"> & { readonly captures: readonly Tensor[] };
 
 /** Numbers are inputs, unless the function needs one as a plain value: then all are fixed as they are. */
-function recordWithNumbers(fn: AnyFunction, examples: readonly unknown[]): Recorded {
+function recordWithNumbers(caller: string, fn: AnyFunction, examples: readonly unknown[]): Recorded {
   const traced = flatten(examples, isOperand);
   try {
-    return record(fn, traced.leaves, traced.structure);
+    return record(caller, fn, traced.leaves, traced.structure);
   } catch (error) {
     const fixed = flatten(examples, isTensor);
     if (fixed.leaves.length === traced.leaves.length) throw error;
-    return record(fn, fixed.leaves, fixed.structure);
+    return record(caller, fn, fixed.leaves, fixed.structure);
   }
 }
 
@@ -76,9 +81,9 @@ function isResultLeaf(value: unknown): value is Operand | boolean {
   return isOperand(value) || typeof value === "boolean";
 }
 
-function record(fn: AnyFunction, leaves: readonly Operand[], structure: Structure): Recorded {
+function record(caller: string, fn: AnyFunction, leaves: readonly Operand[], structure: Structure): Recorded {
   if (leaves.some(isVariable)) {
-    throw new ArgumentError("saveFunction: an example argument is a variable.", {
+    throw new ArgumentError(`${caller}: an example argument is a variable.`, {
       fix: "Let the function capture it, to save it as a weight, or pass a tensor of its shape, to make it an input.",
     });
   }
@@ -93,7 +98,7 @@ function record(fn: AnyFunction, leaves: readonly Operand[], structure: Structur
       sameStructure(after.structure, structure) && after.leaves.every((leaf, at) => leaf === params[at]);
     const changed = keepsArguments ? journal.writes().at(0)?.slot.name : "its arguments";
     if (changed !== undefined) {
-      throw new StagingError(`saveFunction: the function changes ${changed}, which a file cannot hold.`, {
+      throw new StagingError(`${caller}: the function changes ${changed}, which a file cannot hold.`, {
         fix: "Keep state in a variable. If this is only set up at the first call, call the function once before saving.",
       });
     }
@@ -112,8 +117,8 @@ function record(fn: AnyFunction, leaves: readonly Operand[], structure: Structur
   const results = region.results.filter((_, at) => at < outputs.length || updates[at - outputs.length] >= 0);
   return {
     graph: { ...region, name: fn.name || "anonymous", results },
-    arguments: treeOf(structure, examples.map(markOf), "an argument"),
-    result: treeOf(result, outputs.map(markOf), "the result"),
+    arguments: treeOf(structure, examples.map(markOf), `${caller}: an argument`),
+    result: treeOf(result, outputs.map(markOf), `${caller}: the result`),
     updates: updates.filter((weight) => weight >= 0),
     captures,
   };
@@ -124,7 +129,7 @@ function treeOf(root: Structure, marks: readonly Weakness[], role: string): Save
   const literal = (value: unknown): Literal => {
     if (value === null || ["string", "number", "boolean", "undefined"].includes(typeof value))
       return value as Literal;
-    throw new ArgumentError(`saveFunction: ${role} holds ${describe(value)}, which a file cannot hold.`, {
+    throw new ArgumentError(`${role} holds ${describe(value)}, which a file cannot hold.`, {
       fix: "Use tensors, numbers, strings and booleans in arrays, plain objects and Maps. Capture a model instead of passing it.",
     });
   };
