@@ -1,7 +1,9 @@
 // `weft run`. The program runs in this very process, so its exit code, signals and streams are Node's own.
 import { realpathSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import type * as Core from "@weft/core";
+import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { importOwn, loadPlugins } from "./plugins.ts";
 
 const LOADER = "@weft/autograph/register";
 
@@ -20,10 +22,28 @@ export function findProgram(file: string): { path: string } | { problem: string 
   return { path };
 }
 
-export async function runProgram(path: string, args: readonly string[]): Promise<void> {
+/** Loads the converter and the plugins, and gives the function that runs the program. */
+export async function prepareProgram(
+  path: string,
+  args: readonly string[],
+  flagged: readonly string[],
+): Promise<() => Promise<unknown>> {
   process.argv = [process.argv[0], path, ...args];
   // `child_process.fork` passes these on, so a forked file is converted too.
   process.execArgv.push("--import", import.meta.resolve(LOADER));
   await import(LOADER);
-  await import(pathToFileURL(path).href);
+  const plugins = await loadPlugins(dirname(path), flagged);
+  for (const url of plugins) process.execArgv.push("--import", url);
+
+  // The program knows nothing of these plugins, so it does not wait for one that is slow to start.
+  const asked = process.env.WEFT_BACKEND;
+  if (asked && plugins.length > 0) {
+    const { Backends, container } = await importOwn<typeof Core>("@weft/core", dirname(path));
+    // The program may bring this backend itself. If it does not, its first tensor says what is wrong.
+    await container
+      .resolve(Backends)
+      .use(asked)
+      .catch(() => undefined);
+  }
+  return () => import(pathToFileURL(path).href);
 }
