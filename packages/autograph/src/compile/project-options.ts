@@ -44,7 +44,7 @@ function readManifest(file: string): Package["manifest"] {
     : "weft";
   if (wrong !== undefined) {
     throw new ArgumentError(`${file} has an unknown or malformed option for Weft: "${wrong}".`, {
-      fix: 'The form is "weft": { "exclude": [globs], "allow": [specifiers], "features": { "lists": false } }.',
+      fix: 'The form is "weft": { "plugins": [modules], "exclude": [globs], "allow": [specifiers], "features": { "lists": false } }.',
       site: null,
     });
   }
@@ -59,7 +59,8 @@ function isOption(name: string, value: unknown): boolean {
   if (name === "features")
     return isRecord(value) && Object.values(value).every((on) => typeof on === "boolean");
   const isList = Array.isArray(value) && value.every((item) => typeof item === "string" && item !== "");
-  return isList && (name === "allow" || name === "exclude");
+  // The plugins are for the `weft` command.
+  return isList && (name === "allow" || name === "exclude" || name === "plugins");
 }
 
 export function converterOptionsFor(file: string): ConverterOptions {
