@@ -17,6 +17,24 @@ test("a tenth of the digits, seen once, teaches it over 90% of the test digits",
   expect(stderr).toMatch(/^Training.*\n(?:\[[#-]+\] +\d+% {2}loss [ -~]+\n){10}$/);
 });
 
+test("it learns with no C compiler too", () => {
+  const flags = [
+    "--import",
+    "@weft/autograph/register",
+    MAIN,
+    "--examples",
+    "3000",
+    "--epochs",
+    "1",
+    "--json",
+  ];
+  const env = { ...process.env, PATH: "", CC: "", WEFT_CC: "", WEFT_BACKEND: "" };
+  const { status, stdout, stderr } = spawnSync(process.execPath, flags, { encoding: "utf8", env });
+  expect(status, stderr).toBe(0);
+  expect(JSON.parse(stdout).backend).toBe("cpu");
+  expect(JSON.parse(stdout).accuracy).toBeGreaterThan(0.8);
+});
+
 test("--optimizer replaces the default, which would learn more from as few steps", () => {
   const flags = ["--examples", "1280", "--epochs", "1", "--json"];
   const { status, stdout, stderr } = start(...flags, "--optimizer", "adamw(3e-5, weight_decay=0.1)");

@@ -54,7 +54,7 @@ const EDGES: [string, (x: Tensor) => Tensor, number[], number[]][] = [
   ["a saturating cast", (x) => x.cast("int32").cast("float32"), [1e20, -1e20, NaN], [2 ** 31, -(2 ** 31), 0]],
 ];
 
-describe.each(["reference", "native"])("on the %s backend", (backend) => {
+describe.each(["reference", "cpu", "native"])("on the %s backend", (backend) => {
   beforeEach((context) => (backend === "native" ? useNative(context) : useBackend(backend)));
 
   test("each edge has its value, eagerly and compiled", () => {

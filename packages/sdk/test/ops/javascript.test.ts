@@ -116,7 +116,7 @@ function disagreements(
   });
 }
 
-describe.each(["reference", "native"])("on the %s backend", (backend) => {
+describe.each(["reference", "cpu", "native"])("on the %s backend", (backend) => {
   beforeEach((context) => (backend === "native" ? useNative(context) : useBackend(backend)));
   const columns = () => [0, 1].map((side) => doubles(PAIRS.map((pair) => pair[side])));
 

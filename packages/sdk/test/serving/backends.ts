@@ -12,7 +12,7 @@ export async function useOrSkip(name: string, context: TestContext) {
 }
 
 export function onEachBackend(declare: (name: string) => void) {
-  describe.each(["reference", "native"])("on %s", (name) => {
+  describe.each(["reference", "cpu", "native"])("on %s", (name) => {
     beforeEach((context) => useOrSkip(name, context));
     declare(name);
   });

@@ -1,10 +1,9 @@
 // Run by memory.test.ts in a process of its own: `node … SCENARIO COUNT` prints the resident megabytes after each
 // tenth of the work. Nothing is disposed of, and only "functions" ever yields to the event loop.
 import { setImmediate } from "node:timers/promises";
-import { adam, jit, Linear, mean, ones, sum, tanh, tensor, type Tensor, useBackend } from "@weft/sdk";
+import { adam, jit, Linear, mean, ones, sum, tanh, tensor, type Tensor } from "@weft/sdk";
 
 const [scenario, count] = [process.argv[2], Number(process.argv[3])];
-await useBackend("native");
 
 const model = new Linear(64, 8);
 const optimizer = adam({ lr: 1e-3 });

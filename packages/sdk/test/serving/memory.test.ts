@@ -11,15 +11,25 @@ const IS_FULL = process.env.WEFT_TEST_FULL === "1";
 /** The collector's own swings. Even in the short runs, keeping each step's tensors would pass it. */
 const SLACK_MEGABYTES = 48;
 
-test.for([
+const SCENARIOS = [
   ["compiled", IS_FULL ? 100_000 : 4000],
   ["eager", IS_FULL ? 100_000 : 4000],
   ["functions", IS_FULL ? 1000 : 40],
-] as const)("%s: %d in a row", { timeout: 1_800_000 }, async ([scenario, count], context) => {
-  await useOrSkip("native", context);
-  const args = ["--import", "@weft/autograph/register", PROGRAM, scenario, String(count)];
-  const resident: number[] = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
-  expect(resident).toHaveLength(10);
-  const growth = Math.min(...resident.slice(-2)) - Math.max(...resident.slice(0, 5));
-  expect(growth, `megabytes: ${resident.join(", ")}`).toBeLessThan(SLACK_MEGABYTES);
-});
+] as const;
+const CASES = ["native", "cpu"].flatMap((backend) => SCENARIOS.map((one) => [backend, ...one] as const));
+
+test.for(CASES)(
+  "on %s, %s: %d in a row",
+  { timeout: 1_800_000 },
+  async ([backend, scenario, count], context) => {
+    await useOrSkip(backend, context);
+    const args = ["--import", "@weft/autograph/register", PROGRAM, scenario, String(count)];
+    const env = { ...process.env, WEFT_BACKEND: backend };
+    const resident: number[] = JSON.parse(
+      (await promisify(execFile)(process.execPath, args, { env })).stdout,
+    );
+    expect(resident).toHaveLength(10);
+    const growth = Math.min(...resident.slice(-2)) - Math.max(...resident.slice(0, 5));
+    expect(growth, `megabytes: ${resident.join(", ")}`).toBeLessThan(SLACK_MEGABYTES);
+  },
+);

@@ -9,7 +9,7 @@ import { watchGraphs } from "./watch.ts";
 
 const run = (fn: (x: Tensor) => unknown, x: number | number[]) => plainly(jit(fn)(tensor(x)));
 
-describe.each(["reference", "native"] as const)("on the %s backend", (backend) => {
+describe.each(["reference", "cpu", "native"] as const)("on the %s backend", (backend) => {
   on(backend);
 
   test("a boolean that flips in a branch is compared by value", () => {

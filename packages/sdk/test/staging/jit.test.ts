@@ -204,7 +204,7 @@ describe("results", () => {
   });
 });
 
-describe.each(["reference", "native"] as const)("variables on the %s backend", (backend) => {
+describe.each(["reference", "cpu", "native"] as const)("variables on the %s backend", (backend) => {
   on(backend);
 
   test("an update in place spares every tensor that shares the old value", () => {

@@ -1,5 +1,5 @@
 // Random programs must do the same staged as in plain JavaScript, and a refusal is a failure.
-// WEFT_FUZZ multiplies their number: with 100, it is 20,000 on the reference backend and 500 on the native one.
+// WEFT_FUZZ multiplies their number: with 100, it is 20,000 on the reference backend, 5,000 on cpu and 500 on native.
 import * as runtime from "@weft/autograph/runtime";
 import { describe, expect, test } from "vitest";
 import { on } from "./backends.ts";
@@ -9,6 +9,7 @@ const SCALE = Number(process.env.WEFT_FUZZ ?? 1);
 
 describe.each([
   { backend: "reference", count: 200 * SCALE, batch: 100 },
+  { backend: "cpu", count: 50 * SCALE, batch: 25 },
   { backend: "native", count: 5 * SCALE, batch: 5 },
 ] as const)("on the $backend backend", ({ backend, count, batch }) => {
   on(backend);

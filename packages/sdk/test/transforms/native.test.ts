@@ -1,4 +1,4 @@
-// Tapes, masks and backward loops are graphs that nobody writes by hand, so the native backend is tried on them too.
+// Tapes, masks and backward loops are graphs that nobody writes by hand, so compiling backends are tried on them too.
 import { interpret } from "@weft/backend-kit";
 import { Backends, childContainer } from "@weft/core";
 import { simplify } from "@weft/graph";
@@ -10,11 +10,14 @@ import { randomProgram } from "./random-programs.ts";
 const backends = childContainer().resolve(Backends);
 const problem = (await backends.statuses()).find(({ name }) => name === "native")?.problem;
 
-test.for([...Array(2 * Number(process.env.WEFT_FUZZ ?? 1)).keys()])(
-  "random program %d",
-  async (seed, { skip }) => {
-    skip(problem !== undefined && process.env.CI !== "true", problem);
-    const backend = await backends.use("native");
+const seedsOn = (name: string, count: number) =>
+  Array.from({ length: count * Number(process.env.WEFT_FUZZ ?? 1) }, (_, seed) => [name, seed] as const);
+
+test.for([...seedsOn("native", 2), ...seedsOn("cpu", 8)])(
+  "on %s, random program %d",
+  async ([name, seed], { skip }) => {
+    skip(name === "native" && problem !== undefined && process.env.CI !== "true", problem);
+    const backend = await backends.use(name);
     const random = seeded(seed);
     const point = randomProgram(random);
     const batched = checkBatching(point.graph, examplesNear(point.inputs, [0, 1], random, 1), [0, 1]);

@@ -1,16 +1,8 @@
 // The same files through Chromium's decoder, with Weft bundled for a page.
-import { existsSync } from "node:fs";
 import { build } from "esbuild";
-import { chromium } from "playwright-core";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { launchChromium } from "../../chromium.ts";
 import { encoder, farthest, KINDS, noise } from "./pictures.ts";
-
-const BROWSERS = [
-  process.env.CHROME_BIN,
-  "/usr/bin/chromium",
-  "/usr/bin/chromium-browser",
-  "/usr/bin/google-chrome",
-];
 
 async function bundle() {
   const contents = 'import "@weft/backend-kit"; export { preprocess } from "@weft/data";';
@@ -28,17 +20,9 @@ async function bundle() {
   return outputFiles[0].text;
 }
 
-test("a page decodes with the browser's decoder", async ({ skip }) => {
+test("a page decodes with the browser's decoder", async (context) => {
   const content = await bundle();
-  const executablePath = BROWSERS.find((path) => path && existsSync(path));
-  if (!executablePath && !process.env.CI)
-    skip("Chromium is not installed, and CHROME_BIN does not name a browser");
-  expect(executablePath).toBeDefined();
-  const browser = await chromium.launch({
-    executablePath,
-    args: ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
-  });
-  onTestFinished(() => browser.close());
+  const browser = await launchChromium(context, ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]);
   const page = await browser.newPage();
   await page.addScriptTag({ content });
   const run = (chain, bytes) =>

@@ -3,27 +3,17 @@ import { isDeepStrictEqual, inspect } from "node:util";
 import * as realRuntime from "@weft/autograph/runtime";
 import { transform } from "@weft/autograph/transform";
 import { jit } from "@weft/sdk";
-import { asTensors, type Input, observe, plainly, type Program } from "../observe.ts";
+import { asTensors, type Input, observe, plainly } from "../observe.ts";
 import { generateProgram, randomSource } from "./generate.ts";
+import { load } from "./script.ts";
 
 const CALLS = 5;
 const VALUES = [-3, -2, -1, -0.5, 0, 0, 1, 1, 2, 2, 3, 4, 2.5, 7];
 
-function inputsFor(seed: number): Input[][] {
+export function inputsFor(seed: number): Input[][] {
   const random = randomSource(~seed);
   const value = () => VALUES[Math.floor(random() * VALUES.length)];
   return Array.from({ length: CALLS }, () => [value(), value(), value(), [value(), value(), value()]]);
-}
-
-interface Script {
-  program: Program;
-  outside(): unknown;
-}
-
-function load(script: string, runtime?: unknown) {
-  return new Function("weftRuntime", `"use strict";\n${script}\nreturn { program, outside };`)(
-    runtime,
-  ) as Script;
 }
 
 /** `runtime` is what converted code calls: the converter's own, or one with a bug planted in it. */
