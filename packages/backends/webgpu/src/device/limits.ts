@@ -1,0 +1,48 @@
+import { OutOfMemoryError } from "@weft/core";
+import type { GpuTarget } from "@weft/kernel/gpu";
+
+/** What generated code keeps within. */
+export interface Limits extends GpuTarget {
+  /** The largest buffer that can be bound. */
+  readonly bufferBytes: number;
+  /** The most workgroups along one dimension of a dispatch. */
+  readonly workgroups: number;
+}
+
+/** Those of WebGPU's least device, for a program that is only looked at. */
+export const LEAST_LIMITS: Limits = {
+  invocations: 256,
+  sharedBytes: 2 ** 14,
+  bindings: 8,
+  loopLimit: Infinity,
+  bufferBytes: 2 ** 27,
+  workgroups: 65535,
+};
+
+/** Mesa's software driver leaves every loop, and says nothing, once an invocation has run 65,535 iterations. */
+const LLVMPIPE_ITERATIONS = 60_000;
+
+export function limitsOf({ limits }: GPUDevice, adapter: string): Limits {
+  const invocations = Math.min(
+    256,
+    limits.maxComputeInvocationsPerWorkgroup,
+    limits.maxComputeWorkgroupSizeX,
+  );
+  return {
+    invocations: 2 ** Math.floor(Math.log2(invocations)),
+    sharedBytes: Math.min(limits.maxComputeWorkgroupStorageSize, 2 ** 15),
+    bindings: limits.maxStorageBuffersPerShaderStage,
+    loopLimit: /llvmpipe|lavapipe/i.test(adapter) ? LLVMPIPE_ITERATIONS : Infinity,
+    bufferBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
+    workgroups: limits.maxComputeWorkgroupsPerDimension,
+  };
+}
+
+/** Every element takes four bytes. */
+export function requireFit(what: () => string, elements: number, { bufferBytes }: Limits): void {
+  if (4 * elements <= bufferBytes) return;
+  throw new OutOfMemoryError(
+    `${what()} takes ${4 * elements} bytes, and this GPU's buffers hold at most ${bufferBytes}.`,
+    { fix: "Use a smaller batch, or work on it in pieces." },
+  );
+}

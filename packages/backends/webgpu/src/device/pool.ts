@@ -1,0 +1,82 @@
+// Buffers, from TensorFlow.js's pool.
+import { OutOfMemoryError } from "@weft/core";
+import type { WebGPUBackend } from "@tensorflow/tfjs-backend-webgpu";
+import type { Commands } from "./commands.ts";
+
+/** Work that may have to wait. It yields the promises that it waits for, and is not resumed if one rejects. */
+export type Steps<Result = void> = Generator<Promise<unknown>, Result, void>;
+
+/** WebGPU tells only later whether a new buffer could be had. From this size on, that is worth waiting for. */
+const CHECKED_BYTES = 2 ** 20;
+/** The pool itself never shrinks. */
+const MOST_IDLE_BYTES = 2 ** 28;
+
+export class Pool {
+  /** That of TensorFlow.js's tensors. */
+  readonly #usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
+  readonly #manager: WebGPUBackend["bufferManager"];
+  readonly #commands: Commands;
+  readonly #scratch = new Map<string, { readonly buffer: GPUBuffer; users: number }>();
+
+  constructor({ bufferManager }: WebGPUBackend, commands: Commands) {
+    this.#manager = bufferManager;
+    this.#commands = commands;
+  }
+
+  /** Its contents are undefined. */
+  *acquire(bytes: number, usage = this.#usage): Steps<GPUBuffer> {
+    const manager = this.#manager;
+    if (bytes < CHECKED_BYTES) return manager.acquireBuffer(Math.max(4, bytes), usage);
+    const { device } = this.#commands;
+    const before = manager.numBytesAllocated;
+    device.pushErrorScope("out-of-memory");
+    const buffer = manager.acquireBuffer(bytes, usage);
+    const verdict = device.popErrorScope().catch(() => null);
+    if (manager.numBytesAllocated === before) return buffer;
+    let isTaken = false;
+    try {
+      yield verdict.then((error) => {
+        if (!error) return;
+        throw new OutOfMemoryError(`The GPU has no room for ${bytes} more bytes, beside ${before} in use.`, {
+          site: null,
+          fix: "Use a smaller batch or model, or free large tensors early with `using`.",
+        });
+      });
+      isTaken = true;
+      return buffer;
+    } finally {
+      if (!isTaken) manager.releaseBuffer(buffer, false);
+    }
+  }
+
+  release(buffer: GPUBuffer): void {
+    const manager = this.#manager;
+    this.#commands.afterSubmitting(() => {
+      const idle = manager.numBytesAllocated - manager.numBytesUsed;
+      manager.releaseBuffer(buffer, idle + buffer.size <= MOST_IDLE_BYTES);
+    });
+  }
+
+  /**
+   * A buffer that holds nothing from one run to the next, and how to give it up. Runs never overlap, so all
+   * functions that ask for the same size and number get the same one.
+   */
+  *scratch(bytes: number, number: number): Steps<[GPUBuffer, () => void]> {
+    const key = `${bytes}/${number}`;
+    const entry = this.#scratch.get(key) ?? { buffer: yield* this.acquire(bytes), users: 0 };
+    this.#scratch.set(key, entry);
+    entry.users++;
+    const giveUp = (): void => {
+      if (--entry.users > 0) return;
+      this.#scratch.delete(key);
+      this.release(entry.buffer);
+    };
+    return [entry.buffer, giveUp];
+  }
+}
+
+/** The next of four sizes to each doubling, so that buffers of about one size can stand in for each other. */
+export function roundedUp(bytes: number, most = Infinity): number {
+  const step = 2 ** Math.max(8, Math.floor(Math.log2(Math.max(1, bytes))) - 2);
+  return Math.min(Math.max(1, Math.ceil(bytes / step)) * step, Math.max(bytes, most - (most % 16)));
+}

@@ -1,0 +1,230 @@
+// The shader of a contraction. For each stretch of the summed axis, a workgroup copies its tile's part of both
+// operands into shared memory, and each invocation multiplies from there into sums that stay in registers.
+import { type Axis, countOf, locate, startsDynamic } from "../../indexing/axes.ts";
+import { Position } from "../../indexing/position.ts";
+import type { Code } from "../../loops/code.ts";
+import {
+  binary,
+  lane as laneOf,
+  literal,
+  load,
+  mul,
+  multiplyAdd,
+  type Operand,
+  scalar,
+  select,
+  splat,
+  vector,
+} from "../../loops/expressions.ts";
+import type { Buffer, Expression, Variable } from "../../loops/program.ts";
+import { count } from "../../nests/counting.ts";
+import type { Surroundings } from "../../nests/evaluator.ts";
+import type { Factor, Term, TermOf } from "../../terms/term.ts";
+import type { Stage } from "../plan/group.ts";
+import { type Side, tilingFor, widthOf } from "../plan/tiles.ts";
+import { QUAD } from "../target.ts";
+import { barrier, below, type Grid, inTurns, roundsOf, vectorAt, type Workgroup } from "./grid.ts";
+import { Writer } from "./sweep.ts";
+
+/** How much of the summed axis is in shared memory at once. */
+const STRETCH = 16;
+
+const QUARTERS = [0, 1, 2, 3];
+
+/** The rows, the columns or the summed axis. */
+interface Run {
+  readonly size: Operand;
+  /** Whether its size is a multiple of four. */
+  readonly isEven: boolean;
+}
+
+/** One operand's part of a tile. */
+interface Panel {
+  readonly factor: Factor;
+  readonly side: Side;
+  readonly free: Run;
+  /** The tile's first row or column, and this invocation's place across the tile. */
+  readonly first: Position;
+  readonly seat: Position;
+  /** Its vectors lie along whichever axis is contiguous in memory. */
+  readonly isAlongDepth: boolean;
+  /** [quad of the stretch][which of four vectors][quad of the tile], so that neighbours read neighbours. */
+  readonly shared: Buffer;
+}
+
+export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }: Stage): void {
+  const { left, dtype } = product;
+  const [{ right, columns: columnCount }] = product.bands;
+  const runOf = (axes: readonly Axis[], length: Term | undefined): Run => ({
+    size: grid.countOf(countOf(axes), startsDynamic(axes) ? length : undefined),
+    isEven: countOf(axes) % QUAD === 0,
+  });
+  const [matrices, rows, columns] = [left.batch, left.free, right.free].map((it) =>
+    runOf(it, product.length),
+  );
+  const depth = runOf(left.depth, product.depthLength);
+  const stretch = product.depthLength
+    ? STRETCH
+    : Math.min(STRETCH, QUAD * Math.ceil(countOf(left.depth) / QUAD));
+  const tiling = tilingFor(left, columnCount);
+  const [height, width] = [tiling.rows, tiling.columns].map(widthOf);
+  const across = Math.ceil(columnCount / width);
+  const writer = new Writer(grid.memory);
+
+  const groups = mul(mul(matrices.size, roundsOf(rows.size, height)), across);
+  grid.launch(groups, tiling.rows.invocations * tiling.columns.invocations, (workgroup) => {
+    const { code } = workgroup;
+    const [band, column] = workgroup.number.divide(across);
+    const [matrix, row] =
+      left.batch.length === 0 ? [Position.at(0), band] : band.divide(Math.ceil(countOf(left.free) / height));
+    const seats = workgroup.lane.divide(tiling.columns.invocations);
+    const panelOf = (
+      name: string,
+      factor: Factor,
+      side: Side,
+      free: Run,
+      tile: Position,
+      seat: Position,
+    ): Panel => ({
+      ...{ factor, side, free, seat, first: tile.times(widthOf(side)) },
+      isAlongDepth: !isContiguous(factor, "free", grid.memory) && isContiguous(factor, "depth", grid.memory),
+      shared: grid.shared(name, dtype, stretch * widthOf(side)),
+    });
+    const panels = [
+      panelOf("left", left, tiling.rows, rows, row, seats[0]),
+      panelOf("right", right, tiling.columns, columns, column, seats[1]),
+    ];
+
+    const sums = Array.from({ length: tiling.rows.quads * QUAD }, () =>
+      Array.from({ length: tiling.columns.quads }, () =>
+        code.declare("sum", literal(0, { element: dtype, lanes: QUAD })),
+      ),
+    );
+    count(code, "stretch", 0, roundsOf(depth.size, stretch), (number) => {
+      for (const panel of panels)
+        fill(workgroup, writer, panel, matrix, depth, number.times(stretch), stretch);
+      barrier(workgroup);
+      count(code, "k", 0, stretch / QUAD, (quad) => accumulate(code, panels, quad, sums));
+      barrier(workgroup);
+    });
+
+    eachInTurn(code, sums.flat(), (number, sum) => {
+      const [line, columnQuad] = number.divide(tiling.columns.quads);
+      const [rowQuad, within] = line.divide(QUAD);
+      const [y, x] = [startOf(panels[0], rowQuad).plus(within), startOf(panels[1], columnQuad)];
+      const start = matrix.times(countOf(left.free)).plus(y).times(columnCount);
+      const put = (at: Position, value: Expression): void =>
+        below(code, at, columnCount, width, () =>
+          writer.visit(
+            code,
+            start.plus(at).plus(Position.lanes(value.type.lanes)),
+            value.type.lanes,
+            finish,
+            new Map([[product, code.let("sum", value)]]),
+          ),
+        );
+      below(code, y, rows.size, height, () => {
+        if (columns.isEven) return put(x, sum);
+        count(code, "j", 0, QUAD, (j) => put(x.plus(j), pick(sum, j.spell())));
+      });
+    });
+  });
+}
+
+/** The first row or column of one of an invocation's quads. */
+function startOf({ first, seat, side }: Panel, quad: Position): Position {
+  return first.plus(quad.times(side.invocations).plus(seat).times(QUAD));
+}
+
+/** Copies a stretch of an operand into shared memory, with zeros past its edges. */
+function fill(
+  { code, lane, lanes }: Workgroup,
+  writer: Writer,
+  panel: Panel,
+  matrix: Position,
+  depth: Run,
+  start: Position,
+  stretch: number,
+): void {
+  const { factor, side, free, isAlongDepth } = panel;
+  const quads = side.invocations * side.quads;
+  const origin = locate(factor.batch, matrix).plus(factor.offset);
+  const fetch = (line: Position, k: Position, width: number): Expression => {
+    const value = code.declare("value", literal(0, { element: factor.source.dtype, lanes: width }));
+    const spread = Position.lanes(width);
+    const [lines, ks] = isAlongDepth ? [line, k.plus(spread)] : [line.plus(spread), k];
+    const position = origin.plus(locate(factor.free, lines)).plus(locate(factor.depth, ks));
+    below(code, line, free.size, widthOf(side), () =>
+      below(code, k, depth.size, stretch, () =>
+        code.assign(value, splat(writer.evaluator(code, width).at(factor.source, position), width)),
+      ),
+    );
+    return value;
+  };
+  inTurns(code, lane, lanes, stretch * quads, (item) => {
+    const [outer, inner] = item.divide(isAlongDepth ? stretch / QUAD : quads);
+    const [quad, within] = outer.divide(QUAD);
+    const slot = isAlongDepth ? inner.times(QUAD).plus(within).times(quads).plus(quad) : item;
+    const [line, k] = isAlongDepth ? [outer, inner.times(QUAD)] : [inner.times(QUAD), outer];
+    const at = (step: number, width: number): Expression =>
+      fetch(
+        panel.first.plus(line).plus(isAlongDepth ? 0 : step),
+        start.plus(k).plus(isAlongDepth ? step : 0),
+        width,
+      );
+    const value = (isAlongDepth ? depth : free).isEven
+      ? at(0, QUAD)
+      : vector(QUARTERS.map((step) => at(step, 1)));
+    code.store({ buffer: panel.shared, index: slot.times(QUAD).spell() }, value);
+  });
+}
+
+/** Adds four steps of the summed axis. Picking lanes out of registers costs a GPU nothing. */
+function accumulate(code: Code, panels: readonly Panel[], quad: Position, sums: readonly Variable[][]): void {
+  const [left, right] = panels.map(({ side, seat, shared, isAlongDepth }) =>
+    Array.from({ length: side.quads }, (_, own) => {
+      const vectors = QUARTERS.map((which) => {
+        const line = quad
+          .times(QUAD)
+          .plus(which)
+          .times(side.invocations * side.quads);
+        const index = vectorAt(line.plus(seat).plus(own * side.invocations), QUAD).spell();
+        return code.let(shared.name, load({ buffer: shared, index }, QUAD));
+      });
+      if (!isAlongDepth) return vectors;
+      return QUARTERS.map((k) => code.let(shared.name, vector(vectors.map((it) => laneOf(it, k)))));
+    }),
+  );
+  for (const k of QUARTERS) {
+    sums.forEach((line, row) => {
+      const factor = laneOf(left[Math.floor(row / QUAD)][k], row % QUAD);
+      line.forEach((sum, column) => code.assign(sum, multiplyAdd(factor, right[column][k], sum)));
+    });
+  }
+}
+
+/** Loops over registers by moving each one up in turn, so that the body is compiled once. */
+function eachInTurn(
+  code: Code,
+  registers: readonly Variable[],
+  write: (number: Position, value: Expression) => void,
+): void {
+  count(code, "part", 0, registers.length, (number) => {
+    write(number, registers[0]);
+    registers.slice(1).forEach((next, at) => code.assign(registers[at], next));
+  });
+}
+
+function pick(quad: Expression, which: Expression): Expression {
+  return QUARTERS.reduce(
+    (other, at) => select(binary("eq", which, at), laneOf(quad, at), other),
+    literal(0, scalar(quad.type.element)),
+  );
+}
+
+function isContiguous(factor: Factor, role: "free" | "depth", surroundings: Surroundings): boolean {
+  let position = locate(factor[role], Position.lanes(2)).plus(factor.offset);
+  for (let term = factor.source; term.kind === "view" && !surroundings.place(term); term = term.source)
+    position = locate(term.layout.axes, position).plus(term.layout.offset);
+  return position.laneStride === 1;
+}

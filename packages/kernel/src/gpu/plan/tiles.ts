@@ -1,0 +1,125 @@
+// Plans a contraction. A workgroup computes one tile of the result, and each of its invocations a few quads of
+// rows by a few quads of columns. A long sum with a small result is cut into parts, to have tiles enough.
+import { countOf, startsDynamic } from "../../indexing/axes.ts";
+import { divisorNear } from "../../indexing/divisors.ts";
+import { multiply, type Product, sumOfProducts } from "../../terms/products.ts";
+import { reduce } from "../../terms/reductions.ts";
+import type { Extent, Factor, Term } from "../../terms/term.ts";
+import type { Terms } from "../../terms/terms.ts";
+import { powerAbove, QUAD } from "../target.ts";
+
+/** A tile's rows, or its columns. */
+export interface Side {
+  readonly invocations: number;
+  /** How many quads each of them takes. */
+  readonly quads: number;
+}
+
+export interface Tiling {
+  readonly rows: Side;
+  readonly columns: Side;
+  /** How many workgroups the whole product takes. */
+  readonly tiles: number;
+}
+
+/** Two waves on most GPUs, and one on the rest. */
+const INVOCATIONS = 64;
+/** Keeps both operands' stretches within 12 KiB. */
+const WIDEST = 128;
+/** A large GPU has about this many cores. With fewer tiles, smaller ones are faster although they load more. */
+const ENOUGH_TILES = 96;
+/** The shortest sum that is worth a part of its own, and the longest that one invocation should run. */
+const SHORTEST_PART = 256;
+const LONGEST_PART = 2 ** 14;
+/** A matrix of this many sums has nothing for a workgroup to share. */
+const TINY = 32;
+const LIKELY_ROWS = 256;
+
+export function widthOf({ invocations, quads }: Side): number {
+  return invocations * quads * QUAD;
+}
+
+/** The first of 64×64, 64×32 and 32×32 that fills the device, bent to fit a narrow result. */
+export function tilingFor(left: Factor, columnCount: number): Tiling {
+  const [matrices, rowCount] = [left.batch, left.free].map(
+    (axes) => countOf(axes) * (startsDynamic(axes) ? LIKELY_ROWS : 1),
+  );
+  const candidates = [
+    [2, 2],
+    [2, 1],
+    [1, 1],
+  ].map(([rowQuads, columnQuads]): Tiling => {
+    const most = (count: number, quads: number): number =>
+      Math.min(powerAbove(count / (quads * QUAD)), WIDEST / (quads * QUAD));
+    const down = Math.min(
+      most(rowCount, rowQuads),
+      INVOCATIONS / Math.min(8, most(columnCount, columnQuads)),
+    );
+    const rows = { invocations: down, quads: rowQuads };
+    const columns = {
+      invocations: Math.min(most(columnCount, columnQuads), INVOCATIONS / down),
+      quads: columnQuads,
+    };
+    const tiles = matrices * Math.ceil(rowCount / widthOf(rows)) * Math.ceil(columnCount / widthOf(columns));
+    return { rows, columns, tiles };
+  });
+  const areaOf = ({ rows, columns, tiles }: Tiling): number => tiles * widthOf(rows) * widthOf(columns);
+  const smallest = candidates[candidates.length - 1];
+  const suits = (it: Tiling): boolean =>
+    it.tiles >= ENOUGH_TILES &&
+    it.rows.invocations * it.columns.invocations === INVOCATIONS &&
+    areaOf(it) <= 1.15 * areaOf(smallest);
+  return candidates.find(suits) ?? smallest;
+}
+
+export function planProduct(terms: Terms, product: Product, extent: Extent): Term {
+  const { left, right, length } = product;
+  const [rows, columns] = [left.free, right.free].map(countOf);
+  const isAddressable = extent.size * countOf(left.depth) <= 2 ** 30;
+  if (!length && isAddressable && (rows === 1 || rows * columns <= TINY))
+    return sumOfProducts(terms, product);
+  const tiling = tilingFor(left, columns);
+  const parted = length ? undefined : inParts(terms, product, tiling);
+  const tile = { rows: tiling.rows.quads * QUAD, vectors: tiling.columns.quads, lanes: QUAD };
+  return (
+    parted ??
+    terms.make(left.source.dtype, extent, {
+      kind: "product",
+      left,
+      bands: [{ right, columns, tile }],
+      depthLength: startsDynamic(left.depth) ? length : undefined,
+    })
+  );
+}
+
+/** Sums stretches of the outermost summed axis as a batch, and then adds them. */
+function inParts(terms: Terms, { left, right }: Product, { tiles }: Tiling): Term | undefined {
+  const depth = countOf(left.depth);
+  const idle = tiles < ENOUGH_TILES / 2 ? Math.min((4 * ENOUGH_TILES) / tiles, depth / SHORTEST_PART) : 1;
+  const wanted = Math.max(idle >= 4 ? idle : 1, depth / LONGEST_PART);
+  if (wanted <= 1) return undefined;
+  const { size } = left.depth[0];
+  const ideal = Math.max(1, Math.floor(size / Math.max(2, wanted)));
+  const even = divisorNear(size, ideal, 1.5, (it) => Number((it * (depth / size)) % QUAD !== 0));
+  const each = even ?? ideal;
+  const parts = Math.floor(size / each);
+  const stretches = (first: number, count: number, extent: number): Term => {
+    const cut = (factor: Factor): Factor => {
+      const [{ stride }, ...inner] = factor.depth;
+      return {
+        ...factor,
+        offset: factor.offset + first * stride,
+        batch: [{ size: count, stride: stride * extent }, ...factor.batch],
+        depth: [{ size: extent, stride }, ...inner],
+      };
+    };
+    return multiply(terms, { left: cut(left), right: cut(right) });
+  };
+  const partial = stretches(0, parts, each);
+  const head = reduce(terms, partial, "sum", [
+    { size: parts, reduced: true },
+    { size: partial.size / parts, reduced: false },
+  ]);
+  const rest = size - parts * each;
+  return rest === 0 ? head : terms.binary("add", head, stretches(parts * each, 1, rest));
+}
