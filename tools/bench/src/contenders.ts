@@ -33,6 +33,11 @@ const jaxJs = (...flags: string[]): Contender => ({
   command: () => [programOf("env-node24"), besideSource("jax-js/main.ts"), ...flags],
 });
 
+const tfjs = (way: string): Contender => ({
+  command: () => [...WEFT, besideSource("tfjs/main.ts"), way],
+  variables: { WEFT_BACKEND: "native" },
+});
+
 export const CONTENDERS = {
   weft: weftOn("native"),
   jax: python("env-jax", "jax_peer.py"),
@@ -43,6 +48,9 @@ export const CONTENDERS = {
   "weft-cpu": weftOn("cpu"),
   "jaxjs-single": jaxJs(),
   "jaxjs-threads": jaxJs("--threads"),
+  "tfjs-wasm": { ...tfjs("wasm"), lacks: ["cnn"] },
+  "tfjs-weft": tfjs("weft"),
+  "tfjs-compiled": tfjs("compiled"),
 } as const satisfies Record<string, Contender>;
 
 export type ContenderName = keyof typeof CONTENDERS;
@@ -65,7 +73,13 @@ export const SUITES = {
   shapes: { subjects: ["weft"], peers: ["jax", "torch-eager"], workloads: SHAPE_WORKLOADS },
   cpu: {
     subjects: ["weft-cpu"],
-    peers: ["jaxjs-single", "jaxjs-threads"],
+    peers: ["jaxjs-single", "jaxjs-threads", "tfjs-wasm"],
+    workloads: MAIN_WORKLOADS,
+    unaveraged: ["collatz", "call"],
+  },
+  tfjs: {
+    subjects: ["tfjs-compiled", "tfjs-weft"],
+    peers: ["tfjs-wasm"],
     workloads: MAIN_WORKLOADS,
     unaveraged: ["collatz", "call"],
   },

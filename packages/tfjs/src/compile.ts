@@ -1,0 +1,92 @@
+// `compile`: `jit`, for functions written in TensorFlow.js.
+import * as tf from "@tensorflow/tfjs-core";
+import { allow, factsOf, journal, messageOf } from "@weft/core";
+import { isTensor, jit, type JitOptions, type Tensor } from "@weft/tensor";
+import { flatten, isTracing, isWeak, op, plain, refuse, unflatten } from "@weft/tensor/internal";
+import { BACKEND_NAME } from "./backend/backend.ts";
+import { isTapeRefusal } from "./tracing/gradients.ts";
+import { closeSession, currentSession, type Mode } from "./tracing/session.ts";
+import "./tracing/wrapper.ts";
+
+export type CompileOptions = JitOptions;
+
+const isTracedNumber = (value: unknown): value is Tensor => isTensor(value) && isWeak(value);
+
+const checkArguments = op("compile", jit);
+
+function onWeftBackend<Result>(body: () => Result): Result {
+  const before = tf.getBackend() as string | undefined;
+  if (before === BACKEND_NAME) return body();
+  // Both have started, so each switch is over before its promise is returned.
+  void tf.setBackend(BACKEND_NAME);
+  try {
+    return body();
+  } finally {
+    if (before) void tf.setBackend(before);
+  }
+}
+
+/** What an op of TensorFlow.js says of a number that the graph computes is no help. */
+function explained(error: unknown): unknown {
+  if (!/must be a Tensor or TensorLike, but got 'Tensor'|^values passed to tensor/.test(messageOf(error)))
+    return error;
+  return refuse(
+    `An op of TensorFlow.js was given a Weft tensor, or a number that is known only at run time: ${messageOf(error)}.`,
+    "Make it a tf.Tensor with fromWeft(x).",
+  );
+}
+
+function record(body: () => unknown, args: readonly unknown[], mode: Mode): unknown {
+  const session = currentSession();
+  if (!session) return tf.tidy(body as () => tf.TensorContainer);
+  session.mode = mode;
+  // TensorFlow.js takes plain numbers only. Reading a traced one makes `jit` trace again with its value.
+  flatten(args, isTracedNumber).leaves.forEach(plain);
+  try {
+    return onWeftBackend(body);
+  } catch (error) {
+    throw explained(error);
+  } finally {
+    const lasting = [...session.variables.keys()].find((variable) => !session.hasDisposed(variable));
+    if (lasting) journal.tracer?.cannotRepeat?.("it makes a tf.Variable, and does not dispose of it");
+  }
+}
+
+/** `jit` gives numbers back as tensors of Weft's. */
+function withPlainNumbers(result: unknown): unknown {
+  if (typeof result !== "object" || result instanceof tf.Tensor) return result;
+  const { leaves, structure } = flatten(result, isTracedNumber);
+  return leaves.length === 0 ? result : unflatten(structure, leaves.map(plain));
+}
+
+/**
+ * A function that does what `fn` does, as one compiled graph. Like `tidy`, it leaves behind only the tensors that
+ * it returns or keeps.
+ */
+export function compile<Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+  options?: CompileOptions,
+): (...args: Args) => Result {
+  const { name } = checkArguments(fn, options);
+  const mode = { differentiatesGraph: false, isConverted: factsOf(fn).kind === "converted", isCompile: true };
+  const traced = function (this: unknown, ...args: Args): unknown {
+    return record(() => fn.apply(this, args), args, mode);
+  };
+  const run = jit(allow(traced), { ...options, name }) as typeof traced;
+  const compiled = function (this: unknown, ...args: Args): Result {
+    if (isTracing()) return onWeftBackend(() => fn.apply(this, args));
+    // A gradient that is being taken around the call must see its ops.
+    if (tf.engine().isTapeOn()) return fn.apply(this, args);
+    try {
+      const result = run.apply(this, args);
+      closeSession(true);
+      return withPlainNumbers(result) as Result;
+    } catch (error) {
+      closeSession(false);
+      if (mode.differentiatesGraph || !isTapeRefusal(error)) throw error;
+      mode.differentiatesGraph = true;
+      return compiled.apply(this, args);
+    }
+  };
+  return allow(Object.defineProperties(compiled, { name: { value: name }, length: { value: fn.length } }));
+}
