@@ -28,7 +28,10 @@ async function bundle(file: string, options: BuildOptions = {}) {
     absWorkingDir: import.meta.dirname,
   });
   expect(built.warnings).toEqual([]);
-  return { script: built.outputFiles[0].text, inputs: Object.keys(built.metafile.inputs) };
+  return {
+    script: built.outputFiles[0].text,
+    inputs: Object.keys(Object.values(built.metafile.outputs)[0].inputs),
+  };
 }
 
 async function open(context: TestContext, script: string, headers: Record<string, string>) {
@@ -72,9 +75,10 @@ test.for([
   expect(complaints).toEqual([]);
 });
 
-test("a small page trains, even where its policy forbids workers", async (context) => {
+test("a page leaves out the converter and the data package, and trains even where its policy forbids workers", async (context) => {
   const { script, inputs } = await bundle("training-page.ts", { minify: true, plugins: [weft()] });
-  expect(inputs.filter((path) => /babel|koffi|tensorflow/.test(path))).toEqual([]);
+  expect(inputs).toContainEqual(expect.stringContaining("cpu/dist"));
+  expect(inputs.filter((path) => /babel|koffi|tensorflow|zip\.js|data\/dist/.test(path))).toEqual([]);
 
   const policy = { "Content-Security-Policy": "default-src 'self' 'wasm-unsafe-eval'" };
   const { page, complaints } = await open(context, script, { ...ISOLATED, ...policy });
