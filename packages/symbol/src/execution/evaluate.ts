@@ -2,6 +2,7 @@
 // overloads as converted tensor code does, and so mean the same.
 import {
   ArgumentError,
+  cursor,
   type Fork,
   type Loop,
   type PartialShape,
@@ -39,10 +40,17 @@ export function evaluate(
       if (node.regions.length === 0) return apply(node, valueOf, mode, shapes.outputsOf(node));
       return (isA(node, "if") ? branch : loop)(node, node.inputs.map(valueOf), mode);
     };
-    values.set(
-      node,
-      blaming(() => `In ${describeNode(node)}`, compute),
-    );
+    // A traced primitive keeps its layer's name, for profiles, summaries and exported models.
+    const { scope } = cursor;
+    if (engine().isTracing) cursor.scope = scope ? `${scope}/${node.name}` : node.name;
+    try {
+      values.set(
+        node,
+        blaming(() => `In ${describeNode(node)}`, compute),
+      );
+    } finally {
+      cursor.scope = scope;
+    }
   }
   return heads.map(valueOf);
 }

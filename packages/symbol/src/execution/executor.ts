@@ -108,6 +108,11 @@ export class Executor<Tensor extends TensorType = TensorType> implements Disposa
     return namesWith(this.#graph, "argument", "auxiliary").filter((name) => !this.#bound.has(name));
   }
 
+  /** The names of what `forward` gives. */
+  listOutputs(): string[] {
+    return this.#graph.heads.map(outputName);
+  }
+
   /** The outputs, in the order of `listOutputs`. An input may also stand in for something that is bound. */
   forward(inputs?: Values<Tensor>, options?: CallOptions): Tensor[] {
     const [all, training] = this.#prepare("forward", inputs, options);
