@@ -49,9 +49,10 @@ function listedIn(manifest: string): string[] {
   }
   if (field === undefined) return [];
   const isObject = typeof field === "object" && field !== null && !Array.isArray(field);
-  const { plugins = [], ...others } = (isObject ? field : { plugins: null }) as { plugins?: unknown };
+  // The converter reads, and checks, the rest of the field.
+  const { plugins = [] } = (isObject ? field : { plugins: null }) as { plugins?: unknown };
   const isName = (name: unknown): name is string => typeof name === "string" && name !== "";
-  if (Array.isArray(plugins) && plugins.every(isName) && Object.keys(others).length === 0) return plugins;
+  if (Array.isArray(plugins) && plugins.every(isName)) return plugins;
   throw new Refusal(
     `The "weft" field of ${manifest} is ${JSON.stringify(field)}.\n` +
       'Write it as { "plugins": ["a-package", "./a/file.js"] }.',

@@ -1,7 +1,7 @@
 // Traces a function or a bound symbol, and gives the model its names, its weights and, if asked, its state.
 import { allow, ArgumentError, type Graph, type HostArray, type Shape, writeFileDurably } from "@weft/core";
 import { type SavedGraph, type SavedTree, simplify, withoutPrints } from "@weft/graph";
-import type { Executor } from "@weft/symbol";
+import { type Executor, isSymbol } from "@weft/symbol";
 import { type Tensor, zeros } from "@weft/tensor";
 import { describe, op, readChoice, readOptions, recordFunction } from "@weft/tensor/internal";
 import { graphToOnnx, type OnnxModel } from "./graph.ts";
@@ -94,6 +94,11 @@ function start(
   given?: ExportOptions,
 ): Promise<ExportedModel> {
   const options = readExportOptions(caller, given);
+  if (isSymbol(source)) {
+    throw new ArgumentError(`${caller}: this symbol has no weights yet.`, {
+      fix: "Export symbol.bind(params).",
+    });
+  }
   if (!isExecutor(source)) {
     return recordFunction(caller, source, examples as unknown[]).then((saved) => translate(saved, options));
   }

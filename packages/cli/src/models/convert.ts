@@ -77,7 +77,7 @@ export async function convert(
   if (format === "onnx") return reportOnnx(targets[0], await saveOnnx(targets[0], executor, examples));
 
   const forward = allow((inputs: Record<string, Tensor>) => executor.forward(inputs));
-  await saveFunction(targets[0], forward, [examples]);
+  await saveFunction(targets[0], Object.defineProperty(forward, "name", { value: ownStem }), [examples]);
   await saveTensors(targets[1], checkpoint.params);
   const inputs = names.map((name) => `${name}: ${formatType(examples[name])}`).join(", ");
   console.log(printable(`Wrote ${targets[0]}, which takes { ${inputs} }`));

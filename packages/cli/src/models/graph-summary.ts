@@ -56,7 +56,9 @@ function flopsOf(node: Node): number {
 
 function runsOf(nodes: readonly Node[]): Node[][] {
   const keyOf = (node: Node): string | undefined =>
-    "regions" in node || !(node.site ?? node.scope) ? undefined : JSON.stringify([node.scope, node.site]);
+    "regions" in node || !(node.site ?? node.scope)
+      ? undefined
+      : JSON.stringify([node.scope, node.site && formatSite(node.site)]);
   const runs: Node[][] = [];
   let last: string | undefined;
   for (const node of nodes.filter(({ op }) => op !== "constant")) {
@@ -108,7 +110,7 @@ export function summarizeGraph(title: string, { graph, weights, result }: SavedG
       details.primitives = run.map(({ op }) => op).join(", ");
       const layer = {
         name,
-        op: site?.callee ?? costliest.op,
+        op: costliest.site?.callee ?? costliest.op,
         outputs: typesOf(node.outputs),
         flops,
         group,
