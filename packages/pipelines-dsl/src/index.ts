@@ -7,6 +7,7 @@ export type { Duration, TaskSettings } from "./components/settings.ts";
 export type { FallibleTask, Task } from "./components/task.ts";
 export * from "./explicit.ts";
 export * from "./graph-component.ts";
+export { loadComponent, type LoadOptions, loadPipelineSpec } from "./load.ts";
 export * from "./pipeline.ts";
 export { type Artifact, artifact, type ArtifactPort, Dataset, Metrics, Model } from "./types/artifacts.ts";
 export { InconsistentTypeError } from "./types/compatibility.ts";

@@ -23,6 +23,31 @@ function method(name: string): Pure {
   };
 }
 
+/**
+ * Any value as text that no target reads anything into: JSON with no `{{` and no `$` in it. An absent value is no
+ * text at all, and an infinite number is one too large to be anything else.
+ */
+export function box(value: unknown): string {
+  if (value === undefined) return "";
+  if (typeof value === "string") {
+    return JSON.stringify(value).replace(/[{}$]/g, (one) => `\\u00${one.charCodeAt(0).toString(16)}`);
+  }
+  if (Number.isNaN(value)) throw new TypeError("NaN cannot pass from one task to another");
+  if (typeof value !== "object" || value === null) return String(value).replace("Infinity", "1e999");
+  if (Array.isArray(value)) return `[${value.map((item) => box(item ?? null)).join()}]`;
+  const fields = Object.entries(value).filter(([, field]) => field !== undefined);
+  return `{${fields.map(([key, field]) => `${box(key)}:${box(field)}`).join()}}`;
+}
+
+/** The reverse of `box`. Text that is no JSON, as a person may type for an argument, is that string. */
+export function unbox(text: string | undefined): unknown {
+  try {
+    return text ? JSON.parse(text) : undefined;
+  } catch {
+    return text;
+  }
+}
+
 const FUNCTIONS = new Map<string, Pure>([
   ...MATH.map((name): [string, Pure] => [`Math.${name}`, Reflect.get(Math, name) as Pure]),
   ...METHODS.map((name): [string, Pure] => [`.${name}`, method(name)]),
@@ -42,6 +67,11 @@ const FUNCTIONS = new Map<string, Pure>([
     "JSON.parse": JSON.parse,
     typeof: (value: unknown) => typeof value,
     "Array.isArray": Array.isArray,
+    "Object.fromEntries": Object.fromEntries,
+    box,
+    unbox,
+    boxEach: (items: unknown[]) => items.map(box),
+    unboxEach: (texts: string[]) => texts.map(unbox).filter((item) => item !== undefined),
     items: (iterable: Iterable<unknown>) => [...iterable],
     unwrap: (wrappers: { value?: unknown }[]) => wrappers.map(({ value }) => value),
     range: (length: number) => Array.from({ length }, (_, at) => at),

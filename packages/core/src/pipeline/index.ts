@@ -2,6 +2,6 @@ export * from "./definition.ts";
 export * from "./errors.ts";
 export * from "./evaluate.ts";
 export * from "./expression.ts";
-export { isPipelineFunction } from "./functions.ts";
+export { box, isPipelineFunction, unbox } from "./functions.ts";
 export * from "./parameters.ts";
 export * from "./spec.ts";

@@ -5,7 +5,15 @@ import { own } from "../names.ts";
 import { checkOptions, NAME } from "../options.ts";
 import { requireNoCatch } from "../tracing/exit.ts";
 import { doneTerm, refuse, type TaskDraft, Trace } from "../tracing/scope.ts";
-import { binaryTerm, getTerm, sourcesOf, sourceTerm, type Term } from "../tracing/term.ts";
+import {
+  binaryTerm,
+  chooseTerm,
+  getTerm,
+  NOTHING,
+  sourcesOf,
+  sourceTerm,
+  type Term,
+} from "../tracing/term.ts";
 import { PipelineValue, present, recordPrototypes, termOf } from "../tracing/values.ts";
 import { inconsistency, InconsistentTypeError, isCompatible } from "../types/compatibility.ts";
 import { isSchema, issuesOf, type Ports } from "../types/ports.ts";
@@ -89,9 +97,7 @@ class TaskHandle {
         "Call allowFailure() on it first.",
       );
     }
-    return new PipelineValue(
-      binaryTerm("===", getTerm(termOf(this.done), "state", STRING), termOf("SUCCEEDED")),
-    );
+    return new PipelineValue(hasSucceeded(termOf(this.done)));
   }
 }
 allow(TaskHandle);
@@ -109,11 +115,20 @@ function draftOf(
   );
 }
 
+function hasSucceeded(status: Term): Term {
+  return binaryTerm("===", getTerm(status, "state", STRING), termOf("SUCCEEDED"));
+}
+
 function outputsOf(task: TaskDraft, types: ReadonlyMap<string, ValueType>): object {
-  const values = [...types].map(([name, type]) => [
-    name,
-    present(sourceTerm({ kind: "output", task, name }, task.mayFail ? { ...type, mayBeAbsent: true } : type)),
-  ]);
+  const values = [...types].map(([name, type]) => {
+    const output = sourceTerm(
+      { kind: "output", task, name },
+      task.mayFail ? { ...type, mayBeAbsent: true } : type,
+    );
+    // Kubeflow has no absent artifact, so the task's status says whether there is one.
+    const isGuarded = task.mayFail && holdsArtifacts(type);
+    return [name, present(isGuarded ? chooseTerm(hasSucceeded(doneTerm(task)), output, NOTHING) : output)];
+  });
   return journal.created(Object.fromEntries(values) as object);
 }
 
