@@ -125,18 +125,19 @@ export function schedule(body: Body, successions: Successions, circumstances: Ci
     );
     const bodies = bodiesOf(action).map((nested) => schedule(nested, inner, circumstances));
     // A check comes as soon as it can, so that it holds up neither a fusion nor an update in place.
-    const needs = [lastAction, ...inputsOf(action).map((input) => makers.get(input))].filter(
-      (it) => it !== undefined,
-    );
-    const step = (lastAction = open(action, action.kind === "check" ? latest(needs) : ++clock, bodies));
+    // A branch with no outputs is a check too, as a rule.
     const outputs = outputsOf(action);
+    const isCheck = action.kind === "check" || (action.kind === "branch" && outputs.length === 0);
+    const inputs = [...inputsOf(action), ...bodies.flatMap(outerReads)];
+    const needs = [lastAction, ...inputs.map((input) => makers.get(input))].filter((it) => it !== undefined);
+    const step = (lastAction = open(action, isCheck ? latest(needs) : ++clock, bodies));
     for (const made of [action, ...outputs]) makers.set(made, step);
     const canFail =
       bodies.length === 0 ||
       (action.kind === "loop" && target.interruptible === true) ||
       outputs.some(({ length }) => length) ||
       bodies.some((it) => it.steps.some((s) => s.canFail));
-    note(step, [...inputsOf(action), ...bodies.flatMap(outerReads)], canFail);
+    note(step, inputs, canFail);
   }
 
   for (const item of body.items) {
