@@ -2,13 +2,19 @@ import {
   type Backend,
   backend,
   BackendError,
+  bytesOf,
   type CompileOptions,
   DTYPES,
   type Executable,
+  faultError,
   type Graph,
   type HostArray,
   Logger,
+  MAX_ELEMENTS,
   type PureOperation,
+  type Region,
+  regionsOf,
+  sizeOf,
   type TensorType,
 } from "@weft/core";
 import { applyEagerly, lower } from "@weft/kernel";
@@ -28,11 +34,6 @@ export class CpuBackend implements Backend<CpuBuffer> {
     this.#logger = logger;
   }
 
-  /** How many threads share its work: 1 in a page that is not cross-origin isolated. */
-  get threads(): number {
-    return this.#started.runtime.features.threads;
-  }
-
   start(): void {
     if (this.#parts) return;
     const runtime = new Runtime(this.#logger);
@@ -49,6 +50,7 @@ export class CpuBackend implements Backend<CpuBuffer> {
 
   compile(graph: Graph, options: CompileOptions = {}): Executable<CpuBuffer> {
     const { runtime } = this.#started;
+    requireCountable(graph);
     return new CpuExecutable(runtime, lower(graph, runtime.target, options), options);
   }
 
@@ -64,5 +66,16 @@ export class CpuBackend implements Backend<CpuBuffer> {
   get #started(): { readonly runtime: Runtime; readonly device: CpuDevice } {
     if (this.#parts) return this.#parts;
     throw new BackendError("The cpu backend has not been started.", { fix: "Call its start() first." });
+  }
+}
+
+/** Indices have 32 bits here, so even a tensor that is fused away must be within the limit. */
+function requireCountable({ nodes }: Region): void {
+  for (const node of nodes) {
+    regionsOf(node).forEach(requireCountable);
+    for (const { type } of node.outputs) {
+      const size = Math.abs(sizeOf(type.shape));
+      if (size > MAX_ELEMENTS) throw faultError(node, "memory", size, bytesOf(type.dtype));
+    }
   }
 }

@@ -93,3 +93,8 @@ test("a list that outgrows the memory is an error, and its room is given back", 
     expect(collect(tensor(6)).item()).toBe(6 * MEBIBYTE);
   }
 });
+
+test("a tensor that 32 bits cannot count is refused, although it would never be stored", () => {
+  const pairs = jit((x: Tensor) => sum(x.reshape([-1, 1]) + x));
+  expect(() => pairs(ones([70_000]))).toThrow(/no room for 4900000000 elements.*\n.*memory\.test\.ts/);
+});

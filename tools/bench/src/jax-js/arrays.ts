@@ -6,6 +6,11 @@ import { Draws } from "../workloads/draws.ts";
 /** Reads a result: at once, or by waiting, which is the only way that uses jax-js's threads. */
 export type Read = (array: np.Array) => ArrayLike<number> | Promise<ArrayLike<number>>;
 
+// The types that jax-js declares for these name Float16Array, which this project's library lacks.
+export const readNow = (array: np.Array): ArrayLike<number> => array.dataSync() as ArrayLike<number>;
+export const readLater = (array: np.Array): Promise<ArrayLike<number>> =>
+  array.data() as Promise<ArrayLike<number>>;
+
 export type Workload = (read: Read) => Call | AsyncCall;
 
 export function arrayOf(values: Float32Array | Int32Array, shape: number[]): np.Array {

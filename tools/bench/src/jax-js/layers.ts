@@ -1,7 +1,7 @@
 // The parts that the jax-js networks are made of, and their training step.
 import { blockUntilReady, jit, nn, numpy as np, tree, valueAndGrad } from "@jax-js/jax";
 import type { AsyncCall } from "../timing.ts";
-import { arrayOf, Source } from "./arrays.ts";
+import { arrayOf, readLater, Source } from "./arrays.ts";
 
 /** It consumes `x`, and only borrows the parameters. */
 export type Layer = (x: np.Array, parameters: readonly np.Array[]) => np.Array;
@@ -75,7 +75,7 @@ export class Model extends Source {
       const { next, loss } = step(state, arrayOf(Float32Array.of(rate), []), x.ref, labels.ref);
       // It computes only what is asked for, and the loss does not need the update.
       state = await blockUntilReady(next);
-      return loss.data();
+      return readLater(loss);
     };
   }
 }

@@ -1,7 +1,7 @@
 // The workloads with control flow. jax-js compiles none, so JavaScript loops around a compiled body.
 import { jit, numpy as np, tree } from "@jax-js/jax";
 import { tabulated } from "../workloads/draws.ts";
-import { arrayOf, type Workload } from "./arrays.ts";
+import { arrayOf, readNow, type Workload } from "./arrays.ts";
 
 const SIDE = 256;
 
@@ -60,10 +60,10 @@ export const collatz: Workload = () => {
     for (let start = 1; start <= 1000; start++) {
       const first = whole(start);
       let walk = { n: first.ref, steps: total, goesOn: first.notEqual(1) };
-      while (walk.goesOn.dataSync()[0]) walk = advance(walk.n, walk.steps);
+      while (readNow(walk.goesOn)[0]) walk = advance(walk.n, walk.steps);
       walk.n.dispose();
       total = walk.steps;
     }
-    return total.dataSync();
+    return readNow(total);
   };
 };

@@ -10,12 +10,13 @@ const { defaultDevice, init } = await import("@jax-js/jax");
 await init("wasm");
 defaultDevice("wasm");
 
+const { readLater, readNow } = await import("./arrays.ts");
 const workloads: Partial<Record<WorkloadName, Workload>> = {
   ...(await import("./networks.ts")),
   ...(await import("./loops.ts")),
 };
 const workload = workloads[requestedWorkload()];
 if (!workload) throw new Error(`There is no ${requestedWorkload()} for jax-js.`);
-await serve(workload((array) => (hasThreads ? array.data() : array.dataSync())));
+await serve(workload(hasThreads ? readLater : readNow));
 // Its workers cannot be stopped.
 process.exit();

@@ -2,7 +2,7 @@
 import { blockUntilReady, jit, nn, numpy as np, tree, valueAndGrad } from "@jax-js/jax";
 import type { Call } from "../timing.ts";
 import { tabulated } from "../workloads/draws.ts";
-import { arrayOf, type Read, Source, type Workload } from "./arrays.ts";
+import { arrayOf, type Read, readLater, readNow, Source, type Workload } from "./arrays.ts";
 import { filled, gelu, inSequence, type Layer, layerNorm, Model, relu } from "./layers.ts";
 
 function compiled(read: Read, inputs: np.Array[], compute: (...inputs: np.Array[]) => np.Array): Call {
@@ -95,7 +95,7 @@ export const lstm: Workload = () => {
   return async () => {
     const [loss, [ofWeight, ofBias]] = await blockUntilReady(lossAndGrad(tree.ref(gates), sequence.ref));
     tree.dispose([loss, ofBias]);
-    return ofWeight.data();
+    return readLater(ofWeight);
   };
 };
 
@@ -111,9 +111,5 @@ export const call: Workload = () => {
     tabulated([8], (position) => position),
     [8],
   );
-  return compiled(
-    (array) => array.dataSync(),
-    [counting],
-    (x) => x.mul(2).add(1),
-  );
+  return compiled(readNow, [counting], (x) => x.mul(2).add(1));
 };
