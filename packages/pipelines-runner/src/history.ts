@@ -29,6 +29,8 @@ export type TaskHistory = Omit<TaskEvent, "kind" | "key" | "startedAt" | "worker
   Partial<Pick<TaskEvent, "startedAt" | "worker">> & {
     /** It is there only if the task printed something. */
     readonly logFile: string;
+    /** A command's standard output alone. A function's two streams are one, so it has no such file. */
+    readonly stdoutFile: string;
   };
 
 export interface RunHistory extends RunSummary {
@@ -91,6 +93,7 @@ export function readRun(id: string, options: { readonly store?: string } = {}): 
       cached,
       error,
       logFile: run.logFile(path),
+      stdoutFile: run.stdoutFile(path),
     };
   });
   const outputs = withPaths(ending?.outputs ?? {}, store);

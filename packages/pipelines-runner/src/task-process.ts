@@ -9,6 +9,8 @@ import type { Replies, Reply, Request, Requests } from "./processes/protocol.ts"
 // A task may replace these.
 const writers = [process.stdout, process.stderr].map((stream) => stream.write.bind(stream));
 const send = process.send?.bind(process);
+// Through one pipe, a task's messages and errors stay in their order.
+process.stderr.write = writers[0];
 
 let pipeline: BuiltPipeline;
 let environment: NodeJS.ProcessEnv;
@@ -65,6 +67,14 @@ function openHandles(): number {
     .length;
 }
 
+/** Frames in Node and in the pipeline packages say nothing about the user's error. */
+function withoutOwnFrames(text: string): string {
+  return text.replace(
+    /\n +at .*(?:node:internal|[/\\]pipelines-(?:dsl|runner)[/\\](?:dist|src)[/\\]).*?( \{)?$/gm,
+    "$1",
+  );
+}
+
 async function serve(request: Request): Promise<void> {
   const before = openHandles();
   let isSpent = false;
@@ -85,7 +95,7 @@ async function serve(request: Request): Promise<void> {
   } catch (error) {
     const isExplained = error instanceof WeftError;
     if (request.kind === "run" || !isExplained)
-      writers[1](`${isExplained ? error.message : inspect(error)}\n`);
+      writers[0](`${isExplained ? error.message : withoutOwnFrames(inspect(error))}\n`);
     outcome = {
       error: error instanceof Error && !isExplained ? `${error.name}: ${error.message}` : messageOf(error),
     };

@@ -121,7 +121,7 @@ async function follow(
       const fix = `It may still be going: attach to it again with --resume ${run.id}.`;
       throw new PipelineError(`Lost touch with the run: ${messageOf(cause)}.`, { fix, site: null, cause });
     }
-    problem = rootCause(cause) ?? cause.message;
+    problem = rootCause(cause.cause) ?? cause.message;
   } finally {
     clearInterval(poll);
     signal?.removeEventListener("abort", cancel);

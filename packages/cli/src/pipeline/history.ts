@@ -3,14 +3,15 @@ import { ArgumentError } from "@weft/core/environment";
 import { listRuns, readRun, type RunHistory, type TaskHistory } from "@weft/pipelines-runner";
 import { readFrom, Store } from "@weft/pipelines-runner/internal";
 import { setTimeout } from "node:timers/promises";
-import { elapsed, lineOf, printable, shortened, tally, timeOf } from "./text.ts";
+import { formatTable } from "../table.ts";
+import { elapsed, lineOf, printableLines, shortened, tally, timeOf } from "./text.ts";
 
 interface StoreFlags {
   readonly store?: string;
 }
 
 export type RunsFlags = StoreFlags & { readonly limit?: number; readonly json?: boolean };
-export type LogsFlags = StoreFlags & { readonly follow?: boolean };
+export type LogsFlags = StoreFlags & { readonly follow?: boolean; readonly stdout?: boolean };
 export type ReportFlags = StoreFlags & { readonly html?: string };
 
 const POLL_MS = 300;
@@ -22,7 +23,7 @@ export function runs(
 ): void {
   if (id !== undefined) {
     const run = readRun(id, { store });
-    return console.log(json ? JSON.stringify(run) : printable(describe(run)));
+    return console.log(json ? JSON.stringify(run) : printableLines(describe(run)));
   }
   const found = listRuns({ store, limit });
   if (json) return console.log(JSON.stringify(found));
@@ -46,16 +47,7 @@ export function runs(
       ),
     ]),
   ];
-  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
-  for (const row of rows)
-    console.log(
-      printable(
-        row
-          .map((cell, at) => cell.padEnd(widths[at]))
-          .join("  ")
-          .trimEnd(),
-      ),
-    );
+  console.log(formatTable(rows));
 }
 
 function describe(run: RunHistory): string {
@@ -73,7 +65,7 @@ function describe(run: RunHistory): string {
 export async function logs(
   id: string,
   name: string | undefined,
-  { store, follow }: LogsFlags,
+  { store, follow, stdout }: LogsFlags,
 ): Promise<void> {
   // The reader has had enough, as `head` soon has.
   process.stdout.on("error", () => process.exit());
@@ -83,11 +75,14 @@ export async function logs(
   let shown: { path: string; endsLine: boolean } | undefined;
   for (let run = readRun(id, { store }); ; run = readRun(run.id, { store })) {
     const tasks = select(run.tasks, name);
-    for (const { path, logFile } of tasks) {
-      for (let bytes; (bytes = readFrom(logFile, offsets.get(path) ?? 0, CHUNK_BYTES)).length > 0;) {
+    for (const { path, logFile, stdoutFile } of tasks) {
+      for (
+        let bytes;
+        (bytes = readFrom(stdout ? stdoutFile : logFile, offsets.get(path) ?? 0, CHUNK_BYTES)).length > 0;
+      ) {
         const isAlone = name !== undefined && tasks.length === 1;
         if (!isAlone && shown?.path !== path)
-          await write(`${shown?.endsLine === false ? "\n" : ""}==> ${printable(path)} <==\n`);
+          await write(`${shown?.endsLine === false ? "\n" : ""}==> ${printableLines(path)} <==\n`);
         await write(bytes);
         shown = { path, endsLine: bytes.at(-1) === 0x0a };
         offsets.set(path, (offsets.get(path) ?? 0) + bytes.length);

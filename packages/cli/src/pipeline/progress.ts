@@ -1,7 +1,7 @@
 // A run's progress, on standard error. A log gets a line as each task starts and ends. A terminal gets the lines of
 // those that have ended, and under them a block that is redrawn, with those that are running.
 import type { RunEvent, RunResult, TaskEvent } from "@weft/pipelines-runner";
-import { duration, lineOf, printable, shortened, tally } from "./text.ts";
+import { duration, lineOf, printableLines, shortened, tally } from "./text.ts";
 
 const REDRAW_MS = 100;
 const MOST_SHOWN = 8;
@@ -23,10 +23,10 @@ export class Progress {
   }
 
   take(event: RunEvent): void {
-    if (event.kind === "warning") return this.say(`weft: ${printable(event.message)}`);
+    if (event.kind === "warning") return this.say(`weft: ${printableLines(event.message)}`);
     if (this.#quiet) return;
     if (event.kind === "start") {
-      this.say(printable(`Running ${event.pipeline} as ${event.id}`));
+      this.say(printableLines(`Running ${event.pipeline} as ${event.id}`));
       if (this.#isLive) this.#timer = setInterval(() => this.#draw(this.#block()), REDRAW_MS);
       return;
     }
@@ -62,7 +62,7 @@ export class Progress {
     const spinner = SPINNER[Math.floor(now / REDRAW_MS) % SPINNER.length];
     const running = [...this.#tasks].filter(([, { status }]) => status === "running");
     const lines = running.slice(0, most).map(([path, { startedAt }]) => {
-      const name = printable(path)
+      const name = printableLines(path)
         .replace(/[^ -~]/g, "?")
         .slice(Math.min(-1, 16 - width));
       return `${spinner} ${name}  ${duration(Math.max(0, now - startedAt))}`;

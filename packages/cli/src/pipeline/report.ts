@@ -4,7 +4,7 @@ import type { RunHistory, TaskHistory } from "@weft/pipelines-runner";
 import { readFrom } from "@weft/pipelines-runner/internal";
 import { statSync } from "node:fs";
 import { type DrawnGroup, type DrawnNode, graphPage, type Section, type Tone } from "../drawing/index.ts";
-import { duration, elapsed, printable, shortened, statusOf, tally, timeOf } from "./text.ts";
+import { duration, elapsed, printableLines, shortened, statusOf, tally, timeOf } from "./text.ts";
 
 const TONES: Record<string, Tone> = {
   succeeded: "green",
@@ -75,7 +75,7 @@ function nodeOf(task: TaskHistory): DrawnNode {
     error: task.error ?? "",
     inputs: listed(task.inputs),
     outputs: listed(task.outputs ?? {}),
-    log: printable(readFrom(task.logFile, Math.max(0, size - LOG_BYTES)).toString()),
+    log: printableLines(readFrom(task.logFile, Math.max(0, size - LOG_BYTES)).toString()),
   };
   return {
     id: task.path,

@@ -14,7 +14,7 @@ import { report } from "./history.ts";
 import { interruption, LOADER } from "./process.ts";
 import { Progress } from "./progress.ts";
 import { type ClusterFlags, importTemporal } from "./temporal.ts";
-import { printable } from "./text.ts";
+import { printableLines } from "./text.ts";
 
 export interface RunFlags extends ClusterFlags {
   readonly arg?: readonly string[];
@@ -64,7 +64,7 @@ export async function run(file: string | undefined, flags: RunFlags): Promise<vo
     args: (spec) => {
       if (hasCommands(spec)) {
         progress.say(
-          `weft: the commands in ${printable(file ?? spec.name)} run directly on the host, with your rights and in no container.`,
+          `weft: the commands in ${printableLines(file ?? spec.name)} run directly on the host, with your rights and in no container.`,
         );
       }
       return parseArguments(arg, spec);
@@ -152,9 +152,9 @@ function explain(result: RunResult, { store }: RunFlags): void {
       .trimEnd()
       .split("\n");
     const tail = lines.slice(-TAIL.lines).map((line) => `  | ${line}`);
-    console.error(printable([`The log of ${failed.path} ends:`, ...tail].join("\n")));
+    console.error(printableLines([`The log of ${failed.path} ends:`, ...tail].join("\n")));
   }
-  console.error(`weft: ${printable(result.error ?? "")}`);
+  console.error(`weft: ${printableLines(result.error ?? "")}`);
   console.error(
     `To go on from here: weft pipeline run --resume ${result.id}${store === undefined ? "" : ` --store ${store}`}`,
   );

@@ -1,7 +1,7 @@
 // `weft pipeline worker`. Temporal is large, so its package is installed apart, and loaded only here.
 import { ArgumentError } from "@weft/core/environment";
 import { interruption, LOADER } from "./process.ts";
-import { lineOf, printable } from "./text.ts";
+import { lineOf, printableLines } from "./text.ts";
 
 export interface ClusterFlags {
   readonly address?: string;
@@ -38,7 +38,7 @@ export async function worker(modules: readonly string[], { quiet, ...flags }: Wo
     signal,
     onReady: () => console.error(`Worker ${process.pid} is ready on the queue "${flags.queue ?? "weft"}".`),
     onEvent: (event, run) => {
-      if (event.kind === "warning") console.error(`weft: ${printable(event.message)}`);
+      if (event.kind === "warning") console.error(`weft: ${printableLines(event.message)}`);
       else if (event.kind === "task" && !quiet) console.error(`${run}  ${lineOf(event)}`);
     },
   });

@@ -1,9 +1,11 @@
 // Runs and tasks as words.
 import type { TaskHistory } from "@weft/pipelines-runner";
+import { stripVTControlCharacters } from "node:util";
+import { printable } from "../refusal.ts";
 
-/** Names and errors come from files and tasks, and must not steer the terminal. */
-export function printable(text: string): string {
-  return text.replace(/\p{Cc}\[[\d;]*m/gu, "").replace(/[^\P{Cc}\n\t]/gu, "\uFFFD");
+/** Logs and errors lose their colours, and keep their lines. */
+export function printableLines(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\n\t]+/g, printable);
 }
 
 export function duration(milliseconds: number): string {
@@ -56,5 +58,5 @@ export function lineOf(
     task.error && shortened(task.error.split("\n")[0], 200),
   ];
   const path = task.path.length > 100 ? `…${task.path.slice(-99)}` : task.path;
-  return printable([statusOf(task).padEnd(9), path, ...notes.filter(Boolean)].join("  "));
+  return printableLines([statusOf(task).padEnd(9), path, ...notes.filter(Boolean)].join("  "));
 }

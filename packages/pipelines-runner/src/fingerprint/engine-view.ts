@@ -70,7 +70,7 @@ export class EngineView {
       return { kind: "bound", parts: names.map((name) => this.#fetch(internals.get(name))) };
     }
     const location = internals.get("[[FunctionLocation]]")?.value as { scriptId: string } | undefined;
-    if (!location) return { kind: "native" };
+    if (!location || fn === Function.prototype) return { kind: "native" };
     const list = this.#fetch(internals.get("[[Scopes]]")) ?? [];
     const scopes = Array.from(list as ArrayLike<{ description: string; object: Scope["variables"] }>)
       .filter(({ description }) => description !== "Global" && description !== "Script")

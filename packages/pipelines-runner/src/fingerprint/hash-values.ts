@@ -4,7 +4,7 @@
 import { isLibraryFile } from "@weft/core/environment";
 import { createHash } from "node:crypto";
 import { createRequire } from "node:module";
-import { types } from "node:util";
+import { inspect, types } from "node:util";
 import type { EngineView, FunctionView } from "./engine-view.ts";
 import { importedNames, readFunction, type TextFacts } from "./function-text.ts";
 import type { ImportGraph } from "./import-graph.ts";
@@ -27,6 +27,9 @@ const POSITION = /"(\d+:\d+)"/g;
 /** The built-in classes whose whole state `#contents` reads. */
 const TRANSPARENT =
   /^(?:Object|Function|Array|Map|Set|Date|RegExp|\w*Error|\w+Array|(?:Shared)?ArrayBuffer|DataView|Number|String|Boolean|BigInt|(?:Async)?(?:Generator)?Function)$/;
+
+/** How a package that is compiled for older engines sets up private fields: in WeakMaps of its own. */
+const WEAK_FIELDS = /(?:\.set|__privateAdd|_classPrivateFieldInitSpec)\(this,/;
 
 class Unhashable extends Error {}
 
@@ -162,7 +165,7 @@ class Walk {
     this.#add("imports", graph.importsOf(view.file));
     if (facts.usesOwnLocation) this.#add("file", view.file);
 
-    const words = text.match(VARIABLE_NAME) ?? [];
+    const words: string[] = text.match(VARIABLE_NAME) ?? [];
     for (const word of words) this.#words.add(word);
     if (words.includes("env")) this.#readsEnvironment = true;
     const globals = facts.freeNames.some((free) => /^global(?:This)?$/.test(free)) ? words : [];
@@ -171,7 +174,7 @@ class Walk {
       const scope = view.scopes.find(({ variables }) => Object.hasOwn(variables, free));
       const from = scope === view.scopes.at(-1) ? this.#around.imports(view.scriptId).get(free) : undefined;
       if (!scope) {
-        if (!standardGlobals.has(free) && free in globalThis)
+        if (!standardGlobals.has(free) && !isGenerated(free) && free in globalThis)
           this.value(Reflect.get(globalThis, free), `\`${free}\``);
       } else if (isGenerated(free)) {
         if (from === undefined) this.#generated(scope.variables[free], name);
@@ -202,6 +205,10 @@ class Walk {
     if (isSchema(object)) return this.value([object._zod.def, object._zod.check], name);
     if (isTensor(object)) return this.value([object.dtype, [...object.shape], object.dataSync()], name);
     if (object instanceof URL || object instanceof URLSearchParams) return this.#add("url", String(object));
+    // What a weak collection holds comes and goes, but one that is empty yet is just a memo.
+    const isWeak = types.isWeakMap(object) || types.isWeakSet(object);
+    if (isWeak && /\{\s*\}$/.test(inspect(object, { showHidden: true, depth: 0 })))
+      return this.#add("weak", "");
     const prototype = Object.getPrototypeOf(object) as object | null;
     const isPlain = prototype === null || prototype === Object.prototype || prototype === Array.prototype;
     if (!isPlain) this.#prototype(prototype, name);
@@ -216,11 +223,12 @@ class Walk {
     const tag: unknown = Object.getOwnPropertyDescriptor(prototype, Symbol.toStringTag)?.value;
     const kind = typeof maker === "function" ? maker.name : String(tag);
     if (view ? view.kind === "native" && !TRANSPARENT.test(kind) : /Iterator|Generator/.test(kind)) {
-      throw new Unhashable(`${name} holds a ${kind}, whose state cannot be read`);
+      throw opaque(name, kind);
     }
     if (!view || (view.kind === "script" && !isLibraryFile(view.file) && !view.file.startsWith("node:"))) {
       return this.value(prototype, name);
     }
+    if (WEAK_FIELDS.test(Function.prototype.toString.call(maker))) throw opaque(name, kind);
     this.#add("class", kind);
     const parent = Object.getPrototypeOf(prototype) as object | null;
     if (parent) this.#prototype(parent, name);
@@ -253,6 +261,10 @@ class Walk {
       this.value(get || set ? [get, set] : value, name);
     }
   }
+}
+
+function opaque(name: string, kind: string): Unhashable {
+  return new Unhashable(`${name} holds a ${kind}, whose state cannot be read`);
 }
 
 /** A zod schema is dozens of methods around its definition. */

@@ -54,6 +54,7 @@ const FINAL_STATES = {
 interface Frame {
   readonly call: Call;
   readonly graph: GraphImplementation;
+  readonly enclosing: Call["enclosing"];
   readonly outcomes: Map<string, Outcome>;
 }
 
@@ -88,7 +89,7 @@ class Interpreter {
       inputs: this.#plan.arguments,
       sources: new Map(),
       after: [],
-      enclosing: new Set(),
+      enclosing: new Map(),
       depth: 0,
       place: "",
       isCleanup: false,
@@ -125,11 +126,10 @@ class Interpreter {
     try {
       const bound = { ...call, inputs: bindInputs(component, call.inputs, call.name) };
       if (component.implementation.kind !== "graph") return await this.#leaf(bound, component);
-      if (call.component === null || !call.enclosing.has(call.component)) {
-        return await this.#graph(bound, component.implementation);
-      }
+      const depth = call.enclosing.get(call.component) ?? 0;
+      if (depth === 0) return await this.#graph(bound, component.implementation);
       const { maxDepth } = this.#plan.limits;
-      if (call.depth === maxDepth) {
+      if (depth > maxDepth) {
         const problem = `${component.name ?? call.component} has called itself ${maxDepth} deep, which is the limit of recursion.`;
         return this.#abort(
           call,
@@ -138,7 +138,7 @@ class Interpreter {
       }
       await this.#gate.through(call.depth, () => Promise.resolve());
       if (this.#isStopped(call)) return withoutOutputs("cancelled", call.after);
-      const deeper = { ...bound, depth: call.depth + 1, place: `${call.place}/${call.name}` };
+      const deeper = { ...bound, depth: Math.max(call.depth, depth), place: `${call.place}/${call.name}` };
       return await this.#graph(deeper, component.implementation);
     } catch (error) {
       return this.#refuse(call, error);
@@ -168,7 +168,11 @@ class Interpreter {
   }
 
   async #graph(call: Call, graph: GraphImplementation): Promise<Outcome> {
-    const frame: Frame = { call, graph, outcomes: new Map() };
+    const enclosing = new Map(call.enclosing).set(
+      call.component,
+      (call.enclosing.get(call.component) ?? 0) + 1,
+    );
+    const frame: Frame = { call, graph, enclosing, outcomes: new Map() };
     const needed = new Set<string>();
     const running = new Map<string, Promise<void>>();
     const start = async (name: string, task: TaskSpec): Promise<void> => {
@@ -227,7 +231,7 @@ class Interpreter {
         task.when && sourcesIn(task.when),
         ...(task.after ?? []).map((earlier) => lineage.output(earlier)),
       ]),
-      enclosing: outer.component === null ? outer.enclosing : new Set([...outer.enclosing, outer.component]),
+      enclosing: frame.enclosing,
       isCleanup: outer.isCleanup || task.trigger === "completed",
     };
     const skip = (state: Outcome["state"], reason: SkippedTask["reason"]): Outcome => {

@@ -12,8 +12,8 @@ export interface Call {
   readonly sources: SourcesByName;
   /** The tasks that it waited for, other than for its inputs. */
   readonly after: Sources;
-  /** The components of the graphs around it, and how many of those were called from inside themselves. */
-  readonly enclosing: ReadonlySet<string>;
+  /** How often each graph is around it, by its component, and how deep the deepest recursion among those is. */
+  readonly enclosing: ReadonlyMap<string | null, number>;
   readonly depth: number;
   readonly place: string;
   readonly isCleanup: boolean;

@@ -68,6 +68,11 @@ export class RunFolder {
     return join(this.folder, "logs", `${readable}.${digestOf(taskPath).slice(0, 12)}.log`);
   }
 
+  /** A command's standard output alone, where its log has standard error too. */
+  stdoutFile(taskPath: string): string {
+    return this.logFile(taskPath).replace(/log$/, "out");
+  }
+
   read(): RunRecord {
     const record = readRecord<RunRecord>(join(this.folder, "run.json"), [
       "spec",

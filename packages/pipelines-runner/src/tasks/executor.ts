@@ -206,7 +206,8 @@ export class Executor {
     const given = Object.entries(request.inputs).filter(
       ([name]) => component.inputs[name].type.kind === "artifact",
     );
-    const log = new TaskLog(run.logFile(request.path), request.attempt, this.#secrets);
+    const stdout = implementation.kind === "container" ? run.stdoutFile(request.path) : undefined;
+    const log = new TaskLog({ log: run.logFile(request.path), stdout }, request.attempt, this.#secrets);
     const limit = new AbortController();
     const stop = (): void => limit.abort();
     let timer: NodeJS.Timeout | undefined;

@@ -6,26 +6,28 @@ import type { Secrets } from "./secrets.ts";
 
 export class TaskLog {
   readonly #file: string;
+  readonly #stdoutFile: string | undefined;
   readonly #attempt: number;
   readonly #hiders: ((chunk?: Buffer) => Buffer)[];
   #isBegun = false;
   #failure: unknown;
 
-  constructor(file: string, attempt: number, secrets: Secrets) {
-    this.#file = file;
+  constructor(files: { log: string; stdout?: string }, attempt: number, secrets: Secrets) {
+    this.#file = files.log;
+    this.#stdoutFile = files.stdout;
     this.#attempt = attempt;
     this.#hiders = [secrets.hider(), secrets.hider()];
   }
 
-  readonly write: Output = (chunk, stream) => this.#append(this.#hiders[stream](chunk));
+  readonly write: Output = (chunk, stream) => this.#append(this.#hiders[stream](chunk), stream);
 
   /** Throws if the log could not be written, which a stream's listener had nobody to tell. */
   close(): void {
-    for (const hider of this.#hiders) this.#append(hider());
+    this.#hiders.forEach((hider, stream) => this.#append(hider(), stream));
     if (this.#failure) throw this.#failure;
   }
 
-  #append(bytes: Buffer): void {
+  #append(bytes: Buffer, stream: number): void {
     if (bytes.length === 0 || this.#failure) return;
     try {
       if (!this.#isBegun) {
@@ -34,6 +36,7 @@ export class TaskLog {
         this.#isBegun = true;
       }
       appendFileSync(this.#file, bytes);
+      if (stream === 0 && this.#stdoutFile) appendFileSync(this.#stdoutFile, bytes);
     } catch (error) {
       this.#failure = error;
     }
