@@ -1,6 +1,7 @@
 // Typed components and pipelines, with compilers to Kubeflow and Argo. docs/pipelines.md is the manual.
 export { PipelineError } from "@weft/core/pipeline";
 export type { ArtifactFile, PipelineSpec, TaskFinalStatus } from "@weft/core/pipeline";
+export * from "./compile.ts";
 export type { Word } from "./components/command.ts";
 export { type Component, component, type ComponentOptions, type RunContext } from "./components/component.ts";
 export type { Duration, TaskSettings } from "./components/settings.ts";
@@ -8,7 +9,7 @@ export type { FallibleTask, Task } from "./components/task.ts";
 export * from "./explicit.ts";
 export * from "./graph-component.ts";
 export { loadComponent, type LoadOptions, loadPipelineSpec } from "./load.ts";
-export * from "./pipeline.ts";
+export { type Pipeline, pipeline, type PipelineOptions } from "./pipeline.ts";
 export { type Artifact, artifact, type ArtifactPort, Dataset, Metrics, Model } from "./types/artifacts.ts";
 export { InconsistentTypeError } from "./types/compatibility.ts";
 export { named } from "./types/ports.ts";

@@ -11,8 +11,8 @@ import {
   requireJson,
 } from "@weft/core/pipeline";
 import * as z from "zod";
-import type { Component } from "./components/component.ts";
-import { handleOf, wire } from "./components/task.ts";
+import { type Component, readyComponents } from "./components/component.ts";
+import { handleOf, typesOfPorts, wire } from "./components/task.ts";
 import { asJson, own } from "./names.ts";
 import { checkOptions, NAME, requireName } from "./options.ts";
 import { emit } from "./tracing/emit.ts";
@@ -20,7 +20,7 @@ import { callGraph, type GraphDefinition, requireConverted, traceGraph } from ".
 import { tracerFor } from "./tracing/overloads.ts";
 import { Trace } from "./tracing/scope.ts";
 import { retyped, type Term } from "./tracing/term.ts";
-import { present, termOf } from "./tracing/values.ts";
+import { PipelineValue, present, termOf } from "./tracing/values.ts";
 import {
   type Arguments,
   describePorts,
@@ -84,6 +84,35 @@ export function pipeline<
   ) as never;
 }
 allow(pipeline);
+
+/** The pipeline that passes everything to a component and from it, which is how KFP saves one. */
+export function pipelineOfComponent(component: Component<never, unknown>): PipelineDefinition {
+  const ready = readyComponents.get(component);
+  if (!ready)
+    throw new ArgumentError("This is neither a pipeline nor a component.", {
+      fix: "Pass what pipeline() or component() gave.",
+    });
+  const {
+    name,
+    spec: { description, inputs },
+  } = ready;
+  const definition: GraphDefinition = {
+    name,
+    description,
+    body: component,
+    declared: { inputs, types: typesOfPorts(inputs) },
+    run(given) {
+      const { outputs } = component(
+        Object.fromEntries([...given].map(([key, term]) => [key, new PipelineValue(term)])) as never,
+      );
+      return {
+        terms: new Map(Object.entries(outputs as object).map(([key, value]) => [key, termOf(value)])),
+        assemble: () => undefined,
+      };
+    },
+  };
+  return { [BUILD_PIPELINE]: () => build(definition, undefined) };
+}
 
 function defineGraph(
   options: PipelineOptions<Ports, Ports>,
@@ -150,7 +179,7 @@ function defineGraph(
   };
 }
 
-function build(definition: GraphDefinition, schemas: Ports): BuiltPipeline {
+function build(definition: GraphDefinition, schemas: Ports | undefined): BuiltPipeline {
   const { name, description } = definition;
   const trace = new Trace();
   const { result } = trace.run(() =>
@@ -166,7 +195,11 @@ function build(definition: GraphDefinition, schemas: Ports): BuiltPipeline {
     components,
   } as const);
   validatePipeline(spec, { typeCheck: false });
-  return { spec, functions, checkArguments: (given) => checkArguments(name, schemas, given) };
+  return {
+    spec,
+    functions,
+    checkArguments: (given) => (schemas ? checkArguments(name, schemas, given) : { ...given }),
+  };
 }
 
 function checkArguments(

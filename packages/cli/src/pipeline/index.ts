@@ -1,5 +1,7 @@
 // `weft pipeline`: its commands and their options. Each loads its code only when it runs.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { BundleFlags } from "./bundle.ts";
+import type { CompileFlags } from "./compile.ts";
 import type { LogsFlags, ReportFlags, RunsFlags } from "./history.ts";
 import type { RunFlags } from "./run.ts";
 import type { WorkerFlags } from "./temporal.ts";
@@ -54,6 +56,7 @@ export function addPipelineCommands(weft: Command): void {
     .argument("[run]", "the run", "last")
     .argument("[task]", "a task's name or path (default: all)")
     .addOption(storeOption())
+    .option("--stdout", "only the standard output of container commands")
     .option("-f, --follow", "go on printing until the run ends")
     .action(async (id: string, task: string | undefined, flags: LogsFlags) => {
       await (await import("./history.ts")).logs(id, task, flags);
@@ -66,6 +69,28 @@ export function addPipelineCommands(weft: Command): void {
     .addOption(storeOption())
     .option("--html <file>", "where to write it (default: ID.html)")
     .action(async (id: string, flags: ReportFlags) => (await import("./history.ts")).report(id, flags));
+
+  pipeline
+    .command("compile")
+    .description("print a pipeline as YAML for Kubeflow or Argo")
+    .argument("<file>", "a module that exports it or a component (FILE or FILE#export), or a KFP YAML file")
+    .addOption(
+      new Option("--target <name>", "what to compile for").choices(["kfp", "argo"]).makeOptionMandatory(),
+    )
+    .option("--image <image>", "the image that is built from `weft pipeline bundle`")
+    .option("--secret <name>", "the Kubernetes secret that holds the pipeline's secrets (default: weft)")
+    .option("--volume-claim <name>", "Argo: a ReadWriteMany claim for artifacts (default: one for each run)")
+    .option("--out <file>", "write to a file, and not to standard output")
+    .action(async (file: string, flags: CompileFlags) => (await import("./compile.ts")).compile(file, flags));
+
+  pipeline
+    .command("bundle")
+    .description("write the code and the Dockerfile of the image that compiled YAML runs")
+    .argument("<file>", "a module that exports the pipeline (FILE or FILE#export), or a KFP YAML file")
+    .option("--out <dir>", "a new folder, or an earlier bundle", "bundle")
+    .option("--base <image>", "an image with Node to build on (default: Node's own)")
+    .option("--external <package>", "have the image install a package, and do not bundle it", collect)
+    .action(async (file: string, flags: BundleFlags) => (await import("./bundle.ts")).bundle(file, flags));
 
   const worker = pipeline
     .command("worker")

@@ -150,7 +150,7 @@ export function component<const Inputs extends Ports = NoPorts, const Outputs ex
 allow(component);
 
 /** What each component was made from. */
-export const readyComponents = new WeakMap<object, { ready: Ready; settings: TaskSettings }>();
+export const readyComponents = new WeakMap<object, Ready>();
 
 export function componentOf<Inputs, Outputs>(
   ready: Ready,
@@ -163,7 +163,7 @@ export function componentOf<Inputs, Outputs>(
     const task = Trace.current().add({ name, body: { kind: "ready", ready, settings }, arguments: given });
     return handleOf(task, typesOfPorts(spec.outputs));
   };
-  readyComponents.set(call, { ready, settings });
+  readyComponents.set(call, ready);
   return allow(Object.defineProperty(call, "name", { value: name }));
 }
 

@@ -3,9 +3,11 @@ import { type Fork, type Join, List, StagingError, Unmergeable, UNUSED, userSite
 import { Names, slug } from "../names.ts";
 import { formatType, holdsArtifacts, unify, type ValueType } from "../types/value-type.ts";
 import { joinRuns, PipelineList } from "./list.ts";
-import { Scope, scopeOf, type TaskDraft, Trace } from "./scope.ts";
+import { refuse, Scope, scopeOf, type TaskDraft, Trace } from "./scope.ts";
 import { chooseTerm, fillerTerm, notTerm, sourcesOf, sourceTerm, type Term } from "./term.ts";
 import { PipelineValue, termOf } from "./values.ts";
+
+const MAX_NESTING = 100;
 
 export function isListLeaf(leaf: unknown): boolean {
   return leaf instanceof List || Array.isArray(leaf);
@@ -45,6 +47,12 @@ export class Branch implements Fork {
     { readonly task: TaskDraft; readonly scope: Scope; readonly sides: readonly TaskDraft[] } | undefined;
 
   constructor(condition: Term) {
+    if ([...this.#outer.outwards()].length > MAX_NESTING) {
+      throw refuse(
+        `Branches are nested more than ${MAX_NESTING} deep. A plain function that calls itself is expanded for ever.`,
+        "Wrap it in graphComponent(), and call the wrapper. In graphComponent(function f() {…}), `f` is still the plain one: use an arrow.",
+      );
+    }
     this.#condition = this.#trace.requireVisible(condition);
     this.#trace.scope = this.#sides[0];
   }

@@ -1,0 +1,44 @@
+// Finds what `weft pipeline compile` and `bundle` work on: a module's export, or a KFP file.
+import { ArgumentError } from "@weft/core";
+import { isPipelineDefinition } from "@weft/core/pipeline";
+import type { compilePipeline } from "@weft/pipelines-dsl";
+import { addressOf } from "@weft/pipelines-runner/internal";
+import { pathToFileURL } from "node:url";
+import { readSpec } from "./yaml.ts";
+
+const LOADER = "@weft/autograph/register";
+
+export interface Source {
+  readonly value: Parameters<typeof compilePipeline>[0];
+  /** The file, and the way from its exports to the value. */
+  readonly module?: { readonly file: string; readonly path: readonly string[] };
+}
+
+/** What the module prints goes to standard error from here on, since standard output is for the YAML. */
+export async function loadSource(given: string): Promise<Source> {
+  if (/\.(?:ya?ml|json)$/i.test(given)) return { value: await readSpec(given) };
+  const { file, export: wanted } = addressOf(given);
+  globalThis.console = new console.Console(process.stderr);
+  await import(LOADER);
+  const exports = (await import(pathToFileURL(file).href)) as Record<string, unknown>;
+  // A CommonJS module's exports are inside its default.
+  const inner = typeof exports.default === "object" ? { ...exports.default } : {};
+  const all: Record<string, unknown> = { ...exports, ...inner };
+  const names = Object.keys(all).filter((name) => isPipelineDefinition(all[name]));
+  const name = wanted ?? (names.length === 1 ? names[0] : "default");
+  const value = Object.hasOwn(all, name) ? all[name] : undefined;
+  if (typeof value !== "function") {
+    const which = wanted !== undefined ? ` named "${wanted}"` : names.length > 0 ? " as its default" : "";
+    throw new ArgumentError(`${file} exports no pipeline${which}.`, {
+      site: null,
+      fix:
+        names.length > 0
+          ? `Name one of ${names.join(", ")}, as in ${file}#${names[0]}.`
+          : "Write `export default pipeline(…)` in it.",
+    });
+  }
+  return {
+    value: value as Source["value"],
+    module: { file, path: Object.hasOwn(inner, name) ? ["default", name] : [name] },
+  };
+}
