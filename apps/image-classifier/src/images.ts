@@ -3,6 +3,11 @@ import { ArgumentError, type FormatError } from "@weft/core";
 import { Dataset, imageFolder, type ImageFolder, preprocess, type Tensor } from "@weft/sdk";
 import type { Settings } from "./settings.ts";
 
+type ImageSettings = Pick<
+  Settings,
+  "folder" | "decode" | "trainOps" | "testOps" | "batchSize" | "holdOut" | "seed" | "skipInvalid" | "cache"
+>;
+
 export interface Batch {
   readonly image: Tensor;
   readonly label: Tensor;
@@ -24,7 +29,7 @@ const PARALLEL = 8;
 /** Holds out the same share of each class, at least one image if it has two, and never all of them. */
 function split(
   { labels, classes }: ImageFolder,
-  { holdOut, seed }: Settings,
+  { holdOut, seed }: ImageSettings,
 ): Record<"training" | "heldOut", number[]> {
   const members = classes.map((): number[] => []);
   for (const position of Dataset.from([...labels.keys()]).shuffle({ seed }))
@@ -37,7 +42,7 @@ function split(
   };
 }
 
-export function loadImages(settings: Settings): Images {
+export function loadImages(settings: ImageSettings): Images {
   const folder = imageFolder(settings.folder);
   const { classes } = folder;
   if (classes.length < 2) {
