@@ -128,7 +128,8 @@ export class DTypeInference {
 
   #javaScript(node: Node, applied: Application, kinds: Kinds): Inferred<Kind> {
     if (isA(node, "number")) return { outputs: [Number.isInteger(applied.options.value) ? "whole" : "real"] };
-    if (isA(node, "boolean") || isA(node, "truth")) return { outputs: ["bool"] };
+    if (["boolean", "truth", "throw"].some((name) => isA(node, name))) return { outputs: ["bool"] };
+    if (isA(node, "after")) return { outputs: kinds.slice(-1) };
     if (isA(node, "length")) return { outputs: ["whole"] };
     if (isA(node, "unused") || ROW_KINDS.some((name) => isA(node, name))) {
       const items = kinds.filter((_, at) => applied.inputs[at] !== "position");

@@ -222,6 +222,34 @@ for (const [name, { inputs, eager }] of Object.entries(EDITS)) {
   });
 }
 
+const ERRORS = { Error, RangeError, TypeError };
+
+define<{ type: string; message: string }>({
+  ...free,
+  name: "throw",
+  options: { type: option.string(), message: option.string() },
+  inputs: [],
+  inferShape: scalar,
+  compute: (_, { type, message }) => {
+    const error = new (Object.hasOwn(ERRORS, type) ? ERRORS[type as "Error"] : Error)(message);
+    if (error.name !== type) error.name = type;
+    if (!engine().isTracing) throw error;
+    tensorOverload("throw")(undefined, error);
+    return false;
+  },
+});
+
+// (...effects, value)
+define<{ num_args: number }>({
+  ...free,
+  name: "after",
+  countedBy: "num_args",
+  options: { num_args: option.integer({ min: 1, max: MAX_ARITY }) },
+  inputs: ({ num_args }) => numbered("arg", num_args),
+  inferShape: (inputs) => ({ outputs: inputs.slice(-1) }),
+  compute: (inputs) => inputs.at(-1),
+});
+
 // The rest are computed by whoever evaluates a graph, since they have regions or are a region's way in.
 const structural = { compute: (): undefined => undefined };
 

@@ -1,5 +1,14 @@
 // What JavaScript's operators and statements mean for a symbol. The converter finds these in the container.
-import { allow, ArgumentError, branchesUnseen, listOf, messageOf, overload, settle } from "@weft/core";
+import {
+  allow,
+  ArgumentError,
+  branchesUnseen,
+  journal,
+  listOf,
+  messageOf,
+  overload,
+  settle,
+} from "@weft/core";
 import { StagingError, withStaging } from "@weft/core";
 import { describe } from "../graph/messages.ts";
 import type { Entry } from "../graph/node.ts";
@@ -13,6 +22,7 @@ import {
   type Sym,
   SymbolGraph,
 } from "../symbol.ts";
+import { addEffect, after, openEffects } from "./effects.ts";
 import { BINARY, build, FUNCTIONS, isA, UNARY } from "./operators.ts";
 import { lower, operandOf, SymbolFork, SymbolList, SymbolLoop } from "./regions.ts";
 
@@ -81,13 +91,8 @@ overload(
   "throw",
   SymbolGraph,
 )((_subject, error) => {
-  throw new StagingError(
-    `A symbol decides whether this is thrown, but symbols have no effects: ${messageOf(error)}`,
-    {
-      fix: "Return the condition as an output, or throw in a tensor function that you register as an operator.",
-      cause: error,
-    },
-  );
+  const type = error instanceof Error ? error.name : "Error";
+  addEffect(build("throw", [], { type, message: messageOf(error) }));
 });
 
 /** Stacks symbols along a new first axis. The array's length may depend on a symbol. */
@@ -121,7 +126,16 @@ export function buildSymbol(body: () => Input | boolean | readonly (Input | bool
       fix: "Run the program with `weft run` or a Weft bundler plugin, or pass convert(fn).",
     });
   }
-  return fromEntries(outputsOf(withStaging(true, body)));
+  const closeEffects = openEffects();
+  // While the journal has a layer, the builtins know that they are being staged.
+  const layer = journal.open({ isConditional: false });
+  try {
+    const outputs = outputsOf(withStaging(true, body));
+    return fromEntries(outputs.map((output) => after(closeEffects(), output)));
+  } finally {
+    closeEffects();
+    if (journal.layers.includes(layer)) journal.keep(layer);
+  }
 }
 
 [stackSymbols, buildSymbol].forEach(allow);

@@ -15,6 +15,7 @@ import { type Entry, nextId, type Node, sortNodes, substitute } from "../graph/n
 import { markNames } from "../graph/scopes.ts";
 import { parameterIndex } from "../graph/survey.ts";
 import { entryOf, fromEntries, isSymbol, type Sym } from "../symbol.ts";
+import { addEffect, after, openEffects } from "./effects.ts";
 import { build, buildAll, isA, toEntry } from "./operators.ts";
 
 /** The contents of an array whose length depends on a symbol. */
@@ -126,30 +127,40 @@ function close(regions: readonly (readonly Entry[])[], start: number, inputs: En
 export class SymbolFork implements Fork {
   readonly #condition: Entry;
   readonly #start: number;
+  #closeEffects = openEffects();
+  #firstEffects: Entry[] = [];
 
   constructor(condition: Sym) {
     this.#condition = operandOf(condition);
     this.#start = nextId();
   }
 
-  otherwise(): void {}
+  otherwise(): void {
+    this.#firstEffects = this.#closeEffects();
+    this.#closeEffects = openEffects();
+  }
 
-  abandon(): void {}
+  abandon(): void {
+    this.#closeEffects();
+  }
 
   join(joins: readonly Join[]): unknown[] {
+    const effects = [this.#firstEffects, this.#closeEffects()];
+    const hasEffects = effects.some(({ length }) => length > 0);
     const conflicts = joins.map(({ name, consequent, alternate }) =>
       conflictIn(name, [consequent, alternate]),
     );
     const merged = joins.filter((_, at) => !conflicts[at]);
-    if (merged.length === 0) return conflicts;
+    if (merged.length === 0 && !hasEffects) return conflicts;
+    const sides = (["consequent", "alternate"] as const).map((side, at) => [
+      ...(hasEffects ? [after(effects[at], toEntry(false))] : []),
+      ...merged.map((join) => lower(join[side])),
+    ]);
     const inputs = [this.#condition];
-    const sides = [
-      merged.map(({ consequent }) => lower(consequent)),
-      merged.map(({ alternate }) => lower(alternate)),
-    ];
     const regions = close(sides, this.#start, inputs);
-    const outputs = buildAll("if", inputs, { num_outputs: String(merged.length) }, regions);
+    const outputs = buildAll("if", inputs, { num_outputs: String(sides[0].length) }, regions);
     let next = 0;
+    if (hasEffects) addEffect(outputs[next++]);
     return joins.map(
       ({ consequent, alternate }, at) => conflicts[at] ?? raise(outputs[next++], consequent, alternate),
     );
@@ -161,6 +172,7 @@ export class SymbolLoop implements Loop {
   readonly #conflicts: (Unmergeable | undefined)[];
   #start = 0;
   #freeNames = (): void => undefined;
+  #closeEffects = (): Entry[] => [];
 
   constructor(plan: LoopPlan) {
     this.#plan = plan;
@@ -169,6 +181,7 @@ export class SymbolLoop implements Loop {
 
   begin(): { iteration: Sym; values: unknown[] } {
     this.#freeNames = markNames();
+    this.#closeEffects = openEffects();
     this.#start = nextId();
     let index = 1;
     const values = this.#plan.carried.map(
@@ -179,6 +192,7 @@ export class SymbolLoop implements Loop {
 
   abandon(): void {
     this.#freeNames();
+    this.#closeEffects();
   }
 
   end({ go, next }: Parameters<Loop["end"]>[0]): unknown[] | undefined {
@@ -188,14 +202,19 @@ export class SymbolLoop implements Loop {
     carried.forEach(({ name }, at) => (conflicts[at] ??= conflictIn(name, [next[at]])));
     if (conflicts.filter(Boolean).length > before) return void this.abandon();
     const kept = [...carried.keys()].filter((at) => !conflicts[at]);
-    if (kept.length === 0) return conflicts;
+    const effects = this.#closeEffects();
+    if (kept.length === 0 && effects.length === 0) return conflicts;
 
     const [first, test] = [operandOf(this.#plan.go), operandOf(go)];
     const rows = rowsCountedBy(first, test, this.#start);
-    const inputs = [rows ?? first, ...kept.map((at) => lower(carried[at].initial))];
-    const regions = close([[test, ...kept.map((at) => lower(next[at]))]], this.#start, inputs);
-    const text = { num_outputs: String(kept.length), ...(rows && { over_rows: "True" }) };
+    // A loop with effects carries one more value, which stands for them outside it.
+    const token = (): Entry[] => (effects.length > 0 ? [toEntry(false)] : []);
+    const inputs = [rows ?? first, ...kept.map((at) => lower(carried[at].initial)), ...token()];
+    const results = [after(effects, test), ...kept.map((at) => lower(next[at])), ...token()];
+    const regions = close([results], this.#start, inputs);
+    const text = { num_outputs: String(results.length - 1), ...(rows && { over_rows: "True" }) };
     const outputs = buildAll("loop", inputs, text, regions);
+    if (effects.length > 0) addEffect(outputs[kept.length]);
     return carried.map(
       ({ initial, sample }, at) => conflicts[at] ?? raise(outputs[kept.indexOf(at)], initial, sample),
     );
