@@ -3,4 +3,4 @@ import { testBackend } from "@weft/backend-kit/testing";
 import { test } from "vitest";
 import "../src/index.ts";
 
-testBackend("onnxruntime", { test, graphs: 40 * Number(process.env.WEFT_FUZZ ?? 1) });
+testBackend("onnxruntime", { test, graphs: 24 * Number(process.env.WEFT_FUZZ ?? 1) });

@@ -139,7 +139,7 @@ test("markup in a name stays text, on the page and in the terminal", async ({ sk
   expect(stdout).toContain("\\u001b[31m");
   expect(stdout).not.toContain("\u001b");
 
-  const executablePath = ["/usr/bin/chromium", "/usr/bin/chromium-browser"].find(existsSync);
+  const executablePath = [process.env.CHROME_BIN ?? "", "/usr/bin/chromium"].find(existsSync);
   skip(!executablePath && process.env.CI !== "true", "Chromium is not installed");
   const browser = await chromium.launch({ executablePath });
   onTestFinished(() => browser.close());

@@ -23,12 +23,20 @@ export function elementwise(w: GraphWriter, operation: ElementwiseOperation, inp
     case "bitcast":
       return bitcast(w, a, operation.dtype);
     case "select":
+      if (isRectifier(w, a, b, c)) return w.op("Relu", [c]);
       return w.cast(w.where(a, widened(w, b), widened(w, c)), b.dtype);
     default:
       return inputs.length === 1
         ? unary(w, operation.op as UnaryOp, a)
         : binary(w, operation.op as BinaryOp, a, b);
   }
+}
+
+/** Whether a select is `x <= 0 ? 0 : x`. Runtimes fuse a `Relu` into the layer before it. */
+function isRectifier(w: GraphWriter, test: Term, floor: Term, x: Term): boolean {
+  // Equal nodes and constants are shared, so they have equal names.
+  if (x.dtype !== "float32" || floor.name !== w.scalar(x.dtype, 0).name) return false;
+  return test.name === w.op("LessOrEqual", [x, 0]).name;
 }
 
 function unary(w: GraphWriter, op: UnaryOp, x: Term): Term {
@@ -54,5 +62,7 @@ export function binary(w: GraphWriter, op: BinaryOp | CompareOp, a: Term, b: Ter
   if (op === "atan2") return atan2(w, a, b);
   if (!isReal(a) || op === "shl" || op === "shr") return integerBinary(w, op, a, b);
   if (op === "pow") return power(w, a, b);
+  // Runtimes fold an added constant into a convolution, but not a subtracted one.
+  if (op === "sub" && b.constant) return w.op("Add", [a, w.op("Neg", [b])]);
   return op === "rem" ? w.op("Mod", [a, b], { fmod: 1 }) : w.op(OPERATORS[op], [a, b]);
 }

@@ -51,17 +51,31 @@ export function part(w: GraphWriter, x: Term, axis: number, start: Size, end: Si
   return w.op("Slice", [x, joined(w, [start]), joined(w, [end]), [axis]]);
 }
 
-/** Transpositions in a row become one or none, and that of a constant is done now. */
+/** Transpositions in a row become one or none, and that of a constant is done at export. */
 export function transpose(w: GraphWriter, x: Term, order: readonly number[]): Term {
   const { source = x, perm: earlier } = x.transposes ?? {};
   const perm = earlier ? order.map((axis) => earlier[axis]) : order;
   if (perm.every((axis, at) => axis === at)) return source;
-  if (source.constant) return w.constant(x.dtype, transposedElements(source.constant, perm));
-  return { ...w.op("Transpose", [source], { perm }), transposes: { source, perm } };
+  const { constant } = source;
+  const term = constant
+    ? w.constant(x.dtype, transposedElements(constant, perm))
+    : w.op("Transpose", [source], { perm });
+  return { ...term, transposes: { source, perm } };
 }
 
+/** Only when they are read, since the next transposition often undoes this one. */
 function transposedElements(elements: Elements, perm: readonly number[]): Elements {
-  const shape: Shape = perm.map((axis) => elements.shape[axis]);
+  const shape = perm.map((axis) => elements.shape[axis]);
+  let data: Elements["data"] | undefined;
+  return {
+    shape,
+    get data() {
+      return (data ??= transposedData(elements, perm, shape));
+    },
+  };
+}
+
+function transposedData(elements: Elements, perm: readonly number[], shape: Shape): Elements["data"] {
   const strides = stridesOf(elements.shape);
   const data = elements.data.slice();
   let next = 0;
@@ -70,5 +84,5 @@ function transposedElements(elements: Elements, perm: readonly number[]): Elemen
     else for (let at = 0; at < shape[axis]; at++) copy(axis + 1, offset + at * strides[perm[axis]]);
   };
   copy(0, 0);
-  return { shape, data };
+  return data;
 }

@@ -1,6 +1,6 @@
 // Builds an ONNX graph node by node. Equal nodes and small constants are shared, and what no output needs is dropped,
 // so a rule may ask for anything that it might want.
-import { ARRAY_CLASS, formatSite, type Node, type Shape, WeftError } from "@weft/core";
+import { ARRAY_CLASS, formatSite, type Node, type Shape, sizeOf, WeftError } from "@weft/core";
 import {
   type Attribute,
   type Element,
@@ -9,7 +9,6 @@ import {
   type GraphProto,
   isGraph,
   type NodeProto,
-  type Port,
 } from "./proto.ts";
 
 /** A function does something that an ONNX model cannot. */
@@ -55,7 +54,7 @@ export class GraphWriter {
   /** The primitive that is being written. Its nodes are named after it. */
   origin: Pick<Node, "op" | "site" | "scope"> | undefined;
   readonly #scopes: Scope[] = [{ nodes: [], known: new Map() }];
-  readonly #constants: (Port & Elements)[] = [];
+  readonly #constants: { name: string; dtype: Element; elements: Elements }[] = [];
   readonly #reserved: ReadonlySet<string>;
   #count = 0;
 
@@ -71,14 +70,15 @@ export class GraphWriter {
     return { name, dtype };
   }
 
+  /** The data of a large one is read only if the model uses it. */
   constant(dtype: Element, elements: Elements): Term {
-    const { shape, data } = elements;
     const make = (): Term => {
       const { name } = this.fresh(dtype, "constant");
-      this.#constants.push({ name, dtype, shape, data });
+      this.#constants.push({ name, dtype, elements });
       return { name, dtype, constant: elements };
     };
-    if (data.length > MOST_SHARED_ELEMENTS) return make();
+    if (sizeOf(elements.shape) > MOST_SHARED_ELEMENTS) return make();
+    const { shape, data } = elements;
     const key = [dtype, shape, new Uint8Array(data.buffer, data.byteOffset, data.byteLength)].join("/");
     return this.#remember(this.#scopes[0], key, make);
   }
@@ -189,7 +189,10 @@ export class GraphWriter {
     this.origin = undefined;
     const used = new Set<string>();
     const graph = pruned(this.#close(name, inputs, results, names), used);
-    return { ...graph, initializers: this.#constants.filter((constant) => used.has(constant.name)) };
+    const initializers = this.#constants
+      .filter((constant) => used.has(constant.name))
+      .map(({ elements: { shape, data }, ...port }) => ({ ...port, shape, data }));
+    return { ...graph, initializers };
   }
 
   get #scope(): Scope {

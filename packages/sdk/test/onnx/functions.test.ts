@@ -82,11 +82,19 @@ test("a convolutional network stays in ONNX's layout between its ends, and its g
   const x = wave([2, 6, 6, 2], 3);
   const model = await exportOnnx(net, [x]);
   expect(countOf("Conv", model)).toBe(2);
-  expect(countOf("Transpose", model)).toBe(1);
+  expect([countOf("Transpose", model), countOf("Relu", model)]).toEqual([1, 1]);
   for (const f of [net, grad((image: Tensor) => sum(net(image) * bias))]) {
     const [{ data }] = await (await open(await exportOnnx(f, [x])))(x.dataSync());
     expect(distance(data, f(x).dataSync())).toBeLessThan(1e-5);
   }
+});
+
+test("NaN passes through a rectifier, also one that is fused into a convolution", async () => {
+  const filter = weft.ones([1, 1, 1, 1]);
+  const f = (x: Tensor) => [weft.relu(x), weft.relu(weft.conv2d(x, filter))];
+  const row = [NaN, -1, 2, -Infinity, Infinity];
+  const results = await (await open(await exportOnnx(f, [zeros([1, 4, 5, 1])])))(Array(4).fill(row).flat());
+  for (const { data } of results) expect(data).toEqual(Array(4).fill([NaN, 0, 2, 0, Infinity]).flat());
 });
 
 test("a bad index and a throw end the run in their order, and name their lines", async () => {
