@@ -1,6 +1,7 @@
 // Removes what an engine cannot run (types, decorators, `using`, JSX) with esbuild, and keeps the source map.
 import { ArgumentError } from "@weft/core/environment";
 import { type TransformFailure, type TransformOptions, transformSync } from "esbuild";
+import { restoreNames } from "./restore-names.ts";
 import { type EmitOptions, languageOf } from "./source-file.ts";
 
 export interface MappedCode {
@@ -21,7 +22,7 @@ export function lower(
   options: TransformOptions,
 ): MappedCode {
   try {
-    return transformSync(withInlineMap(input), {
+    const { code, map } = transformSync(withInlineMap(input), {
       loader: languageOf(file),
       sourcefile: file,
       sourcemap: "external",
@@ -30,6 +31,8 @@ export function lower(
       tsconfigRaw: JSON.stringify({ compilerOptions: emit }),
       ...options,
     });
+    // With a map it is the converter's output, which has none of TypeScript's scopes left in it.
+    return { code: input.map === undefined ? code : restoreNames(input.code, code), map };
   } catch (error) {
     const first = (error as Partial<TransformFailure>).errors?.[0];
     if (!first?.location) throw error;

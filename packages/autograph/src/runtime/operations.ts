@@ -3,6 +3,7 @@
 import { type BinaryOperator, cursor, journal, type Site, type Slot, type UnaryOperator } from "@weft/core";
 import { overloadedGlobal } from "../builtins/globals.ts";
 import type { Feature } from "../features.ts";
+import { noteBinding } from "./calls/bound.ts";
 import { call, construct } from "./calls/calls.ts";
 import { mayBeUndefined } from "./calls/defaults.ts";
 import { allowedImports } from "./calls/foreign.ts";
@@ -19,8 +20,9 @@ import { Frame, type Locate } from "./control/frame.ts";
 import { arrayOfSpreads, iterableOf, spreadInArray } from "./control/iteration.ts";
 import { isObject, isSymbolic, plainIfKnown } from "./dispatch.ts";
 import { asCondition, findable, isOrdinaryTest, SEARCHES, withPlainTruth } from "./host-searches.ts";
-import { binary, hasType, increment, isInstance, typeOf, unary } from "./operators.ts";
+import { binary, hasType, increment, isInstance, unary, withType } from "./operators.ts";
 import { changeIrreversibly, refusal, switchedOff } from "./refusals.ts";
+import { superAccess } from "./state/inherited.ts";
 import { type Pattern, viewFor } from "./state/patterns.ts";
 import { deleteProperty, getProperty, hasProperty, setProperty } from "./state/properties.ts";
 import { privateAccess, propertyAccess, Reference, variableAccess } from "./state/references.ts";
@@ -102,7 +104,7 @@ export class Operations {
   }
 
   typeOf(value: unknown, place: string): unknown {
-    return typeOf(this.at(value, place));
+    return withType(this.at(value, place), (type) => type);
   }
 
   hasType(value: unknown, type: string, place: string): unknown {
@@ -206,7 +208,7 @@ export class Operations {
     return new Reference(access, owner, this.#locate, place);
   }
 
-  /** What only JavaScript can reach, and runs converted code or none: `super.x`, or a private method. */
+  /** What only JavaScript can reach: `super[key]`, or with no key, a private method or accessor. */
   native(
     receiver: unknown,
     key: unknown,
@@ -215,7 +217,12 @@ export class Operations {
     place: string,
   ): Reference {
     const access = { get: () => get(receiver, key), set: (value: unknown) => set(receiver, key, value) };
-    return new Reference(access, receiver, this.#locate, place);
+    return new Reference(
+      key === undefined ? access : superAccess(receiver, key, access),
+      receiver,
+      this.#locate,
+      place,
+    );
   }
 
   call(callee: unknown, args: unknown[], label: string, place: string): unknown {
@@ -239,6 +246,11 @@ export class Operations {
   /** `Number(x)` and its like in host code, where a scalar is expected to give a plain result. */
   convert(callee: (...args: unknown[]) => unknown, args: unknown[]): unknown {
     return this.math(callee, args.map(plainIfKnown));
+  }
+
+  /** After `target.bind(…args)` in host code. */
+  bound(result: unknown, target: unknown, args: unknown[]): void {
+    noteBinding(result, target, args);
   }
 
   /** The callback of `collection.filter(…)` and its like in host code. */

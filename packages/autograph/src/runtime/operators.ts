@@ -1,9 +1,10 @@
 // Operators: JavaScript's own on plain values, and an overload's on the rest.
 import { type BinaryOperator, OneSided, settle, Text, type UnaryOperator, Unsettled } from "@weft/core";
 import { needsCoercion, toPrimitive } from "./coercion.ts";
-import { onEachSide } from "./control/conditions.ts";
+import { branch, onEachSide } from "./control/conditions.ts";
 import { isObject, isOverloaded, isSymbolic, overloadFor } from "./dispatch.ts";
 import { requireDistinguishable } from "./state/aliases.ts";
+import { guardPrototypes } from "./state/guard-all.ts";
 import { concatenate } from "./text.ts";
 
 // The operands may be of any type. Calling them numbers only satisfies the compiler.
@@ -92,7 +93,8 @@ export function unary(operator: UnaryOperator, operand: unknown): unknown {
 /** What `x++` evaluates to, and what it stores. */
 export function increment(operator: "++" | "--", operand: unknown): { before: unknown; after: unknown } {
   if (Unsettled.is(operand) || overloadFor("binary", operand)) {
-    const before = typeOf(operand) === "boolean" ? unary("+", operand) : operand;
+    const mayBeBoolean = typeOf(operand) === "boolean" || whereBoolean(operand) !== undefined;
+    const before = mayBeBoolean ? unary("+", operand) : operand;
     return { before, after: binary(operator === "++" ? "+" : "-", operand, 1) };
   }
   let after = operand as number;
@@ -106,16 +108,31 @@ export function typeOf(value: unknown): unknown {
   return value instanceof Text ? "string" : value.settle();
 }
 
+function whereBoolean(value: unknown): unknown {
+  return overloadFor("isBoolean", value)?.(value);
+}
+
+/** What `use` makes of `typeof value`, on each path where that differs. */
+export function withType(value: unknown, use: (type: unknown) => unknown): unknown {
+  if (Unsettled.is(value) && value instanceof OneSided)
+    return onEachSide(value, (side) => withType(side, use));
+  const type = typeOf(value);
+  return branch(
+    type === "number" && whereBoolean(value),
+    () => use("boolean"),
+    () => use(type),
+  );
+}
+
 /** `typeof value === type`, which has an answer even where the type itself depends on the path. */
 export function hasType(value: unknown, type: string): unknown {
-  if (Unsettled.is(value) && value instanceof OneSided)
-    return onEachSide(value, (side) => hasType(side, type));
-  return typeOf(value) === type;
+  return withType(value, (found) => found === type);
 }
 
 export function isInstance(value: unknown, type: unknown): unknown {
   if (!Unsettled.is(value)) {
     // A traced number is an object only to the engine.
+    if (isObject(value)) guardPrototypes(value);
     const isPrimitive = isSymbolic(value) && typeOf(value) !== "object";
     return ((isPrimitive ? 0 : value) as object) instanceof (settle(type) as typeof Object);
   }

@@ -162,6 +162,11 @@ export function namedAfter(target: t.Node, value: t.Expression): t.Expression {
   return t.memberExpression(t.objectExpression([property]), t.cloneNode(key), true);
 }
 
+/** Keeps an anonymous function from taking the name of what it is assigned to. */
+export function unnamed(value: t.Expression): t.Expression {
+  return isAnonymousFunction(value) ? t.sequenceExpression([t.numericLiteral(0), value]) : value;
+}
+
 export function sequence(parts: t.Expression[]): t.Expression {
   return parts.length === 1 ? parts[0] : t.sequenceExpression(parts);
 }

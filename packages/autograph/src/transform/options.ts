@@ -41,7 +41,7 @@ export function settingsFrom(options: TransformOptions): Settings {
     allow = [],
     ...rest
   } = options;
-  const { verbosity = Number(setting("WEFT_VERBOSITY") ?? 0), inputMap, ...unknown } = rest;
+  const { verbosity = setting("WEFT_VERBOSITY") ?? 0, inputMap, ...unknown } = rest;
   requireAmong("option", Object.keys(unknown), [
     "filename",
     "format",
@@ -54,7 +54,20 @@ export function settingsFrom(options: TransformOptions): Settings {
   ]);
   requireAmong("feature", Object.keys(features), FEATURES);
   requireAmong("format", [format], ["module", "commonjs", "script"]);
-  requireAmong("verbosity", [String(verbosity)], ["0", "1", "2"]);
+  requireAmong(
+    options.verbosity === undefined ? "WEFT_VERBOSITY" : "verbosity",
+    [String(verbosity)],
+    ["0", "1", "2"],
+  );
+  if (
+    !Array.isArray(allow as unknown) ||
+    !allow.every((pattern) => typeof pattern === "string" && pattern !== "")
+  ) {
+    throw new ArgumentError("transform: allow must be an array of import specifiers.", {
+      fix: 'Write allow: ["lodash-es", "@acme/*"].',
+      site: null,
+    });
+  }
   const patterns = ["@weft/*", ...allow].map(
     (pattern) => new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}(?:/.*)?$`),
   );
@@ -64,7 +77,7 @@ export function settingsFrom(options: TransformOptions): Settings {
     runtime: runtime ?? (format === "script" ? "weftRuntime" : "@weft/autograph/runtime"),
     guards,
     off: FEATURES.filter((feature) => features[feature] === false),
-    verbosity,
+    verbosity: Number(verbosity),
     inputMap,
     isAllowed: (specifier) => patterns.some((pattern) => pattern.test(specifier)),
   };

@@ -114,10 +114,14 @@ function declared(binding: Binding, unit: Unit): VariableInfo {
 function kindOf(binding: Binding, unit: Unit): VariableInfo["kind"] {
   const { path } = binding;
   if (binding.kind === "module") {
-    if (!unit.settings.isAllowed((path.parent as t.ImportDeclaration).source.value)) return "watched";
-    unit.allowedImports.push(binding.identifier.name);
-    return "constant";
+    const specifier = (path.parent as t.ImportDeclaration).source.value;
+    if (unit.settings.isAllowed(specifier)) unit.allowedImports.push(binding.identifier.name);
+    // To be allowed is not to be constant: any module but Weft's may assign to what it exports.
+    return specifier.startsWith("@weft/") ? "constant" : "watched";
   }
+  const required =
+    binding.scope.path.isProgram() && path.isVariableDeclarator() && requiredBy(path.node.init);
+  if (required && unit.settings.isAllowed(required)) unit.allowedImports.push(binding.identifier.name);
   // A `var` is assigned by its own initializer, which may be under a condition.
   if (binding.kind === "var") return "mutable";
   const isFixed =
@@ -126,6 +130,13 @@ function kindOf(binding: Binding, unit: Unit): VariableInfo["kind"] {
     path.isClass() ||
     (t.isSwitchCase(path.parent) && path.isFunction());
   return binding.constant || isFixed ? "constant" : "mutable";
+}
+
+/** The specifier in `require("specifier")`, or in a property of that. */
+function requiredBy(node: t.Node | null | undefined): string | undefined {
+  if (t.isMemberExpression(node)) return requiredBy(node.object);
+  if (!t.isCallExpression(node) || !t.isIdentifier(node.callee, { name: "require" })) return undefined;
+  return t.isStringLiteral(node.arguments[0]) ? node.arguments[0].value : undefined;
 }
 
 function isCaptured({ scope, referencePaths, constantViolations }: Binding): boolean {

@@ -52,7 +52,10 @@ export function allow<Given extends object>(given: Given): Given {
   if (allowed.has(given)) return given;
   allowed.add(given);
   for (const key of Reflect.ownKeys(given)) {
-    const value: unknown = Object.getOwnPropertyDescriptor(given, key)?.value;
+    const property = Object.getOwnPropertyDescriptor(given, key);
+    // A module that was compiled to CommonJS has getters for its exports.
+    const value: unknown =
+      property?.get && Object.hasOwn(given, "__esModule") ? Reflect.get(given, key) : property?.value;
     if (typeof value === "function" || (key === "prototype" && typeof value === "object" && value))
       allow(value);
   }

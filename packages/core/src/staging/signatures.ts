@@ -144,6 +144,10 @@ export interface OverloadSignatures extends BuiltinSignatures {
   plain: (value: never) => number | boolean | string | undefined;
   /** `typeof`, for a value that stands for a primitive. */
   typeof: (value: never) => string;
+  /** For a number that stands for a boolean on some paths: a symbolic condition that says on which. */
+  isBoolean: (value: never) => unknown;
+  /** Runs a call that staged code makes of one of the value's methods. `call` makes it as usual. */
+  method: (self: never, args: readonly unknown[], call: () => unknown) => unknown;
   /**
    * `target[key]`, for every key, `length` and the names of methods included. Without this overload, an
    * instance of a class with a `binary` overload is read directly, and never through the journal.

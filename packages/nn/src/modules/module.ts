@@ -1,7 +1,8 @@
-import { ArgumentError, journal } from "@weft/core";
+import { ArgumentError, journal, overload } from "@weft/core";
 import type { Variable } from "@weft/tensor";
 import { describe, plain } from "@weft/tensor/internal";
 import { read, write } from "../tracked.ts";
+import { watchForHidden } from "./hidden.ts";
 import { parametersIn } from "./parameters.ts";
 import { findAll, SEARCHABLE } from "./walk.ts";
 
@@ -50,6 +51,8 @@ export class Module {
     );
   }
 }
+
+overload("method", Module)(watchForHidden);
 
 function isModule(value: unknown): value is Module {
   return value instanceof Module;

@@ -102,9 +102,34 @@ const STAGED: Record<string, Program> = {
 
 test.each(Object.keys(STAGED))("staged: %s", (name) => agree(STAGED[name], ...each(0, 1, 3, 7)));
 
-test("a boolean that has become a number is not compared with false in silence", () => {
-  const compiled = jit((x: number) => (x > 0 && x) === false);
-  expect(() => compiled(tensor(-1))).toThrow(/boolean on one path and a number on another/);
+describe("a length that a tensor decides", () => {
+  const upTo = (n: number) => Array.from({ length: n }, (_, at) => at * at);
+
+  test.each([
+    upTo,
+    (n: number) => Array.from({ length: n / 2 - 1 }, (item, at) => ({ at, isMissing: item === undefined })),
+    (n: number) => {
+      const items = upTo(n + 2);
+      items.length = 2;
+      return items;
+    },
+    (n: number) => {
+      const items = upTo(n + 1);
+      items.length -= 2;
+      items.push(9);
+      return items;
+    },
+    (n: number) => {
+      const items = [1, 2, 3, 4, 5, 6, 7];
+      items.length = n;
+      return items;
+    },
+  ])("makes and shortens an array: %#", (fn) => agree(fn, ...each(0, 1, 3, 7)));
+
+  test("cannot add holes", () => {
+    const compiled = jit((n: number) => void ([1, 2].length = n));
+    expect(() => compiled(tensor(3))).toThrow(/not add holes/);
+  });
 });
 
 test("a scalar that is known only at run time is no key", () => {

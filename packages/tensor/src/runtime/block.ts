@@ -35,8 +35,7 @@ export class Session {
   steering = 0n;
   /** Whether a dtype was chosen by a traced number's being an integer or not. */
   wholenessMatters = false;
-  /** Whether a boolean has become a number, where two paths met. */
-  widensBooleans = false;
+
   /** The variables made during the trace, and where. */
   readonly created = new Map<VariableObject, Block>();
   /** Set by `jit`, so that a staged throw leaves state as it is at that point. */
@@ -52,6 +51,8 @@ export class Trace {
   readonly root: Block;
   /** The params that stand for tensors and variables from outside, by what they stand for. */
   readonly captures = new Map<TensorObject, TensorObject>();
+  /** The variables that a gradient is being taken by. They are params, and never captures. */
+  variables: ReadonlySet<unknown> | undefined;
 
   constructor() {
     this.session = context.block?.trace.session ?? new Session();

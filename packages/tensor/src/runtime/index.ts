@@ -6,6 +6,13 @@ export { evaluate } from "./evaluate.ts";
 export { box, isWeak, isWhole, plain, strengthen, weaken, wholeMark } from "./numbers.ts";
 export { isTensor, isVariable, TensorObject } from "./tensor.ts";
 export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./tensor.ts";
-export { outsideTrace, refuseUnconverted, trace, type Traced, type TraceOptions } from "./trace.ts";
+export {
+  outsideTrace,
+  refuseUnconverted,
+  trace,
+  type Traced,
+  type TraceOptions,
+  variablesOfGradient,
+} from "./trace.ts";
 export { flatten, sameStructure, stackedList, type Structure, unflatten } from "./tree.ts";
 export { describe, snapshot, variable } from "./variable.ts";

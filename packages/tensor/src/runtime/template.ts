@@ -13,6 +13,7 @@ import {
   Unsettled,
 } from "@weft/core";
 import { openBlock, refuse } from "./block.ts";
+import { booleanFlagOf, setBooleanFlag } from "./booleans.ts";
 import { fillerFor, lockOf, makerFor } from "./copying.ts";
 import { itemOf } from "./reading.ts";
 import { onHost, TensorObject, unwrap, VariableObject, type Weakness, withWeakness, wrap } from "./tensor.ts";
@@ -70,7 +71,7 @@ export class TemplateBuilder {
   readonly #holes = new Map<unknown, number>();
   readonly #met = new Set<object>();
   readonly #repeated = new Set<object>();
-  #originals: Map<unknown, Template> | undefined;
+  readonly #originals: Partial<Record<Purpose, Map<unknown, Template>>> = {};
 
   constructor(options: TemplateOptions = { isFresh: (object) => !journal.isOutside(object) }) {
     this.#options = options;
@@ -108,13 +109,14 @@ export class TemplateBuilder {
     if (value instanceof ColumnList) return this.#columns(value, purpose);
     if (Unsettled.is(value)) return this.#unsettled(value, purpose, depth);
     const copy = this.#container(value, purpose, depth);
-    const alternatives = purpose === "state" ? this.#options.alternativesTo?.(value) : undefined;
-    return alternatives ? this.#orOriginal(copy, alternatives) : copy;
+    const alternatives =
+      purpose === "state" || purpose === "result" ? this.#options.alternativesTo?.(value) : undefined;
+    return alternatives ? this.#orOriginal(copy, alternatives, purpose) : copy;
   }
 
-  #orOriginal(copy: Template, { number, objects }: Alternatives): Template {
+  #orOriginal(copy: Template, { number, objects }: Alternatives, purpose: Purpose): Template {
     const chosen = this.of(number, "shown");
-    const originals = (this.#originals ??= this.#asTheyAre(objects));
+    const originals = (this.#originals[purpose] ??= this.#asTheyAre(objects, purpose));
     return (filling) => {
       // It is made on every path, since other templates may share its parts.
       const made = copy(filling);
@@ -122,13 +124,14 @@ export class TemplateBuilder {
     };
   }
 
-  /** By number, those of the objects that a call can store without rebuilding them. */
-  #asTheyAre(objects: Alternatives["objects"]): Map<unknown, Template> {
+  /** By number, those of the objects that a call can hand on without rebuilding them. */
+  #asTheyAre(objects: Alternatives["objects"], purpose: Purpose): Map<unknown, Template> {
     const templates = new Map<unknown, Template>();
     for (const [object, number] of objects) {
-      const known = this.#options.known?.(object, "state");
+      const known = this.#options.known?.(object, purpose);
       if (known) templates.set(number, known);
-      else if (!this.#holdsSymbolic(object, new Set(), "state")) templates.set(number, () => object);
+      else if (!this.#options.isFresh(object) && !this.#holdsSymbolic(object, new Set(), purpose))
+        templates.set(number, () => object);
     }
     return templates;
   }
@@ -158,7 +161,10 @@ export class TemplateBuilder {
       return () => Object.assign(new TensorObject(tensor), tensor);
     }
     const at = this.hole(tensor);
-    return ({ values }) => present(values[at], weakness, purpose);
+    const flag = booleanFlagOf(tensor);
+    if (!flag) return ({ values }) => present(values[at], weakness, purpose);
+    const flagAt = this.hole(flag);
+    return ({ values }) => presentEither(values[at], values[flagAt], weakness, purpose);
   }
 
   #wrapped(wrapper: Wrapper, model: object, purpose: Purpose): Template {
@@ -281,6 +287,23 @@ export function present(tensor: TensorObject, weakness: Weakness, purpose: Purpo
   if (tensor.dtype === "float32") return itemOf(tensor) && Number(String(tensor));
   // The trace's mark may be stale, since a number that stops being an integer seldom causes a retrace.
   return purpose === "result" ? boxOnHost(itemOf(tensor)) : itemOf(tensor);
+}
+
+/** The same for a scalar that is a boolean if `flag` says so. */
+function presentEither(
+  tensor: TensorObject,
+  flag: TensorObject,
+  weakness: Weakness,
+  purpose: Purpose,
+): unknown {
+  if (tensor.block) {
+    const copy = Object.assign(new TensorObject(tensor), tensor, { weakness });
+    setBooleanFlag(copy, flag);
+    return copy;
+  }
+  if (purpose === "traced" || present(flag, "whole", "shown") !== true)
+    return present(tensor, weakness, purpose);
+  return present(boxOnHost(Boolean(itemOf(tensor))), "whole", purpose);
 }
 
 function ownValues(object: object): unknown[] {

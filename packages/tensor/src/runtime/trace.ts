@@ -57,6 +57,7 @@ export function trace(
     arg instanceof TensorObject ? root.param(arg, arg.weakness, sourcesOf([arg])) : root.param(arg),
   );
   const bound = new Map(variables.map((given) => [unwrap(given) as VariableObject, root.param(given)]));
+  if (variables.length > 0) recording.variables = new Set(variables);
   let outputs: TensorObject[] = [];
   let repeats: (readonly [Write["slot"], Template])[];
   let state: TemplateBuilder;
@@ -111,6 +112,12 @@ function journaled(body: () => void): Write[] {
     left = journal.undo(layer);
   }
   return [...left].map(([slot, value]) => ({ slot, value }));
+}
+
+/** In a gradient by variables: those variables, and the others that the function has read so far. */
+export function variablesOfGradient(): { chosen: ReadonlySet<unknown>; others: Variable[] } | undefined {
+  const { variables: chosen, captures } = context.block?.trace ?? {};
+  return chosen && captures && { chosen, others: [...captures.keys()].map(wrap).filter(isVariable) };
 }
 
 /** Runs `fn` at once, even in the middle of a trace: for state that is made at its first use. */

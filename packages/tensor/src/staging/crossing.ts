@@ -1,5 +1,6 @@
 // How any leaf crosses the edge of a region: as one tensor, as a list's columns, or not at all.
 import { formatType, type TensorType, Unmergeable, UNUSED } from "@weft/core";
+import { booleanFlagOf, setBooleanFlag } from "../runtime/booleans.ts";
 import { describe, sameStructure } from "../runtime/index.ts";
 import { scalarFlagOf, setScalarFlag } from "../runtime/stretching.ts";
 import type { TensorObject } from "../runtime/tensor.ts";
@@ -18,7 +19,12 @@ export type Form =
   | { readonly kind: "unused" }
   /** Needs no tensor: a string that stays the same, or an `Unmergeable`. */
   | { readonly kind: "fixed"; readonly value: unknown }
-  | { readonly kind: "tensor"; readonly tensor: TensorForm; readonly mayBeScalar: boolean }
+  | {
+      readonly kind: "tensor";
+      readonly tensor: TensorForm;
+      readonly mayBeScalar: boolean;
+      readonly mayBeBoolean: boolean;
+    }
   | { readonly kind: "list"; readonly item: ItemForm | undefined };
 
 function asList(leaf: unknown): TensorList | undefined {
@@ -34,7 +40,12 @@ export function formOf(leaf: unknown, name: string): Form {
   if (leaf === UNUSED) return { kind: "unused" };
   if (isTerm(leaf)) {
     const mayBeScalar = typeof leaf === "object" && scalarFlagOf(leaf) !== undefined;
-    return { kind: "tensor", tensor: formOfTerm(leaf), mayBeScalar };
+    return {
+      kind: "tensor",
+      tensor: formOfTerm(leaf),
+      mayBeScalar,
+      mayBeBoolean: booleanFlagOf(leaf) !== undefined,
+    };
   }
   const list = asList(leaf);
   if (list) return { kind: "list", item: list.form };
@@ -50,7 +61,10 @@ export function widen(a: Form, b: Form, name: string): Form {
   if (a.kind === "tensor" && b.kind === "tensor") {
     const tensor = widenTensors(a.tensor, b.tensor);
     const mayBeScalar = a.mayBeScalar || b.mayBeScalar || a.tensor.shape.length !== b.tensor.shape.length;
-    if (tensor) return { kind: "tensor", tensor, mayBeScalar };
+    const isMixed =
+      a.mayBeBoolean || b.mayBeBoolean || (a.tensor.dtype === "bool") !== (b.tensor.dtype === "bool");
+    if (tensor)
+      return { kind: "tensor", tensor, mayBeScalar, mayBeBoolean: isMixed && tensor.shape.length === 0 };
   }
   if (a.kind === "list" && b.kind === "list") {
     const item = a.item && b.item ? widenItems(a.item, b.item) : (a.item ?? b.item);
@@ -72,7 +86,11 @@ function show(form: Form): string {
 
 export function sameForm(a: Form, b: Form): boolean {
   if (a.kind === "tensor" && b.kind === "tensor") {
-    return sameTensorForm(a.tensor, b.tensor) && a.mayBeScalar === b.mayBeScalar;
+    return (
+      sameTensorForm(a.tensor, b.tensor) &&
+      a.mayBeScalar === b.mayBeScalar &&
+      a.mayBeBoolean === b.mayBeBoolean
+    );
   }
   if (a.kind !== "list" || b.kind !== "list") return a === b;
   const [x, y] = [a.item, b.item];
@@ -86,7 +104,8 @@ export function sameForm(a: Form, b: Form): boolean {
 export function typesOfForm(form: Form): TensorType[] {
   if (form.kind === "list") return form.item?.leaves.map((leaf) => columnType(leaf)) ?? [];
   if (form.kind !== "tensor") return [];
-  return form.mayBeScalar ? [form.tensor, formOfTerm(false)] : [form.tensor];
+  // Only a larger tensor has the one flag, and only a scalar the other.
+  return form.mayBeScalar || form.mayBeBoolean ? [form.tensor, formOfTerm(false)] : [form.tensor];
 }
 
 /** A leaf as the tensors of a form that holds it, in the open block. */
@@ -96,9 +115,15 @@ export function lower(leaf: unknown, form: Form): TensorObject[] {
   if (form.kind !== "list") {
     const term = leaf as Term;
     const isScalar = typeof term !== "object" || term.shape.length === 0 || (scalarFlagOf(term) ?? false);
-    return types.map((type, at) => lowerTerm(at === 0 ? term : isScalar, type));
+    const flag = form.kind === "tensor" && form.mayBeBoolean ? isBooleanTerm(term) : isScalar;
+    return types.map((type, at) => lowerTerm(at === 0 ? term : flag, type));
   }
   return (asList(leaf) as TensorList).columns(form.item).map((column, at) => lowerTerm(column, types[at]));
+}
+
+/** Whether a term stands for a boolean, which may be known only at run time. */
+export function isBooleanTerm(term: Term): boolean | TensorObject {
+  return booleanFlagOf(term) ?? formOfTerm(term).dtype === "bool";
 }
 
 /** The leaf that new tensors of a form's types stand for. */
@@ -111,6 +136,7 @@ export function raise(form: Form, tensors: readonly TensorObject[]): unknown {
     case "tensor":
       tensors[0].weakness = form.tensor.weakness;
       if (form.mayBeScalar) setScalarFlag(tensors[0], tensors[1]);
+      if (form.mayBeBoolean) setBooleanFlag(tensors[0], tensors[1]);
       return tensors[0];
     case "list":
       return form.item ? new TensorList(form.item, tensors, []) : TensorList.EMPTY;

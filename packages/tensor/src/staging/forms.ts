@@ -44,7 +44,7 @@ export function sameTensorForm(a: TensorForm, b: TensorForm): boolean {
 export function widenTensors(a: TensorForm, b: TensorForm): TensorForm | undefined {
   const shape = widenShapes(a.shape, b.shape);
   if (!shape) return undefined;
-  if ((a.dtype === "bool") !== (b.dtype === "bool")) openBlock().trace.session.widensBooleans = true;
+
   if (a.weakness && b.weakness) {
     const weakness = a.weakness === b.weakness ? a.weakness : "real";
     const range =

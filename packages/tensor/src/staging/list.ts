@@ -3,6 +3,7 @@
 import { allocate, BackendError, DYNAMIC, isDynamic, sameShape, settle, type TensorType } from "@weft/core";
 import { convert } from "../ops/promotion.ts";
 import { openBlock } from "../runtime/block.ts";
+import { booleanFlagOf } from "../runtime/booleans.ts";
 import { applyEagerly } from "../runtime/eager.ts";
 import { apply, constant, describe, refuse, scalar, snapshot, type Tensor } from "../runtime/index.ts";
 import {
@@ -32,7 +33,9 @@ export function widenItems(a: ItemForm, b: ItemForm): ItemForm | undefined {
   const leaves = a.leaves.flatMap((leaf, at) => {
     const other = b.leaves[at];
     const fits = sameShape(leaf.shape, other.shape) || leaf.weakness || other.weakness;
-    return (fits && widenTensors(leaf, other)) || [];
+    // A column has no room to say which of its rows are booleans.
+    const isMixed = (leaf.dtype === "bool") !== (other.dtype === "bool") && leaf.shape.length === 0;
+    return (fits && !isMixed && widenTensors(leaf, other)) || [];
   });
   return leaves.length === a.leaves.length ? { structure: a.structure, leaves } : undefined;
 }
@@ -43,7 +46,7 @@ export function columnType({ dtype, shape }: TensorType, length = DYNAMIC): Tens
 }
 
 export const ITEMS_FIX =
-  "Keep tensors or numbers of one shape in it, or plain objects or arrays of them that are all alike.";
+  "Keep tensors or numbers of one shape in it, or plain objects or arrays of them that are all alike. Booleans and numbers do not mix: use Number().";
 
 export class TensorList extends StackableList implements Templated {
   static readonly EMPTY = new TensorList(undefined, undefined, []);
@@ -207,7 +210,8 @@ export class TensorList extends StackableList implements Templated {
 
 function admit(form: ItemForm | undefined, item: unknown): { form: ItemForm; terms: Term[] } | undefined {
   const { leaves, structure } = flatten(settle(item), isTerm);
-  if (leaves.some((leaf) => typeof leaf === "object" && isDynamic(leaf.shape))) return undefined;
+  if (leaves.some((leaf) => typeof leaf === "object" && (isDynamic(leaf.shape) || booleanFlagOf(leaf))))
+    return undefined;
   const terms = leaves.map((leaf) => (typeof leaf === "object" ? unwrap(snapshot(wrap(leaf))) : leaf));
   // Items that are all the same string have no leaves, and still need counting.
   if (terms.length === 0) terms.push(false);

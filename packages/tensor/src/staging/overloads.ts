@@ -2,13 +2,16 @@
 import { type BinaryOperator, formatShape, isDynamic, journal, overload, ShapeError, Text } from "@weft/core";
 import { binaryOperator, truthy, unaryOperator } from "../ops/javascript.ts";
 import { context, DATA, mergedVariables } from "../runtime/block.ts";
-import { isTensor, refuse, snapshot, type Tensor } from "../runtime/index.ts";
+import { booleanFlagOf, withoutBooleanFlag } from "../runtime/booleans.ts";
+import { apply, isTensor, refuse, snapshot, type Tensor } from "../runtime/index.ts";
 import { itemOf } from "../runtime/reading.ts";
-import { TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
+import { TensorObject, unwrap, withWeakness, wrap } from "../runtime/tensor.ts";
+import { isBooleanTerm } from "./crossing.ts";
 import { Formatted, stageThrow } from "./effects.ts";
 import { GraphFork } from "./fork.ts";
+import { formOfTerm, lowerTerm, type Term } from "./forms.ts";
 import { assignRow, checkHasRows, lengthOf, positionIn, rowOf } from "./indexing.ts";
-import { ITEMS_FIX, TensorList } from "./list.ts";
+import { isTerm, ITEMS_FIX, TensorList } from "./list.ts";
 import { GraphLoop } from "./loop.ts";
 import { wrappingFork, wrappingLoop } from "./wrapped.ts";
 
@@ -34,23 +37,26 @@ export function truthOf(tensor: TensorObject): boolean | TensorObject {
   return isKnown(tensor) ? Boolean(itemOf(tensor)) : unwrap(truthy(snapshot(wrap(tensor))));
 }
 
-/** Where a boolean has met a number it became 0 or 1, and `===` can no longer tell. */
-function refuseIfWidened(left: unknown, right: unknown): void {
-  const other = typeof left === "boolean" ? right : typeof right === "boolean" ? left : undefined;
-  if (
-    !(other instanceof TensorObject) ||
-    other.dtype === "bool" ||
-    !other.block?.trace.session.widensBooleans
-  )
-    return;
-  throw refuse(
-    "This value may be a boolean on one path and a number on another, so it cannot be compared with true or false.",
-    "Use null or undefined for a missing number, or keep the boolean in a variable of its own.",
-  );
+/** `left === right`, for scalars of which one may be a boolean or a number. */
+function strictlyEqual(left: Term, right: Term): Tensor {
+  const [a, b] = [left, right].map((side) => lowerTerm(isBooleanTerm(side), formOfTerm(false)));
+  const haveOneType = apply({ op: "eq" }, [wrap(a), wrap(b)]);
+  const isEqual = binaryOperator("==", left, right) as Tensor;
+  return withMarkOf(isEqual, apply({ op: "and" }, [haveOneType, isEqual]));
+}
+
+function withMarkOf(model: Tensor, tensor: Tensor): Tensor {
+  return wrap(withWeakness(unwrap(tensor), unwrap(model).weakness));
 }
 
 function binary(operator: BinaryOperator, left: unknown, right: unknown): unknown {
-  if (operator === "===" || operator === "!==") refuseIfWidened(left, right);
+  if (booleanFlagOf(left) ?? booleanFlagOf(right)) {
+    const isScalar = (side: unknown): side is Term => isTerm(side) && formOfTerm(side).shape.length === 0;
+    if (!/^[!=]==$/.test(operator) || !isScalar(left) || !isScalar(right))
+      return binary(operator, withoutBooleanFlag(left), withoutBooleanFlag(right));
+    const isEqual = strictlyEqual(left, right);
+    return operator === "===" ? isEqual : unaryOperator("!", isEqual);
+  }
   // A value that is missing on some path is traced on that path too, where a scalar must treat it as a number would.
   const isLenient =
     context.block && [left, right].every((side) => !isTensor(side) || side.shape.length === 0);
@@ -90,7 +96,11 @@ overload(
   TensorObject,
 )(({ block, current, shape }: TensorObject) => block !== undefined && !current && shape.length === 0);
 overload("binary", TensorObject)(binary);
-overload("unary", TensorObject)((operator, value: Tensor) => unaryOperator(operator, value));
+overload(
+  "unary",
+  TensorObject,
+)((operator, value: Tensor) => unaryOperator(operator, withoutBooleanFlag(value)));
+overload("isBoolean", TensorObject)(booleanFlagOf);
 overload("truth", TensorObject)(truthOf);
 overload("get", TensorObject)(member);
 
@@ -112,9 +122,11 @@ overload(
   TensorObject,
 )((tensor: TensorObject) => {
   if (tensor.shape.length > 0) return undefined;
+  const flag = booleanFlagOf(tensor);
   // Reading a value that comes from traced numbers alone makes `jit` specialise on them.
   const isSpecialisable = !tensor.current && tensor.sources !== 0n && (tensor.sources & DATA) === 0n;
-  return isKnown(tensor) || isSpecialisable ? itemOf(tensor) : undefined;
+  if (!isKnown(tensor) && !isSpecialisable) return undefined;
+  return flag && itemOf(flag) ? Boolean(itemOf(tensor)) : itemOf(tensor);
 });
 
 overload(

@@ -2,12 +2,13 @@
 // have a staged version. Any other is foreign, and the runtime does around it what it cannot do inside it.
 import { allow, factsOf, isAllowed, journal, listOf, settle, Text, Unsettled } from "@weft/core";
 import { isWriter, overloadedGlobal } from "../../builtins/globals.ts";
-import { isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
+import { isObject, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 import { requireKnownKeys } from "../state/collections.ts";
 import { expose } from "../state/exposure.ts";
 import { itemsOf } from "../state/arrays.ts";
 import { constructorArgument, isOptionalSymbolic, makeError } from "../text.ts";
+import { bindingOf } from "./bound.ts";
 import { onEachDefault } from "./defaults.ts";
 import { callForeign, viewsOutsideMemory, warnIfEffectIsLost, warnOfClock } from "./foreign.ts";
 import { type Callee, stagedVersionOf } from "./natives.ts";
@@ -24,6 +25,15 @@ export function call(given: unknown, receiver: unknown, args: unknown[], site: C
   if (typeof callee !== "function") throw new TypeError(`${site.label ?? "The value"} is not a function`);
   const self = settle(receiver);
   if (listOf(args)) return callOnList(callee, self, args, site);
+  const binding = bindingOf(callee);
+  if (binding) return call(binding.target, binding.self, [...binding.args, ...args], site);
+  const around = overloadFor("method", self);
+  return around
+    ? around(self, args, () => dispatch(callee, self, args, site))
+    : dispatch(callee, self, args, site);
+}
+
+function dispatch(callee: Callee, self: unknown, args: unknown[], site: CallSite): unknown {
   // This comes first, since `console.log` may be a converted function that a test put there.
   const overloaded = overloadedGlobal(callee);
   if (overloaded) {

@@ -21,6 +21,7 @@ import { beforeAdvancing, isNativeIterator, itemsOfSequence } from "../control/i
 import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
 import { beforeChanging } from "../state/aliases.ts";
 import { expose, exposeShallowly, isBuiltInData, isPlainData } from "../state/exposure.ts";
+import { callUnknownBound, isBound } from "./bound.ts";
 import { call } from "./calls.ts";
 import { onEachDefault } from "./defaults.ts";
 import type { Callee } from "./natives.ts";
@@ -49,11 +50,9 @@ export function callForeign(
 ): unknown {
   const isNative = factsOf(callee).kind === "native";
   // A bound function shows no source, and its target may well be converted.
-  const isBound =
-    isNative && journal.isRecording && !Object.hasOwn(callee, "prototype") && isBoundName(callee);
-  if (isBound) {
+  if (isNative && journal.isRecording && isBound(callee)) {
     args.forEach((arg) => expose(arg, { settles: false }));
-    return onEachDefault(args, true, invoke);
+    return onEachDefault(args, true, (ready) => callUnknownBound(callee, () => invoke(ready)));
   }
   if (!journal.isRecording) return invoke(args.some(needsPreparing) ? args.map(prepare(isNative)) : args);
   const ready = args.map(prepare(isNative));
@@ -74,10 +73,6 @@ export function callForeign(
   if (viewsOutsideMemory(result, [self, ...ready])) return result;
   if (isObject(result) && result !== self && !ready.includes(result)) noteResult(result, isNative);
   return result;
-}
-
-function isBoundName(callee: Callee): boolean {
-  return typeof callee.name === "string" && callee.name.startsWith("bound ");
 }
 
 /** Whether it is a new typed array over older memory, so that writing to it changes outside state. */

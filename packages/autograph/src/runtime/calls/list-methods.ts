@@ -8,14 +8,14 @@ import { beforeChanging } from "../state/aliases.ts";
 import { itemAt, lengthOf, push, setInArray } from "../state/arrays.ts";
 import { call } from "./calls.ts";
 
-/** Counts up to `count`, or until `stop` gives something true. */
-function repeat(list: unknown[], count: unknown, stop: (at: unknown) => unknown): void {
-  forEach(new Positions(count, listOf(list)?.subject), stop);
+/** Counts up to `count`, or until `stop` gives something true. `source` is the list or value that it comes from. */
+function repeat(source: unknown, count: unknown, stop: (at: unknown) => unknown): void {
+  forEach(new Positions(count, listOf(source)?.subject ?? source), stop);
 }
 
-function generate(list: unknown[], count: unknown, item: (at: unknown) => unknown): unknown[] {
+export function generate(source: unknown, count: unknown, item: (at: unknown) => unknown): unknown[] {
   const made = journal.created([]);
-  repeat(list, count, (at) => push(made, [item(at)]));
+  repeat(source, count, (at) => push(made, [item(at)]));
   return made;
 }
 

@@ -1,4 +1,4 @@
-// Freezing, sealing and preventing extensions. The journal can neither undo these nor repeat them.
+// Freezing, sealing, preventing extensions and setting a prototype. The journal can neither undo these nor repeat them.
 import { journal, settle } from "@weft/core";
 import { isObject, isOverloaded } from "../dispatch.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";
@@ -11,11 +11,13 @@ function isStandIn(object: object): boolean {
 }
 
 /** `isLocked` says whether there is nothing left to do. */
-export function locking(isLocked: (target: object) => boolean): StagedVersion {
+export function locking(
+  isLocked: (target: object) => boolean,
+  what = "Freezing or sealing an object",
+): StagedVersion {
   return (_, [given], native) => {
     const target = settle(given);
     if (!isObject(target) || isOverloaded(target) || isLocked(target)) return native();
-    const what = "Freezing or sealing an object";
     const fix = "Do it to a new copy, such as { ...object }, or outside the compiled function.";
     if (isStandIn(target)) throw refusal(`${what} that is older than the call cannot be compiled.`, fix);
     changeIrreversibly(what, target, fix);

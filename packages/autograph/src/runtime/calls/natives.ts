@@ -1,5 +1,5 @@
 // Staged versions of native functions that would change state, or test a value, where the journal cannot see.
-import { ABSENT, allow, journal, listOf, propertySlot, Unsettled } from "@weft/core";
+import { ABSENT, allow, journal, listOf, propertySlot, settle, Unsettled } from "@weft/core";
 import { requireThat } from "../control/assertions.ts";
 import { arrayFrom, beforeAdvancing, isNativeIterator, iterableOf } from "../control/iteration.ts";
 import { plainTruth } from "../control/conditions.ts";
@@ -11,6 +11,7 @@ import { lengthOf } from "../state/arrays.ts";
 import { isChosen, onEachCandidate } from "../state/choices.ts";
 import { guardEntries, type Kind, MAP, readEntry, writeEntry } from "../state/collections.ts";
 import { expose, isBuiltInData, isPlainData } from "../state/exposure.ts";
+import { guardPrototypes } from "../state/guard-all.ts";
 import {
   deleteProperty,
   getProperty,
@@ -20,9 +21,10 @@ import {
 } from "../state/properties.ts";
 import { concatenate } from "../text.ts";
 import { ARRAY_METHODS } from "./array-methods.ts";
+import { noteBinding } from "./bound.ts";
 import { call, type CallSite, plainLength } from "./calls.ts";
 import { callForeign, journalingChanges, warnOfClock } from "./foreign.ts";
-import { LIST_METHODS } from "./list-methods.ts";
+import { generate, LIST_METHODS } from "./list-methods.ts";
 import { locking, testingLock } from "./locks.ts";
 import { lookUp } from "./look-up.ts";
 
@@ -96,6 +98,8 @@ function collectVersions(): Map<unknown, StagedVersion> {
   );
   add(globalThis, "Array", (_, args, native) => native(args.length === 1 ? [plainLength(args[0])] : args));
   add(Array, "from", (self, [source, map, receiver], native) => {
+    const counted = self === Array && map !== undefined ? symbolicLengthOf(source) : undefined;
+    if (counted) return generate(counted, counted, (at) => call(map, receiver, [undefined, at]));
     const items = self === Array ? arrayFrom(source) : undefined;
     const isIterable = journal.isRecording && isObject(source) && Symbol.iterator in source;
     if (!items)
@@ -122,6 +126,16 @@ function overloaded(name: string, args: unknown[]): unknown {
   return isSymbolic(args[0]) ? overloadFor("math", args[0])?.(name, args) : undefined;
 }
 
+/** The number of items that `Array.from` finds in `{ length }`, if that is known only at run time. */
+function symbolicLengthOf(source: unknown): unknown {
+  if (!journal.isRecording || !isPlainData(source) || Reflect.ownKeys(source).map(String).join() !== "length")
+    return undefined;
+  if (Array.isArray(source) || !("value" in (Object.getOwnPropertyDescriptor(source, "length") ?? {})))
+    return undefined;
+  const length = plainIfKnown(settle(getProperty(source, "length")));
+  return isSymbolic(length) ? call(Math.trunc, undefined, [length]) : undefined;
+}
+
 type Add = <Self>(owner: object, names: string, version: StagedVersion<Self>) => void;
 
 function addIndirectCalls(add: Add): void {
@@ -134,6 +148,12 @@ function addIndirectCalls(add: Add): void {
       ? call(self, args[0], listed(args[1]))
       : native(),
   );
+  const { bind } = Function.prototype;
+  add(Function.prototype, "bind", (self, args) => {
+    const result = Reflect.apply(bind, self, args) as unknown;
+    noteBinding(result, self, args);
+    return result;
+  });
   add(Reflect, "apply", (_, args, native) =>
     journal.isRecording && Array.isArray(args[2]) ? call(args[0], args[1], listed(args[2])) : native(),
   );
@@ -269,6 +289,17 @@ function addLocks(add: Add): void {
   const closing = locking((target) => !Object.isExtensible(target));
   add(Object, "preventExtensions", closing);
   add(Reflect, "preventExtensions", closing);
+  for (const owner of [Object, Reflect]) {
+    add(
+      owner,
+      "setPrototypeOf",
+      locking(() => false, "Setting the prototype of an object"),
+    );
+    add(owner, "getPrototypeOf", (_, [target], native) => {
+      if (isObject(target)) guardPrototypes(target);
+      return native();
+    });
+  }
   add(Object, "isFrozen isSealed isExtensible", testingLock);
   add(Reflect, "isExtensible", testingLock);
 }

@@ -41,6 +41,19 @@ class SwitchPass {
   }
 }
 
+let entered: Set<string | undefined> | undefined;
+
+/** Runs `body`, and gives the names of the staged functions that were called in it. */
+export function namesEnteredBy(body: () => unknown): { result: unknown; names: Set<string | undefined> } {
+  const outer = entered;
+  const names = (entered = new Set<string | undefined>());
+  try {
+    return { result: body(), names };
+  } finally {
+    entered = outer;
+  }
+}
+
 export class Frame extends Flow implements LoopRegisters {
   tested: Test = { value: true };
   bindings: readonly Slot[] = [];
@@ -53,6 +66,7 @@ export class Frame extends Flow implements LoopRegisters {
     super();
     this.#locate = locate;
     this.#name = name;
+    entered?.add(name);
     this.resume(undefined);
   }
 

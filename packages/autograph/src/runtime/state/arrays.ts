@@ -2,7 +2,8 @@
 // after that the journal keeps a run-time list for it.
 import { contentsSlot, IndexError, journal, type List, listOf, requireNotStale, settle } from "@weft/core";
 import { branch, failUnless, logical } from "../control/conditions.ts";
-import { itemsOfSequence } from "../control/iteration.ts";
+import { forEach } from "../control/for-each.ts";
+import { itemsOfSequence, Positions } from "../control/iteration.ts";
 import { recording } from "../control/loops.ts";
 import { isObject, isSymbolic, plainIfKnown, requiredOverload } from "../dispatch.ts";
 import { binary } from "../operators.ts";
@@ -132,8 +133,10 @@ export function setInArray(array: unknown[], given: unknown, value: unknown): vo
   const key = keyOf(given);
   if (key === "length") {
     if (value === 0 && listOf(array)) journal.write(contentsSlot(array), []);
+    const length = plainIfKnown(settle(value));
+    if (isSymbolic(length) || isSymbolic(plainIfKnown(listOf(array)?.length))) return shorten(array, length);
     changeArray(array, "length =");
-    array.length = value as number;
+    array.length = length as number;
   } else if (!isIndex(key) && !isObject(key)) writeProperty(array, plainKey(key), value);
   else {
     const position = typeof key === "string" ? Number(key) : key;
@@ -144,6 +147,30 @@ export function setInArray(array: unknown[], given: unknown, value: unknown): vo
         isObject(position) ? setAtSymbolic(array, position, value) : void (array[position as number] = value),
     );
   }
+}
+
+/** `array.length = length`, where either length is known only at run time. */
+function shorten(array: unknown[], length: unknown): void {
+  const isValid = logical("&&", binary(">=", length, 0), () => binary("===", binary("%", length, 1), 0));
+  branch(
+    isValid,
+    () => undefined,
+    () => {
+      throw new RangeError("Invalid array length");
+    },
+  );
+  const surplus = binary("-", lengthOf(array), length);
+  failUnless(
+    binary(">=", surplus, 0),
+    () =>
+      new IndexError(
+        "A length that is known only at run time can shorten an array, but not add holes to it.",
+        {
+          fix: "Push the items that it should have.",
+        },
+      ),
+  );
+  forEach(new Positions(surplus, surplus), () => void remove(array, "last"));
 }
 
 function setInList(array: unknown[], list: List, position: unknown, value: unknown): void {

@@ -3,7 +3,7 @@ import { ABSENT, journal, type Slot, slotOf, Unsettled } from "@weft/core";
 import { describe, isAnonymous, isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { typeOf } from "../operators.ts";
 import { refusal, requireUnconditional } from "../refusals.ts";
-import { guardAll } from "./exposure.ts";
+import { guardAll } from "./guard-all.ts";
 
 type AnyMap = Map<unknown, unknown>;
 type AnySet = Set<unknown>;

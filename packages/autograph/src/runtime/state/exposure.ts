@@ -8,42 +8,16 @@ import {
   OneSided,
   propertySlot,
   requireNotStale,
-  type Slot,
-  slotOf,
   Unsettled,
 } from "@weft/core";
 import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 import { guardEntries } from "./collections.ts";
+import { guardAll } from "./guard-all.ts";
 import { setProperty } from "./properties.ts";
 
 /** Longer arrays of primitives get one guard for all their items. */
 const MAX_SEPARATE_GUARDS = 64;
-
-/** Guards a list of things about an object. Its slot holds the same copy for as long as they stay the same. */
-export function guardAll(owner: object, name: string, list: () => ArrayLike<unknown>): void {
-  if (!journal.isOutside(owner)) return;
-  const make = (): Slot => {
-    let copy: ArrayLike<unknown> = [];
-    const get = (): unknown => {
-      const now = list();
-      if (!hasSameItems(now, copy)) copy = ArrayBuffer.isView(now) ? sliceOf(now) : Array.from(now);
-      return copy;
-    };
-    return { name, owner, exact: true, get, set() {} };
-  };
-  journal.read(slotOf(owner, `all of ${name}`, make));
-}
-
-function sliceOf(view: ArrayLike<unknown>): ArrayLike<unknown> {
-  return Uint8Array.prototype.slice.call(view) as ArrayLike<unknown>;
-}
-
-function hasSameItems(a: ArrayLike<unknown>, b: ArrayLike<unknown>): boolean {
-  if (a.length !== b.length) return false;
-  for (let at = 0; at < a.length; at++) if (!Object.is(a[at], b[at])) return false;
-  return true;
-}
 
 export function guardKeys(object: object, { isListing = false } = {}): void {
   requireNotStale(object);

@@ -373,6 +373,7 @@ export function rebuild(
         if (value === ABSENT) continue;
         Object.defineProperty(record, key, { value, writable: true, enumerable: true, configurable: true });
       }
+      if (layout.sources.size > 0 && [...layout.sources].every(Object.isFrozen)) Object.freeze(record);
       noteCopy(record, layout.sources, identity);
       visit?.(record);
       return record;

@@ -21,6 +21,7 @@ import { beforeChanging, isStale } from "./aliases.ts";
 import { changeArray, getFromArray, setInArray } from "./arrays.ts";
 import { candidatesOf, choosePart, isChosen, onEachCandidate } from "./choices.ts";
 import { guardKeys } from "./exposure.ts";
+import { guardPrototypes, prototypesOf } from "./guard-all.ts";
 
 type Indexable = Record<PropertyKey, unknown>;
 
@@ -90,6 +91,8 @@ export function readProperty(target: object, key: PropertyKey): unknown {
   if (!journal.tracer) return (target as Indexable)[key];
   if (key === "message" && Text.messageOf(target)) return Text.messageOf(target);
   const found = lookUp(target, key);
+  if (found?.holder !== target && !(found && isFixed(found.holder, key)))
+    guardSearch(target, key, found?.holder);
   if (!found) {
     const value = (target as Indexable)[key];
     if (!journal.isOutside(target)) return value;
@@ -116,6 +119,25 @@ export function readProperty(target: object, key: PropertyKey): unknown {
   if (isMethod || isConstant || !journal.isOutside(holder)) return (target as Indexable)[key];
   if (holder !== target && journal.isOutside(target)) journal.read(propertySlot(target, key));
   return journal.read(propertySlot(holder, key));
+}
+
+/** Whether it is one of the language's prototypes or of Weft's, which nobody swaps. */
+function isFixed(holder: object, key: PropertyKey): boolean {
+  const type: unknown = Object.getOwnPropertyDescriptor(holder, "constructor")?.value;
+  return (
+    key !== "__proto__" &&
+    (isAllowed(holder) || (typeof type === "function" && factsOf(type).kind === "native"))
+  );
+}
+
+/** Guards the way to an inherited property, or to none: the prototypes, and that those passed have no such key. */
+function guardSearch(target: object, key: PropertyKey, holder: object | undefined): void {
+  if (Array.isArray(target) || ArrayBuffer.isView(target)) return;
+  guardPrototypes(target);
+  for (const passed of prototypesOf(target)) {
+    if (passed === holder || isFixed(passed, key)) return;
+    journal.read(propertySlot(passed, key));
+  }
 }
 
 function lookUp(
@@ -192,6 +214,7 @@ export function hasProperty(rawKey: unknown, given: unknown): unknown {
   const key = plainKey(rawKey);
   if (!journal.isRecording) return key in target;
   guardKeys(target);
+  if (!Object.hasOwn(target, key)) guardSearch(target, key, lookUp(target, key)?.holder);
   const own: unknown = Object.getOwnPropertyDescriptor(target, key)?.value;
   if (!isSometimesSet(own)) return key in target;
   return key in ((Object.getPrototypeOf(target) ?? Object.create(null)) as object) || own.isPresent;

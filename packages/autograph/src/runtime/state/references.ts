@@ -9,7 +9,7 @@ import { beforeChanging } from "./aliases.ts";
 import { getProperty, plainKey, setProperty } from "./properties.ts";
 import { readVariable, type Variable, writeVariable } from "./variables.ts";
 
-interface Access {
+export interface Access {
   get(): unknown;
   set(value: unknown): void;
 }

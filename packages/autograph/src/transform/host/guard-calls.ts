@@ -1,6 +1,6 @@
 // The guards of calls in host code: of those to JavaScript's own functions that would take a tensor for any object.
 import * as t from "@babel/types";
-import { allOf, type Emitter, located } from "../emit.ts";
+import { allOf, assign, type Emitter, located, sequence, unnamed } from "../emit.ts";
 import { clone } from "../tree.ts";
 import { isGlobal, isMathCall, isPrimitive } from "./find-primitives.ts";
 import { guardSearch } from "./guard-searches.ts";
@@ -11,6 +11,7 @@ import type { Operand } from "./operator-trees.ts";
 export interface Guarding {
   readonly emit: Emitter;
   visit(node: t.Node): t.Node;
+  temporary(): t.Identifier;
   operands(
     nodes: readonly t.Expression[],
     steps: t.Expression[],
@@ -28,7 +29,32 @@ export interface Guarding {
 }
 
 export function guardCall(guards: Guarding, node: t.CallExpression): t.Expression | undefined {
-  return guardSearch(guards, node) ?? guardBuiltIn(guards, node) ?? guardFirstArgument(guards, node);
+  return (
+    guardSearch(guards, node) ??
+    guardBuiltIn(guards, node) ??
+    guardBind(guards, node) ??
+    guardFirstArgument(guards, node)
+  );
+}
+
+/** Tells the runtime what a bound function stands for, in case a trace calls it. */
+function guardBind(guards: Guarding, node: t.CallExpression): t.Expression | undefined {
+  const { callee } = node;
+  if (!t.isMemberExpression(callee, { computed: false }) || t.isSuper(callee.object)) return undefined;
+  const args = node.arguments.filter((one) => t.isExpression(one));
+  if (!t.isIdentifier(callee.property, { name: "bind" }) || args.length < node.arguments.length)
+    return undefined;
+  const steps: t.Expression[] = [];
+  const [target] = guards.operands([callee.object], steps, { later: args });
+  callee.object = clone(target.name);
+  // The arguments are evaluated in their own place, after `bind` has been looked up.
+  const names = args.map(() => guards.temporary());
+  node.arguments = args.map((one, at) =>
+    assign(clone(names[at]), unnamed(guards.visit(one) as t.Expression)),
+  );
+  const result = guards.temporary();
+  const note = guards.emit.runtime("bound", [clone(result), clone(target.name), t.arrayExpression(names)]);
+  return sequence([...steps, assign(clone(result), node), allOf([guards.emit.hasRuntime(), note]), result]);
 }
 
 /** An assertion, or an array's length, neither of which JavaScript would coerce. */

@@ -7,9 +7,9 @@
 // prototypes instead.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { allOf, anyOf, arrow, assign, type Emitter, located, member, sequence } from "../emit.ts";
+import { allOf, anyOf, arrow, assign, type Emitter, located, member, sequence, unnamed } from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
-import { blockOf, clone, isAnonymousFunction, mapChildren, originOf } from "../tree.ts";
+import { blockOf, clone, mapChildren, originOf } from "../tree.ts";
 import { isPrimitive } from "./find-primitives.ts";
 import { guardCall, guardFirstArgument, type Guarding } from "./guard-calls.ts";
 import { isPredicate } from "./guard-searches.ts";
@@ -150,7 +150,7 @@ class Guards implements Guarding {
     }
   }
 
-  #temporary(): t.Identifier {
+  temporary(): t.Identifier {
     this.#most = Math.max(this.#most, this.#held + 1);
     return this.emit.name(`t${this.#held++}`);
   }
@@ -167,13 +167,8 @@ class Guards implements Guarding {
       const isKept = isName(node) && (isSteady || [...nodes.slice(at + 1), ...later].every(isPure));
       if (isKept) return operand;
       const value = this.#expression(node);
-      const name = this.#temporary();
-      steps.push(
-        assign(
-          clone(name),
-          isAnonymousFunction(value) ? t.sequenceExpression([t.numericLiteral(0), value]) : value,
-        ),
-      );
+      const name = this.temporary();
+      steps.push(assign(clone(name), unnamed(value)));
       return { ...operand, name };
     });
   }
@@ -314,7 +309,7 @@ class Guards implements Guarding {
     const steps: t.Expression[] = [];
     const target = this.#pinned(node.argument, steps, []);
     const [operand] = this.operands([clone(target)], steps, { areCoerced: true });
-    const result = this.#temporary();
+    const result = this.temporary();
     const slow = [
       assign(clone(result), this.emit.runtime("increment", [node.operator, clone(operand.name)])),
       assign(clone(target), member(clone(result), "after")),

@@ -35,7 +35,9 @@ function stage(node: t.Node, body: Staged): t.Node | undefined {
     case "MemberExpression":
       if (isBuildConstant(node)) return native(node);
       if (isOrdinary(node)) return emit.runtime("get", [node.object, keyOf(node)], node.property);
-      return originOf(node)?.privateField ? member(referenceTo(node, emit), "value") : node;
+      return originOf(node)?.privateField || t.isSuper(node.object)
+        ? member(referenceTo(node, emit), "value")
+        : node;
     case "BinaryExpression":
       return stageBinary(node, emit);
     case "UnaryExpression":

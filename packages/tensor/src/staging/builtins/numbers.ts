@@ -2,7 +2,10 @@ import { ArgumentError, cursor, formatSite, isFloat, overload } from "@weft/core
 import { MATH, NUMBER_TESTS, toNumber, truthy } from "../../ops/javascript.ts";
 import * as p from "../../ops/primitives.ts";
 import { markNumber } from "../../ops/promotion.ts";
+import { booleanFlagOf, withoutBooleanFlag } from "../../runtime/booleans.ts";
 import { check, isWeak, snapshot, type Tensor, TensorObject, weaken } from "../../runtime/index.ts";
+
+import { wrap } from "../../runtime/tensor.ts";
 
 const FUNCTIONS = new Map<string, (...args: Tensor[]) => unknown>([
   ...Object.entries(MATH).map(([name, fn]) => [`Math.${name}`, fn] as const),
@@ -19,15 +22,20 @@ overload(
 )((name, args: Tensor[]) => {
   // A test looks at its first argument alone, and `rows.map(Number)` passes more.
   const isPlain = !name.startsWith("Math.") && !((args[0] as unknown) instanceof TensorObject);
-  return isPlain ? undefined : FUNCTIONS.get(name)?.(...args);
+  if (isPlain) return undefined;
+  const result = FUNCTIONS.get(name)?.(...args.map(withoutBooleanFlag));
+  const flag = name.startsWith("Number.") && booleanFlagOf(args[0]);
+  // A boolean passes none of these tests.
+  return flag ? markNumber(p.and(result as Tensor, p.not(wrap(flag))), args.slice(0, 1), "always") : result;
 });
 
-overload("abs", TensorObject)((x: Tensor) => MATH["abs"](x));
+overload("abs", TensorObject)((x: Tensor) => MATH["abs"](withoutBooleanFlag(x)));
 
 overload(
   "float",
   TensorObject,
-)((x: Tensor) => {
+)((given: Tensor) => {
+  const x = withoutBooleanFlag(given);
   if (isWeak(x)) return toNumber(x);
   return isFloat(x.dtype) ? snapshot(x) : p.cast(x, "float32");
 });
@@ -38,7 +46,8 @@ overload("count", TensorObject)((x: Tensor) => weaken(p.cast(p.stopGradient(x), 
 overload(
   "int",
   TensorObject,
-)((x: Tensor, base) => {
+)((given: Tensor, base) => {
+  const x = withoutBooleanFlag(given);
   if (base !== undefined) {
     throw new ArgumentError("int() takes a base only with a string.", {
       fix: "Leave the base out for a tensor.",
