@@ -1,26 +1,19 @@
 // The settings of a run. A flag overrides the config file, which overrides the defaults.
 import { ArgumentError, FormatError, messageOf } from "@weft/core";
 import { textLines } from "@weft/sdk";
-import { fraction, positiveNumber, wholeNumber } from "@weft/terminal";
+import { fraction, type TrainerFlags, wholeNumber, withTrainerFlags } from "@weft/terminal";
 import { Command } from "commander";
 
-export interface Settings {
+export interface Settings extends TrainerFlags {
   readonly folder: string;
   readonly decode: string;
   readonly trainOps: string;
   readonly testOps: string;
   readonly model: string;
-  readonly optimizer: string;
-  readonly lr?: number;
   readonly epochs: number;
-  readonly batchSize: number;
   readonly holdOut: number;
-  readonly seed: number;
-  readonly out: string;
   readonly skipInvalid?: boolean;
   readonly cache: boolean;
-  readonly resume?: boolean;
-  readonly json?: boolean;
 }
 
 export const DEFAULT_LR = 0.003;
@@ -37,7 +30,7 @@ const MODEL = [
 ].join("|");
 
 function commandLine(): Command {
-  return new Command("npm run classify --")
+  const command = new Command("npm run classify --")
     .description("Trains a classifier on a folder that has a subfolder of images for each class.")
     .argument("<folder>")
     .option("--config <file>", 'JSON with any of the settings below, as in { "batchSize": 16 }')
@@ -45,26 +38,11 @@ function commandLine(): Command {
     .option("--train-ops <ops>", "then at each use in training", "random_crop(48)|flip_lr|value_range(-1, 1)")
     .option("--test-ops <ops>", "or in testing", "central_crop(48)|value_range(-1, 1)")
     .option("--model <layers>", "where {classes} stands for their number", MODEL)
-    .option("--optimizer <call>", 'such as "adamw(3e-4, weight_decay=0.1)"', "adamw")
-    .option(
-      "--lr <rate>",
-      `the peak of a cosine schedule, if the optimiser has no rate (default: ${DEFAULT_LR})`,
-      positiveNumber,
-    )
     .option("--epochs <count>", "passes over the training images", wholeNumber(1, 100_000), 20)
-    .option("--batch-size <count>", "images in each step", wholeNumber(1, 10_000), 32)
     .option("--hold-out <share>", "the share of each class to test on", fraction, 0.2)
-    .option(
-      "--seed <number>",
-      "for the split, the first weights and the shuffles",
-      wholeNumber(0, 2 ** 32 - 1),
-      0,
-    )
-    .option("--out <file>", "the checkpoint, which is saved after each epoch", "classifier.safetensors")
-    .option("--resume", "go on from the checkpoint")
     .option("--skip-invalid", "pass over images that cannot be read, and count them")
-    .option("--no-cache", "decode each image at each use, for a folder that is too large for memory")
-    .option("--json", "end with one line of JSON");
+    .option("--no-cache", "decode each image at each use, for a folder that is too large for memory");
+  return withTrainerFlags(command, { batchSize: 32, lr: DEFAULT_LR });
 }
 
 export async function readSettings(): Promise<Settings> {

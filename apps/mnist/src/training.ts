@@ -1,23 +1,24 @@
-import { argmax, crossEntropy, jit, type Optimizer, permutation, sum, take, type Tensor } from "@weft/sdk";
+import {
+  argmax,
+  crossEntropy,
+  foldIn,
+  jit,
+  type Optimizer,
+  permutation,
+  randomKey,
+  sum,
+  take,
+  type Tensor,
+} from "@weft/sdk";
 import type { Digits } from "./digits.ts";
 import type { DigitNet } from "./model.ts";
 
-export interface Settings {
-  readonly epochs: number;
-  readonly batchSize: number;
-}
-
-/** Trains the model, and yields after each step. */
-export function* train(
-  model: DigitNet,
+/** A function that takes the training step with some number, and gives its loss. */
+export function stepper(
+  { model, optimizer }: { model: DigitNet; optimizer: Optimizer },
   { images, labels }: Digits,
-  { epochs, batchSize }: Settings,
-  optimizerFor: (steps: number) => Optimizer,
-): Generator<{ loss: number; done: number }> {
-  const count = labels.shape[0];
-  const steps = epochs * Math.floor(count / batchSize);
-  const optimizer = optimizerFor(steps);
-
+  { batchSize, seed }: { batchSize: number; seed: number },
+): (number: number) => Tensor {
   // Picking the batch, the forward and backward passes and the update compile into one native call.
   const step = jit((batch: Tensor) =>
     optimizer.minimize(() => {
@@ -26,14 +27,16 @@ export function* train(
     }, model),
   );
 
-  let taken = 0;
-  for (let epoch = 0; epoch < epochs; epoch++) {
-    const order = permutation(count);
-    for (let start = 0; start + batchSize <= count; start += batchSize) {
-      const loss = step(order.slice(start, start + batchSize));
-      yield { loss: loss.item(), done: ++taken / steps };
-    }
-  }
+  const count = labels.shape[0];
+  const stepsInEpoch = Math.floor(count / batchSize);
+  let order: Tensor | undefined;
+  return (number) => {
+    const [epoch, start] = [Math.floor(number / stepsInEpoch), (number % stepsInEpoch) * batchSize];
+    // An epoch's order depends on its number alone, so a resumed run finds it again.
+    if (start === 0 || order === undefined)
+      order = permutation(count, { key: foldIn(randomKey(seed), epoch) });
+    return step(order.slice(start, start + batchSize));
+  };
 }
 
 /** The share of the digits that the model reads right. */

@@ -1,20 +1,34 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 
 const MAIN = fileURLToPath(new URL("../src/main.ts", import.meta.url));
+const RUN = [fileURLToPath(new URL("../../../packages/cli/bin/weft.js", import.meta.url)), "run", MAIN];
+const cwd = mkdtempSync(join(tmpdir(), "weft-mnist-"));
+afterAll(() => rmSync(cwd, { recursive: true }));
 
 const start = (...args: string[]) =>
-  spawnSync(process.execPath, ["--import", "@weft/autograph/register", MAIN, ...args], { encoding: "utf8" });
+  spawnSync(process.execPath, [...RUN, ...args], { cwd, encoding: "utf8" });
 
 test("a tenth of the digits, seen once, teaches it over 90% of the test digits", () => {
   const { status, stdout, stderr } = start("--examples", "6000", "--epochs", "1", "--json");
   expect(status, stderr).toBe(0);
   const result = JSON.parse(stdout);
-  expect(result).toEqual({ backend: "native", accuracy: expect.any(Number), seconds: expect.any(Number) });
+  expect(result).toEqual({
+    backend: "native",
+    accuracy: expect.any(Number),
+    seconds: expect.any(Number),
+    checkpoint: "runs/mnist-1.safetensors",
+  });
   expect(result.accuracy).toBeGreaterThan(0.9);
-  // A log gets a heading and ten plain lines of progress.
-  expect(stderr).toMatch(/^Training.*\n(?:\[[#-]+\] +\d+% {2}loss [ -~]+\n){10}$/);
+  // A log gets a heading, ten plain lines of progress, and a plot that falls.
+  expect(stderr).toMatch(
+    /^Training.*\n(?:\[[#-]+\] +\d+% {2}loss [ -~]+\n){10}\n +[\d.]+ \|'[^]* \| +[ .']+\n +loss \+-+ step 93\n\n$/,
+  );
 });
 
 test("it learns with no C compiler too", () => {
@@ -42,7 +56,25 @@ test("--optimizer replaces the default, which would learn more from as few steps
   expect(JSON.parse(stdout).accuracy).toBeLessThan(0.5);
 });
 
+test("Ctrl-C saves, and --resume ends with the bits of an unbroken run", async () => {
+  const flags = ["--examples", "3200", "--epochs", "8"];
+  const child = spawn(process.execPath, [...RUN, ...flags], { cwd });
+  let said = "";
+  child.stderr.on("data", (text) => {
+    if (/ 10%/.test(text)) child.kill("SIGINT");
+    said += text;
+  });
+  expect(await once(child, "close")).toEqual([130, null]);
+  expect(said).toMatch(/Stopped after step \d+ of 400. Run it again with --resume/);
+  const files = [["--resume"], []].map(
+    (more) => JSON.parse(start(...flags, ...more, "--json").stdout).checkpoint,
+  );
+  expect(files[0]).not.toBe(files[1]);
+  expect(readFileSync(join(cwd, files[0])).equals(readFileSync(join(cwd, files[1])))).toBe(true);
+});
+
 test.each([
+  [["--resume", "--out", "nothing"], "There is no nothing to go on from"],
   [["--optimizer", "adamw(3e-4, weight_decy=0.1)"], 'Did you mean "weight_decay"?'],
   [["--epochs", "1.5"], "whole number from 1"],
   [["--examples", "10"], "--batch-size is more than --examples"],

@@ -1,4 +1,5 @@
 export { reportErrors } from "./errors.ts";
-export { fraction, positiveNumber, wholeNumber } from "./flags.ts";
+export { fraction, positiveNumber, type TrainerFlags, wholeNumber, withTrainerFlags } from "./flags.ts";
 export { makeOptimizer } from "./optimizer.ts";
 export { ProgressBar } from "./progress.ts";
+export { train } from "./training.ts";

@@ -7,10 +7,13 @@ export class ProgressBar {
   readonly #started = performance.now();
   #drawnAt = -Infinity;
   #tenths = 0;
+  /** The first update, which has waited for the compiler. The pace is measured from it. */
+  #first: { at: number; done: number } | undefined;
 
   /** `done` rises to 1. */
   update(done: number, note: string): void {
     const now = performance.now();
+    const first = (this.#first ??= { at: now, done });
     const { isTTY, columns } = process.stderr;
     const tenths = Math.floor(done * 10);
     if (tenths === this.#tenths && !(isTTY && now - this.#drawnAt >= REDRAW_MS)) return;
@@ -18,7 +21,9 @@ export class ProgressBar {
     this.#tenths = tenths;
 
     const seconds = (now - this.#started) / 1000;
-    const time = done < 1 ? `${Math.ceil(seconds / done - seconds)} s left` : `${seconds.toFixed(1)} s`;
+    const left =
+      done > first.done ? Math.ceil(((now - first.at) * (1 - done)) / (done - first.done) / 1000) : "?";
+    const time = done < 1 ? `${left} s left` : `${seconds.toFixed(1)} s`;
     const bar = "#".repeat(Math.floor(done * WIDTH)).padEnd(WIDTH, "-");
     const line = `[${bar}] ${String(Math.floor(done * 100)).padStart(3)}%  ${note}  ${time}`;
     // A line that wrapped could not be drawn over.
