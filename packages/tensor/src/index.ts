@@ -5,6 +5,7 @@ import { cond, scan, whileLoop } from "./staging/index.ts";
 import "./symbol-engine.ts";
 
 export { currentBackend, isTensor, isVariable, useBackend, variable } from "./runtime/index.ts";
+export { fromDeviceBuffer, toDeviceBuffer } from "./runtime/buffers.ts";
 export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./runtime/index.ts";
 export * from "./transforms/index.ts";
 export * from "./ops/index.ts";

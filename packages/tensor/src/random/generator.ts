@@ -15,8 +15,7 @@ import {
   variable,
   type Variable,
 } from "../runtime/index.ts";
-import { travellers } from "../runtime/capabilities.ts";
-import { unwrap, type VariableObject } from "../runtime/tensor.ts";
+import { unwrap } from "../runtime/tensor.ts";
 import { readKey } from "./keys.ts";
 import { runsOnHost, threefryOnHost, wordOf, type Words, wordsFrom } from "./threefry.ts";
 
@@ -92,7 +91,6 @@ export class RandomGenerator {
 
 const defaultGenerator = outsideTrace(() => new RandomGenerator(0));
 export const defaultRandomState = stateOf(defaultGenerator);
-travellers.add(unwrap(defaultRandomState) as VariableObject);
 
 /** Starts the default stream again from a whole number. Until then its seed is 0. */
 export function setSeed(seed: number): void {

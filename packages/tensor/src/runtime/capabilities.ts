@@ -10,7 +10,7 @@ import {
 } from "@weft/core";
 import { computeElementwise, needsFloat64, withinCapabilities, withoutFloat64 } from "@weft/graph";
 import { context } from "./block.ts";
-import { onHost, TensorObject, type VariableObject } from "./tensor.ts";
+import { onHost, TensorObject } from "./tensor.ts";
 
 const backends = container.resolve(Backends);
 const fronts = new WeakMap<StartedBackend, StartedBackend>();
@@ -43,9 +43,6 @@ export function isPending(tensor: TensorObject): boolean {
   const { backend, host } = tensor.current ?? tensor;
   return backend?.capabilities.synchronous === false && !host;
 }
-
-/** Weft's own variables, which `useBackend` fetches from an asynchronous backend that it leaves. */
-export const travellers = new Set<VariableObject>();
 
 const MOST_KEPT_ELEMENTS = 2 ** 16;
 

@@ -6,12 +6,14 @@ import {
   container,
   type DeviceBuffer,
   type HostArray,
+  isDynamic,
   type StartedBackend,
 } from "@weft/core";
 import { currentWatcher } from "../serving/watcher.ts";
 import { context, leakError, refuse } from "./block.ts";
-import { activeBackend, isPending, keepsOnHost, travellers } from "./capabilities.ts";
-import { onHost, TensorObject } from "./tensor.ts";
+import { activeBackend, keepsOnHost, limits } from "./capabilities.ts";
+import { TensorObject } from "./tensor.ts";
+import { fetchVariables, noteVariable } from "./travellers.ts";
 
 const backends = container.resolve(Backends);
 
@@ -29,18 +31,13 @@ export async function useBackend(name: string): Promise<void> {
     );
   }
   await backends.use(name);
-  activeBackend();
-  for (const variable of travellers) {
-    const { current } = variable;
-    if (!isPending(current) || current.backend === activeBackend()) continue;
-    const array = await read(current);
-    if (variable.current === current) Object.assign(variable, { current: onHost(array), exclusive: false });
-  }
+  await fetchVariables(activeBackend());
 }
 
 /** The storage of an eager tensor or a variable on a backend, where it moves if need be. */
 export function bufferOn(backend: StartedBackend, given: TensorObject): DeviceBuffer {
   const tensor = given.current ?? given;
+  if (limits.isAsynchronous) requireSettled(tensor);
   if (tensor.backend === backend) return tensor.buffer as DeviceBuffer;
   if (tensor.block && !tensor.host) throw leakError();
   const array = tensor.host ?? readNow(tensor);
@@ -49,6 +46,7 @@ export function bufferOn(backend: StartedBackend, given: TensorObject): DeviceBu
   const isOurs = tensor.host !== undefined && !tensor.shared && !tensor.block && !isKept;
   const buffer = backend.upload(isOurs ? array : { ...array, data: array.data.slice() });
   if (tensor.block) return buffer;
+  if (given.current) noteVariable(given);
   tensor.buffer = buffer;
   tensor.backend = backend;
   tensor.host = isKept ? (tensor.host ?? { ...array, data: array.data.slice() }) : undefined;
@@ -63,11 +61,29 @@ export function read(given: TensorObject): HostArray | Promise<HostArray> {
   if (context.block && (given.current || (tensor.block && !tensor.host))) throw unreadable(tensor);
   if (tensor.buffer) currentWatcher()?.read?.(tensor.buffer);
   if (tensor.host?.dtype === "float64") return tensor.host;
-  if (tensor.backend) return tensor.backend.read(tensor.buffer as DeviceBuffer);
+  if (tensor.backend) return settling(tensor, tensor.backend.read(tensor.buffer as DeviceBuffer));
   if (tensor.host) return tensor.host;
   if (tensor.block) throw leakError();
   throw new ArgumentError("This tensor has been disposed.", {
     fix: "Keep it out of `using`, or dispose of it after its last use.",
+  });
+}
+
+/** A tensor whose length was known only to its device gets it, and moves to JavaScript, once it has been read. */
+function settling(tensor: TensorObject, array: HostArray | Promise<HostArray>): typeof array {
+  if (!(array instanceof Promise) || !isDynamic(tensor.shape)) return array;
+  return array.then((host) => {
+    const kept = { ...host, data: host.data.slice() };
+    Object.assign(tensor, { shape: host.shape, host: kept, buffer: undefined, backend: undefined });
+    return host;
+  });
+}
+
+/** Throws if an op or a call is given a tensor whose length is still known only to its device. */
+function requireSettled({ shape, backend }: TensorObject): void {
+  if (!backend || !isDynamic(shape)) return;
+  throw new BackendError(`The length of this tensor is known only to the ${backend.name} backend so far.`, {
+    fix: "Call `await tensor.data()` first, or go on with it inside the function that made it.",
   });
 }
 
@@ -77,7 +93,10 @@ export function readNow(tensor: TensorObject): HostArray {
   if (backend && !backend.capabilities.synchronous && !(context.block && tensor.current)) {
     if (host) return host;
     throw new BackendError(`A tensor on the ${backend.name} backend cannot be read without waiting.`, {
-      fix: "Use `await tensor.data()`.",
+      fix:
+        backend === activeBackend()
+          ? "Use `await tensor.data()`."
+          : "Use `await tensor.data()`, and make a new tensor of that. Only variables follow useBackend from there.",
     });
   }
   return read(tensor) as HostArray;

@@ -28,6 +28,7 @@ import {
   VariableObject,
   wrap,
 } from "./tensor.ts";
+import { noteVariable } from "./travellers.ts";
 
 /** A variable with this value, shape and dtype. A number becomes a float32 scalar. */
 export function variable(initial: Operand | boolean): Variable {
@@ -40,6 +41,7 @@ export function variable(initial: Operand | boolean): Variable {
   value.held = true;
   made.current = context.block?.adopt(value) ?? value;
   context.block?.trace.session.created.set(made, context.block);
+  noteVariable(made);
   return made as unknown as Variable;
 }
 
@@ -56,6 +58,7 @@ export function snapshot(given: Tensor): Tensor {
 /** Sets a variable to a tensor of its own type. */
 export function store(target: VariableObject, value: TensorObject): void {
   const { block } = context;
+  noteVariable(target);
   if (block) {
     const adopted = block.adopt(value);
     const isLocal = block.trace.session.created.get(target) === block;

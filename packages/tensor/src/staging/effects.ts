@@ -1,6 +1,7 @@
 // Logs and throws that happen at each call of the compiled function.
 import { type HostArray, journal, messageOf, Text, Unsettled } from "@weft/core";
 import { context, openBlock } from "../runtime/block.ts";
+import { limits } from "../runtime/capabilities.ts";
 import { describe, emitEffect } from "../runtime/index.ts";
 import {
   type Filling,
@@ -79,7 +80,8 @@ export function stageThrow(error: unknown): void {
     builder,
   );
   const thrown = builder.of(error, "shown");
-  const state = openBlock().trace.session.pendingState?.();
+  // On an asynchronous backend the call has long returned when it throws, so the state would travel for nothing.
+  const state = limits.isAsynchronous ? undefined : openBlock().trace.session.pendingState?.();
   const changed = state?.tensors ?? [];
   const shapes = changed.map(({ shape }) => shape.length);
   const count = builder.tensors.length;
