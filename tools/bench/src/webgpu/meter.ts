@@ -20,6 +20,8 @@ export class Meter {
   #dispatches = 0;
   #submissions = 0;
   #waitedMs = 0;
+  #waits = 0;
+  #waitingSince = 0;
   /** When it last asked for a buffer, on a clock that stands still while it waits. */
   #askedAt = 0;
 
@@ -46,11 +48,16 @@ export class Meter {
       const { adapterInfo } = (await device) as { adapterInfo: GPUAdapterInfo };
       meter.adapter = adapterInfo.description || `${adapterInfo.vendor} ${adapterInfo.device}`;
     });
+    let isSameTurn = false;
     watch("GPUBuffer", "mapAsync", async (mapped) => {
       const asked = performance.now();
-      meter.#askedAt = asked - meter.#waitedMs;
+      // Waits may overlap. The clock stops at the last request of such a bunch, and goes on once all are answered.
+      if (meter.#waits++ === 0 || isSameTurn) meter.#waitingSince = asked;
+      meter.#askedAt = meter.#waitingSince - meter.#waitedMs;
+      isSameTurn = true;
+      setImmediate(() => (isSameTurn = false));
       await mapped;
-      meter.#waitedMs += performance.now() - asked;
+      if (--meter.#waits === 0) meter.#waitedMs += performance.now() - meter.#waitingSince;
     });
     return meter;
   }

@@ -1,7 +1,7 @@
 // A compiled function. Its bind groups name buffers, so it keeps those the same from run to run: variables are
 // updated in place, and a small batch or result is copied through a buffer of the function's own.
 import { type Executable, isDynamic } from "@weft/core";
-import { type Buffer, flattened, type GpuProgram, type Resource, RUN, type Shader } from "@weft/kernel/gpu";
+import { type Buffer, flattened, type GpuProgram, type Resource, type Shader } from "@weft/kernel/gpu";
 import { roundedUp, type Steps } from "../device/pool.ts";
 import { Dispatch, type Launch, type Socket } from "./dispatch.ts";
 import { Host } from "./host.ts";
@@ -132,7 +132,6 @@ export class GpuExecutable implements Executable<GpuTensor> {
       if (list.buffer) pool.release(list.buffer);
       list.buffer = undefined;
     }
-    this.#host.results = [];
     ledger.recorded = ticket.serial;
   }
 
@@ -174,12 +173,8 @@ export class GpuExecutable implements Executable<GpuTensor> {
     }
     for (const list of this.#lists) list.buffer = yield* pool.acquire(FIRST_LIST_BYTES);
 
-    const host = this.#host;
-    host.results = results;
-    host.variables.clear();
-    host.variables.set(RUN, ticket.serial | 0);
     try {
-      yield* host.run(this.#program.main);
+      yield* this.#host.run(ticket, results);
     } finally {
       this.#lastSubmission = commands.submissions;
     }

@@ -13,23 +13,23 @@ import {
   type Expression,
   type GpuProgram,
   type Handover,
+  RUN,
   STATE,
   type Statement,
   type Variable,
 } from "@weft/kernel/gpu";
 import { roundedUp, type Steps } from "../device/pool.ts";
 import type { Dispatch, Launch, Socket } from "./dispatch.ts";
-import type { Range } from "./ledger.ts";
+import type { Range, Ticket } from "./ledger.ts";
 import type { Runtime } from "./runtime.ts";
 import { arrayFrom, type GpuTensor } from "./tensors.ts";
 
 /** A loop that the host counts by itself may still be ended by a failure, which it must look for now and then. */
-const MOST_BLIND_TRIPS = 256;
+const MOST_BLIND_TRIPS = 2048;
 
 export class Host {
-  readonly variables = new Map<Variable, number>();
-  /** Those of the run that is under way. */
-  results: readonly GpuTensor[] = [];
+  readonly #variables = new Map<Variable, number>();
+  #results: readonly GpuTensor[] = [];
   readonly #evaluators = new Map<Expression, ReturnType<typeof evaluatorOf>>();
   #blindTrips = 0;
 
@@ -40,8 +40,21 @@ export class Host {
     readonly dispatches: ReadonlyMap<Launch, Dispatch>,
   ) {}
 
-  *run(statements: readonly Statement[]): Steps {
-    const { variables } = this;
+  /** `results` are those of this run, for the ones whose length is known only now. */
+  *run({ serial }: Ticket, results: readonly GpuTensor[]): Steps {
+    this.#variables.clear();
+    this.#variables.set(RUN, serial | 0);
+    this.#blindTrips = 0;
+    this.#results = results;
+    try {
+      yield* this.#block(this.program.main);
+    } finally {
+      this.#results = [];
+    }
+  }
+
+  *#block(statements: readonly Statement[]): Steps {
+    const variables = this.#variables;
     for (const it of statements) {
       switch (it.kind) {
         case "launch":
@@ -54,17 +67,14 @@ export class Host {
         case "for":
           for (let i = this.#value(it.from), end = this.#value(it.to); i < end; i += it.step) {
             variables.set(it.counter, i);
-            yield* this.run(it.body);
+            yield* this.#trip(it.body);
           }
           break;
         case "while":
-          while (this.#value(it.test)) {
-            yield* this.run(it.body);
-            if (++this.#blindTrips >= MOST_BLIND_TRIPS) yield* this.#wait([]);
-          }
+          while (this.#value(it.test)) yield* this.#trip(it.body);
           break;
         case "if":
-          yield* this.run(this.#value(it.test) ? it.whenTrue : it.whenFalse);
+          yield* this.#block(this.#value(it.test) ? it.whenTrue : it.whenFalse);
           break;
         case "call":
           if (!it.scalars.every((wanted) => variables.has(wanted as Variable))) yield* this.#fetch();
@@ -78,7 +88,7 @@ export class Host {
           yield* this.#effect(it);
           break;
         case "result":
-          yield* this.#result(this.results[it.position], it.value);
+          yield* this.#result(this.#results[it.position], it.value);
           break;
         default:
           throw new BackendError(`The host cannot run a "${it.kind}" statement.`);
@@ -86,10 +96,15 @@ export class Host {
     }
   }
 
+  *#trip(body: readonly Statement[]): Steps {
+    yield* this.#block(body);
+    if (++this.#blindTrips >= MOST_BLIND_TRIPS) yield* this.#wait([]);
+  }
+
   #value(expression: Expression): number {
     let evaluate = this.#evaluators.get(expression);
     if (!evaluate) this.#evaluators.set(expression, (evaluate = evaluatorOf(expression)));
-    return evaluate(this.variables);
+    return evaluate(this.#variables);
   }
 
   #socket(buffer: Buffer): Socket {
@@ -109,7 +124,7 @@ export class Host {
     const buffer = this.#socket(STATE).buffer as GPUBuffer;
     const [bytes] = yield* this.#wait([{ buffer, offset: 4 * first, bytes: 4 * (last + 1 - first) }]);
     const words = new Int32Array(bytes);
-    for (const [variable, word] of cells) this.variables.set(variable, words[word - first]);
+    for (const [variable, word] of cells) this.#variables.set(variable, words[word - first]);
   }
 
   *#reserve({ buffer, rows, rowSize, node }: Extract<Statement, { kind: "reserve" }>): Steps {

@@ -35,6 +35,8 @@ export class GpuTensor implements DeviceBuffer {
   lease: { release(): void } | undefined = undefined;
   /** Whether TensorFlow.js has the buffer too, so that it must not be updated in place. */
   isShared = false;
+  /** The tensor whose buffer this one looks at, if that is not its own. */
+  owner: GpuTensor | undefined = undefined;
   /** The last call that it depends on, of those that may fail. */
   origin: Ticket | undefined = undefined;
   ballast: ArrayBuffer | undefined = undefined;
@@ -84,6 +86,7 @@ export class Tensors {
   }
 
   free(tensor: GpuTensor): void {
+    if (tensor.isShared) return;
     const { lease, buffer } = tensor;
     tensor.host = tensor.buffer = tensor.lease = tensor.ballast = undefined;
     if (!lease || !buffer) return;
