@@ -130,6 +130,8 @@ export abstract class ColumnList extends List {
 export interface OverloadSignatures extends BuiltinSignatures {
   /** Whether the value stands for one that is known only later. An eager tensor does not. */
   symbolic: (value: never) => boolean;
+  /** Whether it is another library's value, which code that is not converted never takes for a condition. */
+  foreign: (value: never) => boolean;
   /** Whether it stands for one number or boolean, so that its identity means nothing, as a key for instance. */
   anonymous: (value: never) => boolean;
   /**

@@ -10,7 +10,7 @@ import {
   requireNotStale,
   Unsettled,
 } from "@weft/core";
-import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
+import { isObject, isOverloaded, isSymbolic, overloadFor } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 import { guardEntries } from "./collections.ts";
 import { guardAll } from "./guard-all.ts";
@@ -102,7 +102,7 @@ export function expose(
 ): boolean {
   const { settles, entersInstances } = options;
   if (!isObject(value) || seen.has(value)) return false;
-  if (isOverloaded(value)) return isSymbolic(value);
+  if (isOverloaded(value)) return isSymbolic(value) && !overloadFor("foreign", value)?.(value);
   if (Unsettled.is(value) || listOf(value)) return true;
   if (seen.size > 0 && !entersInstances && !isBuiltInData(value) && !isPlainData(value)) return false;
   seen.add(value);
