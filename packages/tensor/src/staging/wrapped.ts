@@ -43,7 +43,13 @@ export function wrappingLoop(plan: LoopPlan, start: (plan: LoopPlan) => Loop): L
     abandon: () => loop.abandon(),
     begin() {
       const { iteration, values } = loop.begin();
-      return { iteration, values: rewrap(values) };
+      try {
+        return { iteration, values: rewrap(values) };
+      } catch (error) {
+        // The caller closes only a body that it has been given.
+        loop.abandon();
+        throw error;
+      }
     },
     end(outcome) {
       const found = [...models.keys()].filter(
