@@ -4,7 +4,7 @@ import { journal, listOf, settle, Text, Unsettled } from "@weft/core";
 import { branch, logical, plainTruth, truth } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { arrayFrom, Positions } from "../control/iteration.ts";
-import { isAnonymous, isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
+import { isAnonymous, isObject, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
 import { binary, typeOf, unary } from "../operators.ts";
 import { refusal } from "../refusals.ts";
 import { requireDistinguishable } from "../state/aliases.ts";
@@ -285,6 +285,8 @@ export const ARRAY_METHODS: Record<string, Method> = {
       compare,
     ),
   join(array, [separator = ","], native) {
+    const joined = overloadFor("math", listOf(array)?.subject)?.(".join", [array, separator]);
+    if (joined !== undefined) return joined;
     const items = itemsOf(array);
     const holdsSymbolic = journal.isRecording && expose(items, { settles: false });
     if (!holdsSymbolic && !items.some((item) => isSymbolic(item) || Unsettled.is(item))) return native();
