@@ -4,13 +4,13 @@ import {
   BUILD_PIPELINE,
   type Expression,
   isPipelineDefinition,
-  parameterText,
   type PipelineDefinition,
   type PipelineSpec,
   type TaskSpec,
 } from "@weft/core/pipeline";
 import * as z from "zod";
 import { workflowOf } from "./argo/workflow.ts";
+import { commandInput } from "./components/command.ts";
 import type { Component } from "./components/component.ts";
 import { IMAGE } from "./components/settings.ts";
 import { lowerForKubeflow } from "./kfp/lower.ts";
@@ -116,15 +116,7 @@ function asGraph(spec: PipelineSpec): PipelineSpec {
   const task = slug(spec.name);
   const given = mapValues(root.inputs, (_, name): Expression => ({ kind: "input", name }));
   const outputs = mapValues(root.outputs, (_, name): Expression => ({ kind: "output", task, name }));
-  const inputs = mapValues(root.inputs, (input) =>
-    input.type.kind === "any"
-      ? {
-          ...input,
-          type: { kind: "string" as const },
-          default: input.default === undefined ? undefined : parameterText(input.default),
-        }
-      : input,
-  );
+  const inputs = mapValues(root.inputs, commandInput);
   const tasks = { [task]: { component: task, arguments: given, cache: {} } };
   return asJson({
     ...spec,

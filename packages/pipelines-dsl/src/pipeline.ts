@@ -11,9 +11,10 @@ import {
   requireJson,
 } from "@weft/core/pipeline";
 import * as z from "zod";
+import { commandInput } from "./components/command.ts";
 import { type Component, readyComponents } from "./components/component.ts";
 import { handleOf, typesOfPorts, wire } from "./components/task.ts";
-import { asJson, own } from "./names.ts";
+import { asJson, mapValues, own } from "./names.ts";
 import { checkOptions, NAME, requireName } from "./options.ts";
 import { emit } from "./tracing/emit.ts";
 import { callGraph, type GraphDefinition, requireConverted, traceGraph } from "./tracing/graph.ts";
@@ -92,10 +93,9 @@ export function pipelineOfComponent(component: Component<never, unknown>): Pipel
     throw new ArgumentError("This is neither a pipeline nor a component.", {
       fix: "Pass what pipeline() or component() gave.",
     });
-  const {
-    name,
-    spec: { description, inputs },
-  } = ready;
+  const { name, spec } = ready;
+  const { description, implementation } = spec;
+  const inputs = implementation.kind === "container" ? mapValues(spec.inputs, commandInput) : spec.inputs;
   const definition: GraphDefinition = {
     name,
     description,

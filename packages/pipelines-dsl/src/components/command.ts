@@ -1,6 +1,6 @@
 // A container's command line, as users write it.
 import { ArgumentError } from "@weft/core";
-import type { CommandPart, ComponentSpec } from "@weft/core/pipeline";
+import { type CommandPart, type ComponentSpec, type InputSpec, parameterText } from "@weft/core/pipeline";
 import { own } from "../names.ts";
 
 /**
@@ -51,6 +51,16 @@ export function partsOfCommand(words: readonly Word[], component: Signature): Co
       ? { kind: "output-artifact", name: word.output, field: "path" }
       : { kind: "output-file", name: word.output };
   });
+}
+
+/** A command gets text, so to a target an input of any type is a string. */
+export function commandInput(input: InputSpec): InputSpec {
+  if (input.type.kind !== "any") return input;
+  return {
+    ...input,
+    type: { kind: "string" },
+    default: input.default === undefined ? undefined : parameterText(input.default),
+  };
 }
 
 function portOf(

@@ -31,7 +31,9 @@ export function convertUntyped(term: Term, expected: PortType): Term {
   const { type } = term;
   if (type.kind === "never" || type.prototype) return term;
   if (expected.kind !== "artifact") {
-    if (type.kind !== "artifact" || type.named) return term;
+    // Only a parameter from a file, which has no schema, may be meant for the text of a named artifact.
+    const takesText = expected.schema === undefined && (expected.kind === "any" || expected.named);
+    if (type.kind !== "artifact" || (type.named && !takesText)) return term;
     const given = new Map([
       ["value", term],
       ["kind", primitiveTerm(expected.kind)],
@@ -43,7 +45,8 @@ export function convertUntyped(term: Term, expected: PortType): Term {
       { kind: expected.kind },
     );
   }
-  if (holdsArtifacts(type) || expected.isList || (expected.named && type.kind !== "any")) return term;
+  if (holdsArtifacts(type) || expected.isList || (expected.named && !type.named && type.kind !== "any"))
+    return term;
   return convert("write-text", new Map([["value", term]]), { value: { kind: "any" } }, { kind: "artifact" });
 }
 
@@ -61,6 +64,8 @@ function convert(
     implementation: { kind: "function", id: name },
   } as const;
   const body = { kind: "ready", ready: { name, spec, function: FUNCTIONS[name] }, settings: {} } as const;
+  // The name stays on the value, for the check that follows.
+  const named = given.get("value")?.type.named;
   const task = Trace.current().add({ name, body, arguments: given });
-  return sourceTerm({ kind: "output", task, name: "result" }, typeOfPort({ type }));
+  return sourceTerm({ kind: "output", task, name: "result" }, { ...typeOfPort({ type }), named });
 }

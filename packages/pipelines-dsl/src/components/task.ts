@@ -191,7 +191,9 @@ export function wire(
       });
     }
     const expected = typeOfPort(input);
-    const term = convertUntyped(trace.requireVisible(termOf(value)), input.type);
+    const original = trace.requireVisible(termOf(value));
+    const { isUnchecked } = original;
+    const term = convertUntyped(original, input.type);
     const refuseType = (fix: string, givenAs = formatType(term.type)): Error =>
       new InconsistentTypeError(
         { ...inconsistency(name, key, term.type, expected), given: givenAs },
@@ -205,7 +207,7 @@ export function wire(
     if (!isEmpty && (holdsArtifacts(term.type) !== holdsArtifacts(expected) || !isListOk)) {
       throw refuseType("Only a task can turn a parameter into an artifact, or read one back.");
     }
-    if (trace.checksTypes && !term.isUnchecked) {
+    if (trace.checksTypes && !isUnchecked) {
       if (!isCompatible(term.type, expected)) {
         throw refuseType(
           "Convert the value. To skip the check, wrap it in unchecked(), or give the pipeline typeCheck: false.",

@@ -26,6 +26,7 @@ import {
   TASK_COMMAND,
   withoutArguments,
 } from "../container/plan.ts";
+import { commandInput } from "../components/command.ts";
 import { asJson, mapValues, Names, own, slug } from "../names.ts";
 import { isCompatible } from "../types/compatibility.ts";
 import { typeOfPort } from "../types/value-type.ts";
@@ -190,10 +191,13 @@ class GraphLowering {
   ): Record<string, Expression> {
     const computed = Object.fromEntries(Object.entries(wanted).filter(([, one]) => !isDirect(one)));
     const task = Object.keys(computed).length > 0 ? this.#names.take(name) : "";
-    for (const { port } of Object.values(computed)) {
+    for (const { port, value } of Object.values(computed)) {
       if (port.type.kind !== "artifact" || !port.type.isList) continue;
+      const makers = subexpressions(value).flatMap((part) =>
+        "task" in part ? [this.#graph.tasks[part.task]] : [],
+      );
       throw taskError(
-        owner,
+        owner ?? makers.at(0) ?? Object.values(this.#graph.tasks).at(0),
         `Kubeflow cannot pass on a list of artifacts that ${owner ? `is put together for ${name}` : "a branch or a loop has put together"}.`,
         "Collect one artifact in each iteration of a loop, or give the list straight to a TypeScript component.",
       );
@@ -314,9 +318,7 @@ class GraphLowering {
           : ({ kind: "list" } as const);
       if (items.kind !== "constant") items = argumentFor("items", { value: items, port: { type } });
     }
-    const inputs = mapValues(component.inputs, (input) =>
-      input.type.kind === "any" ? { ...input, type: TEXT, default: textOf(input.default) } : input,
-    );
+    const inputs = mapValues(component.inputs, commandInput);
     const outputs = mapValues(component.outputs, (port) => {
       if (isGraph || port.type.kind !== "any") return port;
       throw taskError(
@@ -458,8 +460,4 @@ function boxedOutput(value: Expression): Expression {
       (each) => each.kind === "call" && each.name === "unbox" && each.operands[0].kind === "output",
     );
   return isMerge ? { kind: "one-of", operands: value.operands.map(boxed) } : boxed(value);
-}
-
-function textOf(value: InputSpec["default"]): string | undefined {
-  return value === undefined || typeof value === "string" ? value : JSON.stringify(value);
 }

@@ -132,7 +132,7 @@ export function readV1(document: JsonValue, file: string): PipelineSpec {
   const input = (each: Port): InputSpec => {
     const type = files.has(each.name)
       ? artifactType(each)
-      : ({ kind: kindOf(each) ?? "any", named: kindOf(each) ? undefined : namedOf(each) } as const);
+      : ({ kind: kindOf(each) ?? "any", named: namedOf(each) } as const);
     const given = each.default ?? undefined;
     if (type.kind === "artifact" && given !== undefined) {
       throw badFile(
@@ -154,7 +154,10 @@ export function readV1(document: JsonValue, file: string): PipelineSpec {
   };
   const output = (each: Port): InputSpec => {
     const kind = kindOf(each);
-    return { type: kind ? { kind } : artifactType(each), description: each.description ?? undefined };
+    return {
+      type: kind ? { kind, named: namedOf(each) } : artifactType(each),
+      description: each.description ?? undefined,
+    };
   };
   const description = component.description ?? undefined;
   return asJson({
@@ -180,7 +183,10 @@ function namedOf({ type }: Port): NamedType | undefined {
   const [name, properties] = typeof type === "string" ? [type] : (Object.entries(type).at(0) ?? []);
   const hasProperties = typeof properties === "object" && properties !== null && !Array.isArray(properties);
   return name
-    ? { name, properties: hasProperties ? (properties as NamedType["properties"]) : undefined }
+    ? {
+        name: standardName(name),
+        properties: hasProperties ? (properties as NamedType["properties"]) : undefined,
+      }
     : undefined;
 }
 
@@ -191,5 +197,5 @@ function kindOf(port: Port | undefined): ParameterKind | undefined {
 /** A file that holds a string or a number is untyped, so that a parameter can be given for it. */
 function artifactType(port: Port): PortType {
   const named = kindOf(port) ? undefined : namedOf(port);
-  return { kind: "artifact", named: named && { ...named, name: standardName(named.name) } };
+  return { kind: "artifact", named };
 }

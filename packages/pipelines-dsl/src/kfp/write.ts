@@ -186,7 +186,7 @@ class Writer {
       taskInfo: { name: task.displayName ?? name },
       componentRef: { name: task.component },
       inputs: unlessEmpty({ parameters, artifacts }),
-      dependentTasks: unlessEmpty(dependenciesOf(task).sort()),
+      dependentTasks: this.#spec.kfp ? task.after?.slice() : unlessEmpty(dependenciesOf(task).sort()),
       // KFP cannot limit the age of a result, so a task with such a limit always runs.
       cachingOptions:
         task.cache && task.cache.maxStalenessSeconds === undefined

@@ -138,6 +138,8 @@ export function traceGraph(
     for (let pass = 0; pass < MAX_PASSES; pass++) {
       open.hasGrown = false;
       const parts = tracePass(open);
+      open.hasGrown ||= traced.mayThrow !== traced.scope.mayThrow;
+      traced.mayThrow = traced.scope.mayThrow;
       const types = new Map(open.result?.types);
       const isStable =
         parts &&

@@ -22,6 +22,7 @@ import {
 } from "../types/value-type.ts";
 import { enterCatch, ExitHandler } from "./exit.ts";
 import { Branch } from "./fork.ts";
+import { PendingResult } from "./graph.ts";
 import { PipelineList } from "./list.ts";
 import { LoopRecording } from "./loop.ts";
 import { callOn, memberOf } from "./members.ts";
@@ -92,6 +93,7 @@ function typeOf(value: PipelineValue): string {
 /** A `throw` is a task that fails with the error's message. */
 export function recordThrow(error: unknown): void {
   const trace = Trace.current();
+  if (error instanceof PendingResult) return;
   const text = Text.messageOf(error);
   const message: Term = text
     ? textTerm(text)
@@ -160,6 +162,8 @@ export function tracerFor(trace: Trace): Tracer {
     read: (_slot, value) => value,
     subject: new PipelineValue(NOTHING),
     listsHoldAnything: true,
+    // Its presence has the converter warn of a clock that is read while the pipeline is built.
+    cannotRepeat() {},
     enterTry: (kind) => (kind === "catch" ? enterCatch() : new ExitHandler()),
     checkpoint() {
       const { scope } = trace;

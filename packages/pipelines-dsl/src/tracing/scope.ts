@@ -29,6 +29,8 @@ export interface Traced {
   readonly description?: string;
   inputs: Readonly<Record<string, InputSpec>>;
   scope: Scope;
+  /** As far as the passes so far have shown. */
+  mayThrow?: boolean;
 }
 
 export type Body =
@@ -162,7 +164,7 @@ export class Trace {
   /** Makes later tasks wait for this one if it may throw. For a task that was added before its body was known. */
   noteThrow(task: TaskDraft): void {
     const { body, scope } = task;
-    const inner = body.kind === "group" ? body.scope : body.kind === "traced" ? body.traced.scope : undefined;
+    const inner = body.kind === "group" ? body.scope : body.kind === "traced" ? body.traced : undefined;
     if (inner?.mayThrow && !scope.throwers.includes(task)) scope.throwers.push(task);
   }
 

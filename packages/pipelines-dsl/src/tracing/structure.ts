@@ -1,15 +1,16 @@
 // Takes values apart and puts them together again, for the explicit functions. Plain statements leave that to the
 // converter's runtime. Each field passes by itself, so that one that nothing reads is never computed.
 import { journal, type List, type Sequence } from "@weft/core";
-import type { ValueType } from "../types/value-type.ts";
+import { fixedFields, type ValueType } from "../types/value-type.ts";
 import { listOfColumns, PipelineList } from "./list.ts";
 import type { Term } from "./term.ts";
 import { asListItem, fieldTerm, type PipelineValue } from "./values.ts";
 
 /** The paths to the parts of a value that pass separately: the fields of its plain objects and tasks. */
 export function pathsIn(type: ValueType): string[][] {
-  if (type.kind !== "struct" || type.rest || type.mayBeAbsent || type.mayBeNull || !type.fields) return [[]];
-  return [...type.fields].flatMap(([key, field]) => pathsIn(field).map((path) => [key, ...path]));
+  const fields = fixedFields(type);
+  if (!fields) return [[]];
+  return [...fields].flatMap(([key, field]) => pathsIn(field).map((path) => [key, ...path]));
 }
 
 export function partAt(term: Term, path: readonly string[]): Term {

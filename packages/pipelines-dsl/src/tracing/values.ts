@@ -15,7 +15,7 @@ import {
   Text,
   Unsettled,
 } from "@weft/core";
-import { ANY, BOOLEAN, INTEGER, NEVER, STRING, type ValueType } from "../types/value-type.ts";
+import { ANY, BOOLEAN, fixedFields, INTEGER, NEVER, STRING, type ValueType } from "../types/value-type.ts";
 import { listOfColumns, PipelineList } from "./list.ts";
 import { memberOf } from "./members.ts";
 import { refuse } from "./scope.ts";
@@ -77,7 +77,7 @@ function isOwnMember(key: string | symbol): boolean {
 function refuseKeys(): never {
   throw refuse(
     "Which keys this pipeline value has is known only at run time.",
-    "Describe it with z.object(), or read the field and test it for undefined.",
+    "Describe it with z.object() and no optional fields, or read each field and test it for undefined.",
   );
 }
 
@@ -94,7 +94,7 @@ export class Optional extends OneSided {
   readonly value: unknown;
   readonly otherwise: unknown;
 
-  constructor(term: Term, otherwise: undefined | null | typeof ABSENT) {
+  constructor(term: Term, otherwise: undefined | null) {
     super();
     const narrowed = otherwise === null ? { mayBeNull: false } : { mayBeAbsent: false };
     this.isPresent = new PipelineValue(
@@ -111,13 +111,14 @@ export class Optional extends OneSided {
 }
 
 /** A term as the body sees it. */
-export function present(term: Term, missing?: typeof ABSENT): unknown {
+export function present(term: Term): unknown {
   const { type } = term;
-  if (type.mayBeAbsent) return new Optional(term, missing);
+  if (type.mayBeAbsent) return new Optional(term, undefined);
   if (type.mayBeNull) return new Optional(term, null);
   if (type.kind === "list") return arrayOf(new PipelineList([term]));
-  if (type.kind !== "struct" || type.rest || !type.fields) return new PipelineValue(term);
-  const fields = [...type.fields.keys()].map((key) => [key, present(fieldTerm(term, key), ABSENT)] as const);
+  const keys = fixedFields(type)?.keys();
+  if (!keys) return new PipelineValue(term);
+  const fields = [...keys].map((key) => [key, present(fieldTerm(term, key))] as const);
   const record = Object.setPrototypeOf(
     Object.fromEntries(fields),
     type.prototype ?? Object.prototype,

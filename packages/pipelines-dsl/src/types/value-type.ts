@@ -38,6 +38,15 @@ export function isNumeric({ kind }: ValueType): boolean {
   return kind === "integer" || kind === "number";
 }
 
+/** The fields of a struct that always has just those. */
+export function fixedFields(type: ValueType): ReadonlyMap<string, ValueType> | undefined {
+  const isThere = (field: ValueType): boolean => !field.mayBeAbsent || field.default !== undefined;
+  const { fields, rest, mayBeAbsent, mayBeNull } = type;
+  return fields && !rest && !mayBeAbsent && !mayBeNull && [...fields.values()].every(isThere)
+    ? fields
+    : undefined;
+}
+
 export function holdsArtifacts({ kind, item, fields }: ValueType): boolean {
   return kind === "artifact" || [...(item ? [item] : []), ...(fields?.values() ?? [])].some(holdsArtifacts);
 }
