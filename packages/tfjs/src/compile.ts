@@ -1,8 +1,8 @@
 // `compile`: `jit`, for functions written in TensorFlow.js.
 import * as tf from "@tensorflow/tfjs-core";
-import { allow, factsOf, journal, messageOf } from "@weft/core";
+import { allow, factsOf, journal, messageOf, StagingError } from "@weft/core";
 import { isTensor, jit, type JitOptions, type Tensor } from "@weft/tensor";
-import { flatten, isTracing, isWeak, op, plain, refuse, unflatten } from "@weft/tensor/internal";
+import { flatten, isTracing, isWeak, op, plain, unflatten } from "@weft/tensor/internal";
 import { BACKEND_NAME } from "./backend/backend.ts";
 import { isTapeRefusal } from "./tracing/gradients.ts";
 import { closeSession, currentSession, type Mode } from "./tracing/session.ts";
@@ -30,9 +30,9 @@ function onWeftBackend<Result>(body: () => Result): Result {
 function explained(error: unknown): unknown {
   if (!/must be a Tensor or TensorLike, but got 'Tensor'|^values passed to tensor/.test(messageOf(error)))
     return error;
-  return refuse(
+  return new StagingError(
     `An op of TensorFlow.js was given a Weft tensor, or a number that is known only at run time: ${messageOf(error)}.`,
-    "Make it a tf.Tensor with fromWeft(x).",
+    { fix: "Make it a tf.Tensor with fromWeft(x).", cause: error },
   );
 }
 
@@ -44,8 +44,6 @@ function record(body: () => unknown, args: readonly unknown[], mode: Mode): unkn
   flatten(args, isTracedNumber).leaves.forEach(plain);
   try {
     return onWeftBackend(body);
-  } catch (error) {
-    throw explained(error);
   } finally {
     const lasting = [...session.variables.keys()].find((variable) => !session.hasDisposed(variable));
     if (lasting) journal.tracer?.cannotRepeat?.("it makes a tf.Variable, and does not dispose of it");
@@ -83,7 +81,7 @@ export function compile<Args extends unknown[], Result>(
       return withPlainNumbers(result) as Result;
     } catch (error) {
       closeSession(false);
-      if (mode.differentiatesGraph || !isTapeRefusal(error)) throw error;
+      if (mode.differentiatesGraph || !isTapeRefusal(error)) throw explained(error);
       mode.differentiatesGraph = true;
       return compiled.apply(this, args);
     }

@@ -105,7 +105,8 @@ async function load(path: string): Promise<io.ModelArtifacts> {
   return io.getModelArtifactsForJSON(await readDescription(file), async (groups) => {
     const shards: ArrayBuffer[] = [];
     for (const group of groups) shards.push(...(await readGroup(file, group)));
-    return [io.getWeightSpecs(groups), shards];
+    // TensorFlow.js misreads a list of shards whose last is the largest.
+    return [io.getWeightSpecs(groups), io.CompositeArrayBuffer.join(shards)];
   });
 }
 

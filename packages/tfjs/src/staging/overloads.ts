@@ -60,6 +60,8 @@ const register = (name: OverloadName, implementation: (...args: never[]) => unkn
 
 register("symbolic", (x: tf.Tensor) => isTracing() && (x instanceof tf.Variable || !journal.isOutside(x)));
 
+register("foreign", () => true);
+
 register("truth", (x: tf.Tensor) => {
   // `if (bias)` asks whether there is a tensor. Only a scalar or a mask can have been meant as a condition.
   if (!isNumeric(x) || (x.rank > 0 && x.dtype !== "bool")) return true;
@@ -117,7 +119,7 @@ register("print", (values: unknown[], write: (shown: readonly unknown[]) => void
   else write(values);
 });
 
-// None of these can branch on a tensor's value without reading it, which is an error in a trace.
+// What these do without running a kernel is hooked, so a call that is made for its effect needs no warning.
 for (const names of [tf, tf.fused, tf.image, tf.linalg, tf.losses, tf.math, tf.signal, tf.spectral, tf.train])
   allow(names);
 for (const names of [layers, layers.layers, layers.metrics, GraphModel]) allow(names);

@@ -3,8 +3,9 @@
 // and Weft differentiates the kernels instead.
 import * as tf from "@tensorflow/tfjs-core";
 import { allow, StagingError } from "@weft/core";
-import { customGradient, type Tensor, vjp } from "@weft/tensor";
+import { customGradient, stopGradient, type Tensor, vjp } from "@weft/tensor";
 import { refuse } from "@weft/tensor/internal";
+import type { Cell } from "../backend/cell.ts";
 import { filled } from "../kernels/arrays.ts";
 import { intercept } from "./intercept.ts";
 import type { Session } from "./session.ts";
@@ -52,11 +53,17 @@ function gradients(
   const floats = [...new Set(xs.filter(({ dtype }) => dtype === "float32"))];
   const primals = floats.map((x) => session.valueOf(x));
   const usedOutside = floats.filter((x) => session.used.delete(x));
-  const [value, pullback] = vjp(
-    allow((...params: Tensor[]) => binding(session, floats, params, () => session.valueOf(f()))),
-    primals,
-  );
-  const cotangents = pullback(dy ? session.valueOf(dy) : filled(value.shape, 1, "float32"));
+  let kept: Cell[] = [];
+  const forward = (...params: Tensor[]): Tensor[] =>
+    binding(session, floats, params, () => {
+      const [y, cells] = session.keptBy(f);
+      kept = cells;
+      return [session.valueOf(y), ...stopGradient(cells.map(({ tensor }) => tensor as Tensor))];
+    });
+  const [[value, ...others], pullback] = vjp(allow(forward), primals);
+  kept.forEach((cell, at) => (cell.tensor = others[at]));
+  const seed = dy ? session.valueOf(dy) : filled(value.shape, 1, "float32");
+  const cotangents = pullback([seed, ...others.map(({ shape, dtype }) => filled(shape, 0, dtype))]);
   // As on the tape, a tensor that the function never uses has no gradient.
   const grads = xs.map((x) =>
     session.used.has(x) ? session.tensorOf(cotangents[floats.indexOf(x)]) : undefined,

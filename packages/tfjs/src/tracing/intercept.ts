@@ -1,3 +1,4 @@
+import { allow } from "@weft/core";
 import { isTracing } from "@weft/tensor/internal";
 import { currentSession, type Session } from "./session.ts";
 
@@ -25,4 +26,5 @@ export function intercept<Self extends Record<Key, Method>, Key extends string>(
     const original = method.bind(this) as Self[Key];
     return traced({ session: currentSession() as Session, self: this, original }, ...args);
   } as Self[Key];
+  allow(owner[key]);
 }

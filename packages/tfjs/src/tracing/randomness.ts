@@ -36,7 +36,7 @@ const normal: Distribution = (shape, { mean, stdDev, truncated }, dtype) => {
   return roundedFor(p.add(p.mul(standard, Number(stdDev)), Number(mean)), dtype);
 };
 
-/** Marsaglia and Tsang's method. The generator's `beta` is the scale. */
+/** Marsaglia and Tsang's method. The generator's `beta` is the rate. */
 const gamma: Distribution = (shape, { alpha, beta }, dtype) => {
   const d = (alpha < 1 ? alpha + 1 : alpha) - 1 / 3;
   const [cubes] = whileLoop(
@@ -51,7 +51,7 @@ const gamma: Distribution = (shape, { alpha, beta }, dtype) => {
     },
     [filled(shape, 0, "float32"), filled(shape, 0, "bool")],
   );
-  const draws = p.mul(cubes, d * beta);
+  const draws = p.mul(cubes, d / beta);
   return roundedFor(alpha < 1 ? p.mul(draws, p.pow(rand(shape, ownStream()), 1 / alpha)) : draws, dtype);
 };
 

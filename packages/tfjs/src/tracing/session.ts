@@ -3,7 +3,15 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { type HostArray, journal, type Tracer } from "@weft/core";
 import type { Tensor } from "@weft/tensor";
-import { constant, drawNumber, isTracing, outsideTrace, refuse, snapshot } from "@weft/tensor/internal";
+import {
+  constant,
+  drawNumber,
+  isTracing,
+  outsideTrace,
+  refuse,
+  snapshot,
+  TensorObject,
+} from "@weft/tensor/internal";
 import { unreadable, weftBackend } from "../backend/backend.ts";
 import { Cell, isNumeric, type Recipe } from "../backend/cell.ts";
 import { filled } from "../kernels/arrays.ts";
@@ -61,6 +69,15 @@ export class Session {
 
   noteMade(tensor: tf.Tensor): void {
     if (!(tensor instanceof tf.Variable)) this.#made.add(journal.created(tensor));
+  }
+
+  /** Runs `body`, and also gives the cells of what it made and kept, such as the metrics of a training step. */
+  keptBy<Result>(body: () => Result): [Result, Cell[]] {
+    const count = this.#made.size;
+    const result = body();
+    const kept = [...this.#made].slice(count).filter((tensor) => tensor.kept && !this.#disposed.has(tensor));
+    const cells = kept.map(({ dataId }) => this.#backend.cellOf(dataId));
+    return [result, cells.filter(({ tensor }) => tensor instanceof TensorObject && tensor.block?.isOpen)];
   }
 
   noteDisposed(tensor: tf.Tensor): void {
