@@ -18,8 +18,8 @@ import { applyOptions } from "./operators/application.ts";
 export const FORMAT = "weft-symbol";
 const VERSION = 1;
 
-/** The most characters of JSON, the most outputs of all nodes together, and the deepest nesting of regions. */
-export const LIMITS = { text: 2 ** 28, outputs: 2 ** 22, depth: 320 } as const;
+/** The most characters of JSON, the most outputs of all nodes together, and how deep regions and loops nest. */
+export const LIMITS = { text: 2 ** 28, outputs: 2 ** 22, depth: 320, loops: 8 } as const;
 
 export interface NodeJSON {
   /** A variable has none. */
@@ -135,15 +135,18 @@ class Reader {
   /** Names every unknown operator at once, so that a user learns the whole cost of a model from one try. */
   requireOperators(document: unknown): void {
     const unknown = new Set<string>();
-    const visit = (graph: unknown, depth: number): void => {
+    const visit = (graph: unknown, depth: number, loops: number): void => {
+      // Inference passes over a loop several times, so its cost is exponential in their depth.
+      if (loops > LIMITS.loops) throw this.#fail(`its loops nest more than ${LIMITS.loops} deep.`);
       if (depth > LIMITS.depth)
         throw this.#fail(`its branches and loops nest more than ${LIMITS.depth} deep.`);
       for (const { op, regions } of this.#nodesOf(graph)) {
         if (typeof op === "string" && op !== "null" && !this.#operators.find(op)) unknown.add(describe(op));
-        if (Array.isArray(regions)) for (const region of regions) visit(region, depth + 1);
+        if (Array.isArray(regions))
+          for (const region of regions) visit(region, depth + 1, loops + Number(op === "js.loop"));
       }
     };
-    visit(document, 0);
+    visit(document, 0, 0);
     if (unknown.size === 0) return;
     const names = unknown.size <= 1000 ? [...unknown].sort().join(", ") : listNames(unknown);
     throw this.#fail(

@@ -12,7 +12,7 @@ import { type BindOptions, Executor, type TensorOf } from "./execution/executor.
 import { type Atom, composeAtom, composeGraph, type Inputs } from "./graph/compose.ts";
 import { describe, isRecord, listNames, readFlag, readName, readOptions } from "./graph/messages.ts";
 import { createNode, entriesOf, type Entry, type Node, outputName, type Strings } from "./graph/node.ts";
-import { readAttrs, scopedAttrs } from "./graph/scopes.ts";
+import { currentScope, readAttrs, scopedAttrs } from "./graph/scopes.ts";
 import { namesWith, type Survey, survey } from "./graph/survey.ts";
 import { type DTypes, type Inference, type NodeInfo, type Shapes } from "./inference/reports.ts";
 import { listNodes, readDType, readShape, reportDTypes, reportShapes } from "./inference/reports.ts";
@@ -85,7 +85,10 @@ export class SymbolGraph {
     const atom = this.#atom;
     if (!atom) return fromEntries(composeGraph(this.#graph, readInputs("compose", positional, keywords)));
     const { name = atom.name, ...inputs } = keywords;
-    const named = { ...atom, name: name === undefined ? undefined : readName("compose", name) };
+    // A node is named in the scope that gave it a name, or else in the one that has a prefix.
+    const isNamedHere = keywords.name !== undefined || (name === undefined && currentScope().prefix !== "");
+    const scope = isNamedHere ? currentScope() : atom.scope;
+    const named = { ...atom, scope, name: name === undefined ? undefined : readName("compose", name) };
     return fromEntries(composeAtom(named, readInputs(atom.operator.name, positional, inputs)));
   }
 

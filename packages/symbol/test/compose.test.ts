@@ -126,6 +126,12 @@ describe("names and attributes", () => {
     expect(dense(x, { name: "d", units: 1 }).name).toBe("d");
   });
 
+  test("an atomic symbol keeps the scope that it was made in", () => {
+    const [named, unnamed] = nameScope("in_", () => [dense({ name: "fc", units: 1 }), dense({ units: 1 })]);
+    const names = [named, named.compose(x), unnamed.compose(x), nameScope("out_", () => unnamed.compose(x))];
+    expect(names.map(({ name }) => name)).toEqual(["in_fc", "in_fc", "in_dense0", "out_dense0"]);
+  });
+
   test("the nearest attribute wins, and setting one makes a new symbol", () => {
     const net = attrScope({ stage: "1", owner: "me" }, () =>
       attrScope({ stage: "2" }, () => dense(x, { name: "fc", units: 3, attrs: { owner: "you" } })),

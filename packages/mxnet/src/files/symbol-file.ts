@@ -53,6 +53,8 @@ function translate(node: Record<string, unknown>, version: number): Record<strin
       attrs.set(`__${hidden}__`, value);
     else attrs.set(key, value);
   }
+  // Before 2.0 there were no scalars, and this meant a shape that is not known.
+  if (version < 20000 && attrs.get("__shape__") === "()") attrs.delete("__shape__");
   // Before 0.9.5, an axis of -1 meant the whole tensor.
   if (version < 905 && /^arg(?:max|min)$/.test(String(op)) && options.get("axis") === "-1")
     options.delete("axis");

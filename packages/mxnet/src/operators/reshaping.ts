@@ -132,6 +132,22 @@ function stretchedLike(lhs: Shape, rhs: Shape, { lhs_axes, rhs_axes }: ParsedOpt
   return stretched(lhs, lhs_axes ?? [...lhs.keys()], targets);
 }
 
+const bound = option.integer().or(null);
+const RANGES = { lhs_begin: bound, lhs_end: bound, rhs_begin: bound, rhs_end: bound };
+
+/** A range of the first shape's axes, which is all of them unless given, becomes a range of the second's. */
+function reshapedLike(lhs: Shape, rhs: Shape, options: ParsedOptions<typeof RANGES>): Shape {
+  const taken = rhs.slice(options.rhs_begin ?? 0, options.rhs_end ?? rhs.length);
+  const result = [
+    ...lhs.slice(0, options.lhs_begin ?? 0),
+    ...taken,
+    ...lhs.slice(options.lhs_end ?? lhs.length),
+  ];
+  if (isKnown(lhs) && isKnown(result) && sizeOf(lhs) !== sizeOf(result))
+    throw badShape(lhs, `cannot be reshaped to (${result.join(", ")})`);
+  return result;
+}
+
 function blockShapes(shape: Shape, block: number, isToSpace: boolean): { split: Shape; result: Shape } {
   requireRank(shape, 4);
   const [batch, channels, height, width] = shape;
@@ -211,13 +227,10 @@ export const RESHAPING = {
     ...free,
     name: "reshape_like",
     inputs: ["lhs", "rhs"],
-    inferShape: ([lhs, rhs]) => {
-      if (isKnown(lhs) && isKnown(rhs) && sizeOf(lhs) !== sizeOf(rhs))
-        throw badShape(lhs, `cannot be reshaped to (${rhs.join(", ")})`);
-      return { outputs: [rhs] };
-    },
+    options: RANGES,
+    inferShape: ([lhs, rhs], options) => ({ outputs: [lhs && rhs && reshapedLike(lhs, rhs, options)] }),
     inferDType: firstDType,
-    compute: ([lhs, rhs]) => t.reshape(lhs, rhs.shape),
+    compute: ([lhs, rhs], options) => t.reshape(lhs, reshapedLike(lhs.shape, rhs.shape, options)),
   }),
 
   transpose: define({

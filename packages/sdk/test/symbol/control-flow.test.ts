@@ -90,8 +90,13 @@ const OF_ROWS = {
     for (const row of xs) totals.push((total += row));
     return stack(totals);
   },
+  "a value that starts out missing": (xs) => {
+    let best;
+    for (const row of xs) if (best === undefined || row > best) best = row;
+    return best;
+  },
   "a filter": (xs) => {
-    const kept = [0];
+    const kept = [];
     for (const row of xs) if (row > 0) kept.push(row);
     return stack(kept);
   },
@@ -168,6 +173,20 @@ test("a layer in a loop has one set of weights, whose shapes are inferred", () =
   };
   const { gradients } = rnn.bind(initializeParams(rnn, shapes)).forwardBackward(inputs);
   expect(sum(Math.abs(gradients.h_weight)).item()).toBeGreaterThan(0);
+});
+
+test("so has one in a loop that tests at its end, and state outside is written once", () => {
+  const log = [];
+  const net = nameScope("", () =>
+    buildSymbol(() => {
+      let y = x;
+      log.push("built");
+      do y = sym.FullyConnected(y, { num_hidden: 2, no_bias: true });
+      while (sym.sum(y) > 1);
+      return y;
+    }),
+  );
+  expect([net.listArguments(), log]).toEqual([["x", "fullyconnected0_weight"], ["built"]]);
 });
 
 test("in a loop over sin(data + w), the gradient of w does not depend on asking for that of data", () => {

@@ -1,4 +1,4 @@
-// Real models. The three largest take minutes to run, and do so only with WEFT_LARGE_MODELS=1.
+// Real models. The three largest need over a gigabyte, and run only with WEFT_LARGE_MODELS=1.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { initializeParams, loadCheckpoint, loadParams, loadSymbol } from "@weft/mxnet";

@@ -174,6 +174,10 @@ describe("an executor", () => {
     [() => net.bind({ x: [1, 2] }), /x is an array/],
     [() => net.bind(values, { grads: "add" }), /no option "grads"/],
     [() => net.bind(values, { gradients: { x: "sum" } }), /request is "sum"/],
+    [
+      () => mlp.bind(initializeParams(mlp, { x: [1, 1] })).forward({ x: ones([1, 1], { dtype: "uint8" }) }),
+      /"fc1".*must be uint8/,
+    ],
     [() => net.bind(values).backward(), /no forward pass/],
     [() => net.bind(values).loss(), /no loss layer/],
     [

@@ -528,3 +528,4 @@ add(
   [cube, other],
   tabulate([2, 3, 5], (b, i, j) => total([4], (k) => cube(b, i, k) * other(b, j, k))),
 );
+add("reshape_like", { lhs_begin: -1, rhs_end: 2 }, [cube, noise([2, 2, 5])], array([2, 3, 2, 2], cube.data));

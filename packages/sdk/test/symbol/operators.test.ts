@@ -159,7 +159,9 @@ test("every operator has a case", () => {
 test("bilinear up-sampling starts as interpolation", () => {
   const net = sym.UpSampling(x, { scale: 2, sample_type: "bilinear" });
   const ramp = tabulate([1, 1, 3, 3], (b, c, y, i) => 4 * i);
-  const [output] = net.bind(initializeParams(net, { x: ramp.shape })).forward({ x: toTensor(ramp) });
+  const [output] = net
+    .bind(initializeParams(net, { x: ramp.shape }))
+    .forward({ x: toTensor(ramp).cast("float32") });
   expect(output.toArray()[0][0][2].slice(1, 5)).toEqual([1, 3, 5, 7]);
 });
 

@@ -10,7 +10,15 @@ import {
   type TensorType,
   UNUSED,
 } from "@weft/core";
-import { type Application, blaming, describeNode, type Entry, type Node, sortNodes } from "../graph/node.ts";
+import {
+  type Application,
+  blaming,
+  describeNode,
+  entriesOf,
+  type Entry,
+  type Node,
+  sortNodes,
+} from "../graph/node.ts";
 import { forwardInputs, keyOf } from "../graph/survey.ts";
 import { ShapeInference } from "../inference/shapes.ts";
 import { isA, isJavaScript } from "../javascript/operators.ts";
@@ -37,6 +45,9 @@ export function evaluate(
     const key = keyOf(node);
     const compute = (): readonly unknown[] => {
       if (typeof key !== "object") return [given.get(key)];
+      // A loop's first pass has no type yet for a value that starts out missing, nor for what is made from it.
+      const read = node.regions.length === 0 ? node.inputs : node.inputs.slice(0, 1);
+      if (read.some((input) => valueOf(input) === UNUSED)) return entriesOf(node).map(() => UNUSED);
       if (node.regions.length === 0) return apply(node, valueOf, mode, shapes.outputsOf(node));
       return (isA(node, "if") ? branch : loop)(node, node.inputs.map(valueOf), mode);
     };
@@ -115,7 +126,7 @@ function loop({ regions: [body], name, applied }: Node, inputs: readonly unknown
   const initial = inputs.slice(1, body.length);
   const step = (iteration: unknown, carried: readonly unknown[]): [unknown, unknown[]] => {
     const [test, ...next] = evaluateRegion(body, [iteration, ...carried, ...inputs.slice(body.length)], mode);
-    return [tensors.toCondition(test), next];
+    return [test !== UNUSED && tensors.toCondition(test), next];
   };
   const length = applied?.options.over_rows
     ? tensorOverload("get")(tensors.toTensor(inputs[0]), "length")

@@ -2,6 +2,7 @@
 import { formatShape, isFloat, sameShape, ShapeError, type TensorType } from "@weft/core";
 import { outputName } from "../graph/node.ts";
 import type { Survey } from "../graph/survey.ts";
+import { checkDTypes } from "../inference/dtypes.ts";
 import { engine, tensorOverload } from "./engine.ts";
 import { evaluate, type Mode } from "./evaluate.ts";
 
@@ -18,7 +19,11 @@ function outputsOf(
   mode: Mode,
 ): TensorType[] {
   const given = new Map(names.map((name, at) => [name, values[at]]));
-  const outputs = evaluate(mode.losses ? graph.nodes : graph.forwardNodes, graph.heads, given, mode);
+  const nodes = mode.losses ? graph.nodes : graph.forwardNodes;
+  // A float64 scalar may stand for a number, which takes any dtype.
+  const typed = [...given].filter(([, { dtype, shape }]) => dtype !== "float64" || shape.length > 0);
+  checkDTypes(nodes, new Map(typed.map(([name, { dtype }]) => [name, dtype])));
+  const outputs = evaluate(nodes, graph.heads, given, mode);
   return outputs.map((output) => engine().snapshot(engine().toTensor(output)));
 }
 

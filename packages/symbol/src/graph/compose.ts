@@ -3,7 +3,7 @@ import { ArgumentError, type Operator } from "@weft/core";
 import { applyOptions } from "../operators/application.ts";
 import { listNames, readEntries } from "./messages.ts";
 import { blaming, createNode, entriesOf, type Entry, type Strings, substitute } from "./node.ts";
-import { scopedAttrs, scopedName } from "./scopes.ts";
+import { currentScope, inScope, type Scope, scopedAttrs, scopedName } from "./scopes.ts";
 import { namesWith, type Survey } from "./survey.ts";
 
 /** An operator that has no inputs yet. */
@@ -12,6 +12,8 @@ export interface Atom {
   readonly text: Strings;
   readonly name?: string;
   readonly attrs?: Strings;
+  /** Where it was made. */
+  readonly scope?: Scope;
 }
 
 /** By position, or by keyword. */
@@ -38,7 +40,7 @@ export function composeAtom(atom: Atom, inputs: Inputs, regions?: readonly (read
     () => applyOptions(operator, text),
   );
   const given = byName(operator.name, inputs, "input", applied.inputs);
-  const name = scopedName(operator.name, atom.name);
+  const name = inScope(atom.scope ?? currentScope(), () => scopedName(operator.name, atom.name));
   const attrs = scopedAttrs(operator.name, atom.attrs);
   const isAutomatic = atom.name === undefined || undefined;
   const filled = applied.inputs.map(

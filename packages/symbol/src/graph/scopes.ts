@@ -3,7 +3,7 @@ import { allow, ArgumentError } from "@weft/core";
 import { describe, isRecord } from "./messages.ts";
 import type { Strings } from "./node.ts";
 
-interface Scope {
+export interface Scope {
   readonly prefix: string;
   /** The next number for each kind of automatic name. */
   readonly counters: Map<string, number>;
@@ -12,6 +12,10 @@ interface Scope {
 
 let scope: Scope = { prefix: "", counters: new Map(), attrs: {} };
 
+export function currentScope(): Scope {
+  return scope;
+}
+
 function within<Result>(caller: string, inner: Scope, body: () => Result): Result {
   const isPausing = /Async|Generator/.test(Object.prototype.toString.call(body));
   if (typeof body !== "function" || isPausing) {
@@ -19,6 +23,10 @@ function within<Result>(caller: string, inner: Scope, body: () => Result): Resul
       fix: "The scope ends when the function returns, so load what it needs beforehand.",
     });
   }
+  return inScope(inner, body);
+}
+
+export function inScope<Result>(inner: Scope, body: () => Result): Result {
   const outer = scope;
   scope = inner;
   try {

@@ -6,9 +6,13 @@ import { parameterIndex } from "../graph/survey.ts";
 import { isA } from "../javascript/operators.ts";
 import { mergeShapes } from "./facts.ts";
 
+/** A value that says nothing of its shape: one that is never read, or a list with no items. */
+export type Blank = "unused" | "list" | undefined;
+
 type InferRegion = (
   region: readonly Entry[],
   parameters: readonly PartialShape[],
+  blanks: readonly Blank[],
 ) => Required<Inferred<Shape>>;
 
 /** A carried shape can widen from a scalar, and then once for each size that changes. */
@@ -21,47 +25,53 @@ function widen(a: PartialShape, b: PartialShape): PartialShape {
   return a.length === b.length ? a.map((size, axis) => (size === b[axis] ? size : DYNAMIC)) : undefined;
 }
 
-/** Whether it says nothing of the shape: it is never read, or is a list with no items. */
-function isBlank({ node }: Entry): boolean {
-  return isA(node, "unused") || (isA(node, "list") && node.inputs.length === 0);
+/** `parameters` are those of the region that the entry is in. */
+function blankOf({ node }: Entry, parameters: readonly Blank[]): Blank {
+  if (isA(node, "unused")) return "unused";
+  return isA(node, "list") && node.inputs.length === 0 ? "list" : parameters[parameterIndex(node) ?? -1];
 }
 
-function either(a: Entry, first: PartialShape, b: Entry, second: PartialShape): PartialShape {
-  if (!isBlank(a) && !isBlank(b)) return widen(first, second);
-  const [blank, shape] = isBlank(a) ? [a, second] : [b, first];
-  return isA(blank.node, "list") && shape?.length ? shape.with(0, DYNAMIC) : shape;
+function either(a: Blank, first: PartialShape, b: Blank, second: PartialShape): PartialShape {
+  if (!a && !b) return widen(first, second);
+  const shape = a ? second : first;
+  return (a ?? b) === "list" && shape?.length ? shape.with(0, DYNAMIC) : shape;
 }
 
 export function controlShapes(
   node: Node,
   inputs: readonly PartialShape[],
+  outer: readonly Blank[],
   infer: InferRegion,
 ): Inferred<Shape> {
-  if (isA(node, "loop")) return loopShapes(node, inputs, infer);
+  const blanks = node.inputs.map((input) => blankOf(input, outer));
+  if (isA(node, "loop")) return loopShapes(node, inputs, blanks, infer);
   const [consequent, alternate] = node.regions;
-  const first = infer(consequent, inputs);
+  const first = infer(consequent, inputs, blanks);
   const learned = inputs.map((shape, at) => mergeShapes(shape, first.inputs[at]) ?? shape);
-  const second = infer(alternate, learned);
-  const outer = (entry: Entry): Entry => node.inputs[parameterIndex(entry.node) ?? -1] ?? entry;
+  const second = infer(alternate, learned, blanks);
   return {
     inputs: learned.map((shape, at) => second.inputs[at] ?? shape),
     outputs: consequent.map((entry, at) =>
-      either(outer(entry), first.outputs[at], outer(alternate[at]), second.outputs[at]),
+      either(blankOf(entry, blanks), first.outputs[at], blankOf(alternate[at], blanks), second.outputs[at]),
     ),
   };
 }
 
-function loopShapes(node: Node, inputs: readonly PartialShape[], infer: InferRegion): Inferred<Shape> {
+function loopShapes(
+  node: Node,
+  inputs: readonly PartialShape[],
+  initialBlanks: readonly Blank[],
+  infer: InferRegion,
+): Inferred<Shape> {
   const [body] = node.regions;
   const count = body.length - 1;
   const captured = inputs.slice(1 + count);
   let carried = inputs.slice(1, 1 + count);
   for (let pass = 0; pass < MAX_PASSES; pass++) {
-    const found = infer(body, [[], ...carried, ...captured]);
+    const blanks = initialBlanks.map((blank, at) => (carried[at - 1] ? undefined : blank));
+    const found = infer(body, [[], ...carried, ...captured], blanks);
     const next = carried.map((shape, at) =>
-      pass > 0 && shape
-        ? widen(shape, found.outputs[1 + at])
-        : either(node.inputs[1 + at], shape, body[1 + at], found.outputs[1 + at]),
+      either(blanks[1 + at], shape, blankOf(body[1 + at], blanks), found.outputs[1 + at]),
     );
     const isStable = next.every((shape, at) => !shape || sameShape(shape, carried[at] ?? [NaN]));
     if (isStable) {

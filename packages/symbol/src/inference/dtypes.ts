@@ -99,7 +99,7 @@ export class DTypeInference {
       } else if (actual && wanted && actual !== wanted && !isNumber(actual)) {
         throw new DTypeError(
           `its input ${applied.inputs[at]}, ${JSON.stringify(outputName(input))}, is ${actual}, but must be ${wanted}.`,
-          { fix: "Give the inputs one dtype, or cast one of them." },
+          { fix: "Cast the data to the dtype of the weights, or one input to that of the other." },
         );
       }
     });
@@ -182,4 +182,9 @@ export class DTypeInference {
       carried = next;
     }
   }
+}
+
+/** Throws if the dtypes break an operator's rule. Computing regardless could wrap or truncate in silence. */
+export function checkDTypes(nodes: readonly Node[], given: ReadonlyMap<string, DType>): void {
+  void new DTypeInference(nodes, given, undefined, () => undefined);
 }

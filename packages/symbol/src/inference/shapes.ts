@@ -22,7 +22,7 @@ import {
 } from "../graph/node.ts";
 import { keyOf } from "../graph/survey.ts";
 import { option } from "../operators/option-types.ts";
-import { controlShapes } from "./control.ts";
+import { type Blank, controlShapes } from "./control.ts";
 import { isKnown, mergeShapes } from "./facts.ts";
 
 interface Cell {
@@ -43,9 +43,15 @@ export class ShapeInference {
   /** By node, and for variables and parameters, which are one wherever they stand, by name and position. */
   readonly #cells = new Map<Node | string | number, Cell[]>();
   readonly #queue = new Set<Node>();
+  readonly #blanks: readonly Blank[];
 
   /** A given shape replaces a variable's own. */
-  constructor(nodes: readonly Node[], given: ReadonlyMap<string | number, PartialShape>) {
+  constructor(
+    nodes: readonly Node[],
+    given: ReadonlyMap<string | number, PartialShape>,
+    blanks: readonly Blank[] = [],
+  ) {
+    this.#blanks = blanks;
     for (const node of nodes) {
       const key = keyOf(node);
       const cells = this.#cellsOf(node);
@@ -119,7 +125,10 @@ export class ShapeInference {
 
   #visit(node: Node, applied: Application): void {
     const known = node.inputs.map((input) => this.shapeOf(input));
-    const { inputs, outputs } = runRule(node, applied, known, this.outputsOf(node));
+    const { inputs, outputs } =
+      node.regions.length > 0
+        ? controlShapes(node, known, this.#blanks, inferRegion)
+        : runRule(applied, known, this.outputsOf(node));
     node.inputs.forEach((input, at) => {
       if (this.#learn(input, inputs?.[at])) return;
       const data = at > 0 && known[0] ? ` with ${applied.inputs[0]} of ${formatShape(known[0])}` : "";
@@ -157,12 +166,10 @@ export class ShapeInference {
 }
 
 function runRule(
-  node: Node,
   applied: Application,
   inputs: readonly PartialShape[],
   outputs: readonly PartialShape[],
 ): Inferred<Shape> {
-  if (node.regions.length > 0) return controlShapes(node, inputs, inferRegion);
   const { operator, options } = applied;
   if (operator.inferShape) return operator.inferShape(inputs, options, outputs);
   const read = inputs.filter((_, at) => !operator.labels?.includes(applied.inputs[at]));
@@ -174,8 +181,9 @@ function runRule(
 function inferRegion(
   region: readonly Entry[],
   parameters: readonly PartialShape[],
+  blanks: readonly Blank[],
 ): Required<Inferred<Shape>> {
-  const inference = new ShapeInference(sortNodes(region), new Map(parameters.entries()));
+  const inference = new ShapeInference(sortNodes(region), new Map(parameters.entries()), blanks);
   return {
     inputs: parameters.map((_, at) => inference.shapeFor(at)),
     outputs: region.map((entry) => inference.shapeOf(entry)),

@@ -17,6 +17,13 @@ export function openEffects(): () => Entry[] {
   };
 }
 
+/** Gives a function that forgets the effects that the open region gets from now on. */
+export function markEffects(): () => void {
+  const effects = open.at(-1) ?? [];
+  const { length } = effects;
+  return () => void effects.splice(length);
+}
+
 export function addEffect(effect: Entry): void {
   if (open.length === 0) {
     throw new StagingError(

@@ -9,7 +9,7 @@ import {
   overload,
   settle,
 } from "@weft/core";
-import { StagingError, withStaging } from "@weft/core";
+import { StagingError, type Tracer, withStaging } from "@weft/core";
 import { describe } from "../graph/messages.ts";
 import type { Entry } from "../graph/node.ts";
 import {
@@ -22,7 +22,8 @@ import {
   type Sym,
   SymbolGraph,
 } from "../symbol.ts";
-import { addEffect, after, openEffects } from "./effects.ts";
+import { markNames } from "../graph/scopes.ts";
+import { addEffect, after, markEffects, openEffects } from "./effects.ts";
 import { BINARY, build, FUNCTIONS, isA, UNARY } from "./operators.ts";
 import { lower, operandOf, SymbolFork, SymbolList, SymbolLoop } from "./regions.ts";
 
@@ -127,15 +128,28 @@ export function buildSymbol(body: () => Input | boolean | readonly (Input | bool
     });
   }
   const closeEffects = openEffects();
-  // While the journal has a layer, the builtins know that they are being staged.
-  const layer = journal.open({ isConditional: false });
   try {
-    const outputs = outputsOf(withStaging(true, body));
+    const outputs = staged(() => outputsOf(body()));
     return fromEntries(outputs.map((output) => after(closeEffects(), output)));
   } finally {
     closeEffects();
-    if (journal.layers.includes(layer)) journal.keep(layer);
   }
+}
+
+/** Lets a loop take back the iteration which showed it to be symbolic, with the names and effects that it made. */
+const TRACER: Tracer = {
+  read: (_slot, value) => value,
+  checkpoint() {
+    const marks = [markNames(), markEffects()];
+    return { emitted: () => 0, rewind: () => marks.forEach((goBack) => goBack()) };
+  },
+};
+
+function staged<Result>(body: () => Result): Result {
+  if (journal.isRecording) return withStaging(true, body);
+  const { result, writes } = journal.trace(TRACER, body);
+  for (const { slot, value } of writes) slot.set(value);
+  return result;
 }
 
 [stackSymbols, buildSymbol].forEach(allow);

@@ -10,7 +10,7 @@ import {
 import { composeAtom } from "../graph/compose.ts";
 import { describe, listNames, readName, readOptions } from "../graph/messages.ts";
 import { blaming, type Strings } from "../graph/node.ts";
-import { scopedAttrs } from "../graph/scopes.ts";
+import { currentScope, scopedAttrs } from "../graph/scopes.ts";
 import {
   fromAtom,
   fromEntries,
@@ -46,7 +46,7 @@ export type Keywords<Given extends Types = Record<never, never>, Counter = never
 
 /** Makes a node. With no inputs at all it gives an atomic symbol, to be composed later. */
 export type OperatorFunction<Last = Keywords> = (
-  ...args: [...Input[], Last] | (object extends Last ? Input[] : never)
+  ...args: [...Input[], Last] | (Record<never, never> extends Last ? Input[] : never)
 ) => Sym;
 
 export type OperatorDefinition<Given extends Types, Tensor, Counter extends string = never> = Omit<
@@ -85,6 +85,7 @@ function functionFor(operator: Operator): OperatorFunction {
       text: Object.fromEntries(text),
       name: name === undefined ? undefined : readName(operator.name, name),
       attrs: scopedAttrs(operator.name, attrs),
+      scope: currentScope(),
     };
     const given = readInputs(operator.name, positional, Object.fromEntries(inputs));
     if (Object.keys(given).length > 0) return fromEntries(composeAtom(atom, given));
