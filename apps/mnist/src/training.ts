@@ -1,23 +1,12 @@
-import {
-  argmax,
-  crossEntropy,
-  foldIn,
-  jit,
-  type Optimizer,
-  permutation,
-  randomKey,
-  sum,
-  take,
-  type Tensor,
-} from "@weft/sdk";
-import type { Digits } from "./digits.ts";
+import { argmax, crossEntropy, jit, type Optimizer, sum, take, type Tensor } from "@weft/sdk";
+import { type Digits, shuffledBatches } from "./digits.ts";
 import type { DigitNet } from "./model.ts";
 
 /** A function that takes the training step with some number, and gives its loss. */
 export function stepper(
   { model, optimizer }: { model: DigitNet; optimizer: Optimizer },
   { images, labels }: Digits,
-  { batchSize, seed }: { batchSize: number; seed: number },
+  flags: { batchSize: number; seed: number },
 ): (number: number) => Tensor {
   // Picking the batch, the forward and backward passes and the update compile into one native call.
   const step = jit((batch: Tensor) =>
@@ -27,16 +16,8 @@ export function stepper(
     }, model),
   );
 
-  const count = labels.shape[0];
-  const stepsInEpoch = Math.floor(count / batchSize);
-  let order: Tensor | undefined;
-  return (number) => {
-    const [epoch, start] = [Math.floor(number / stepsInEpoch), (number % stepsInEpoch) * batchSize];
-    // An epoch's order depends on its number alone, so a resumed run finds it again.
-    if (start === 0 || order === undefined)
-      order = permutation(count, { key: foldIn(randomKey(seed), epoch) });
-    return step(order.slice(start, start + batchSize));
-  };
+  const batchAt = shuffledBatches(labels.shape[0], flags);
+  return (number) => step(batchAt(number));
 }
 
 /** The share of the digits that the model reads right. */

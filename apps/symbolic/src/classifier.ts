@@ -2,37 +2,8 @@
 import { existsSync } from "node:fs";
 import { ArgumentError } from "@weft/core";
 import { saveCheckpoint } from "@weft/mxnet";
-import { argmax, jit, type Optimizer, sum, type Tensor, variable } from "@weft/sdk";
+import { argmax, jit, type Optimizer, sum, type Tensor, type Variable, variable } from "@weft/sdk";
 import type { Executor, Sym } from "@weft/symbol";
-import { positiveNumber, ProgressBar, wholeNumber } from "@weft/terminal";
-import type { Command } from "commander";
-
-export interface TrainingFlags {
-  readonly epochs: number;
-  readonly batchSize: number;
-  readonly optimizer: string;
-  readonly lr?: number;
-  readonly seed: number;
-  readonly out?: string;
-  readonly json?: boolean;
-}
-
-export function withTrainingFlags(
-  command: Command,
-  defaults: { epochs: number; batchSize: number; lr: number },
-): Command {
-  return command
-    .option("--epochs <count>", "passes over the training images", wholeNumber(1, 100_000), defaults.epochs)
-    .option("--batch-size <count>", "images in each step", wholeNumber(1, 10_000), defaults.batchSize)
-    .option("--optimizer <call>", 'such as "sgd(momentum=0.9)"', "adamw")
-    .option(
-      "--lr <rate>",
-      `the peak of a cosine schedule, if the optimiser has no rate (default: ${defaults.lr})`,
-      positiveNumber,
-    )
-    .option("--seed <number>", "for the first weights and the shuffles", wholeNumber(0, 2 ** 32 - 1), 0)
-    .option("--json", "end with one line of JSON");
-}
 
 function filesOf(prefix: string): [symbol: string, params: string] {
   return [`${prefix}-symbol.json`, `${prefix}-0000.params`];
@@ -42,7 +13,9 @@ function filesOf(prefix: string): [symbol: string, params: string] {
 export function requireFree(prefix: string, ...others: string[]): void {
   const taken = [...filesOf(prefix), ...others].find((path) => existsSync(path));
   if (taken)
-    throw new ArgumentError(`${taken} is there already.`, { fix: "Name another with --out, or remove it." });
+    throw new ArgumentError(`${taken} is there already.`, {
+      fix: "Name another with --export, or remove it.",
+    });
 }
 
 export interface Batch {
@@ -59,9 +32,13 @@ export interface ClassifierOptions {
 }
 
 export class Classifier {
+  /** All that training changes. */
+  readonly state: { readonly params: Record<string, Variable>; readonly optimizer: Optimizer };
+  /** Trains on a batch, and gives its loss. */
+  readonly step: (batch: Batch) => Tensor;
   readonly #symbol: Sym;
   readonly #executor: Executor<Tensor>;
-  readonly #step: (batch: Batch) => Tensor;
+
   readonly #countRight: (batch: Batch) => Tensor;
 
   constructor(
@@ -69,15 +46,18 @@ export class Classifier {
     params: Record<string, Tensor>,
     { optimizer, prepare, frozen = new Set() }: ClassifierOptions,
   ) {
-    const trained = symbol.listArguments().filter((name) => Object.hasOwn(params, name) && !frozen.has(name));
-    const weights = Object.fromEntries(trained.map((name) => [name, variable(params[name])]));
-    const executor = symbol.bind({ ...params, ...weights }, { gradients: "null" });
+    const changing = Object.keys(params).filter((name) => !frozen.has(name));
+    const variables = Object.fromEntries(changing.map((name) => [name, variable(params[name])]));
+    const states = symbol.listAuxiliaryStates();
+    const weights = changing.filter((name) => !states.includes(name)).map((name) => variables[name]);
+    const executor = symbol.bind({ ...params, ...variables }, { gradients: "null" });
     const [[input], [labelName]] = [executor.listInputs(), symbol.listLabels()];
     const training = frozen.size === 0;
+    this.state = { params: variables, optimizer };
     this.#symbol = symbol;
     this.#executor = executor;
     // The symbol's forward and backward passes and the update compile into one call.
-    this.#step = jit(({ image, label }: Batch) =>
+    this.step = jit(({ image, label }: Batch) =>
       optimizer.minimize(
         () => executor.loss({ [input]: prepare(image), [labelName]: label }, { training }),
         weights,
@@ -86,18 +66,6 @@ export class Classifier {
     this.#countRight = jit(({ image, label }: Batch) =>
       sum(argmax(executor.forward({ [input]: prepare(image) })[0], { axis: 1 }) === label),
     );
-  }
-
-  async train(batches: Iterable<Batch> | AsyncIterable<Batch>, steps: number): Promise<void> {
-    const progress = new ProgressBar();
-    let taken = 0;
-    for await (const batch of batches) {
-      const loss = this.#step(batch).item();
-      if (!Number.isFinite(loss))
-        throw new ArgumentError(`The loss became ${loss}.`, { fix: "Try a lower learning rate." });
-      progress.update(++taken / steps, `loss ${loss.toFixed(3)}`);
-      if (taken === steps) return;
-    }
   }
 
   /** `null` if there are no images. */
@@ -110,7 +78,7 @@ export class Classifier {
     return count === 0 ? null : right / count;
   }
 
-  save(prefix: string): Promise<void> {
+  export(prefix: string): Promise<void> {
     return saveCheckpoint(...filesOf(prefix), { symbol: this.#symbol, params: this.#executor.params });
   }
 }

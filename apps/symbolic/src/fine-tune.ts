@@ -3,15 +3,23 @@ import { writeFileDurably } from "@weft/core";
 import { loadImages } from "@weft/image-classifier/images";
 import { initializeParams, loadCheckpoint } from "@weft/mxnet";
 import { mean, setSeed, type Tensor, tensor, transpose } from "@weft/sdk";
-import { fraction, makeOptimizer, wholeNumber } from "@weft/terminal";
+import {
+  fraction,
+  makeOptimizer,
+  train,
+  type TrainerFlags,
+  wholeNumber,
+  withTrainerFlags,
+} from "@weft/terminal";
 import { Command, InvalidArgumentError } from "commander";
-import { Classifier, requireFree, type TrainingFlags, withTrainingFlags } from "./classifier.ts";
+import { type Batch, Classifier, requireFree } from "./classifier.ts";
 import { featuresOf, inputOf, withHead } from "./new-head.ts";
 
-const DEFAULTS = { epochs: 10, batchSize: 16, lr: 0.001 };
+const DEFAULTS = { batchSize: 16, lr: 0.001 };
 
-interface Flags extends TrainingFlags {
-  readonly out: string;
+interface Flags extends TrainerFlags {
+  readonly epochs: number;
+  readonly export: string;
   readonly layer?: string;
   readonly size: number;
   readonly mean: number[];
@@ -33,9 +41,9 @@ function perChannel(isAllowed: (value: number) => boolean): (text: string) => nu
 }
 
 async function run(symbolFile: string, paramsFile: string, folder: string, flags: Flags): Promise<void> {
-  const { size, out } = flags;
-  const classesFile = `${out}-synset.txt`;
-  requireFree(out, classesFile);
+  const { size, export: prefix } = flags;
+  const classesFile = `${prefix}-synset.txt`;
+  requireFree(prefix, classesFile);
   setSeed(flags.seed);
   const checkpoint = await loadCheckpoint(symbolFile, paramsFile);
   const features = featuresOf(checkpoint.symbol, flags.layer);
@@ -64,19 +72,30 @@ async function run(symbolFile: string, paramsFile: string, folder: string, flags
   });
   const [layer] = features.listOutputs();
   console.error(`Training a head on ${layer}, with ${counts.training} images of ${classes.length} classes.`);
-  await classifier.train(training, steps);
+  const batches = training.iterator();
+  await train({
+    name: "fine-tuned",
+    flags,
+    state: { ...classifier.state, batches },
+    facts: { classes, layer, size },
+    steps,
+    step: async () => classifier.step((await batches.nextAsync()).value as Batch),
+  });
+  batches.close();
 
-  await classifier.save(out);
+  await classifier.export(prefix);
   await writeFileDurably(classesFile, [new TextEncoder().encode(`${classes.join("\n")}\n`)]);
   const accuracy = await classifier.accuracyOn(heldOut);
   const score = accuracy === null ? "" : `Held-out accuracy ${(100 * accuracy).toFixed(1)}%. `;
   console.log(
-    flags.json ? JSON.stringify({ classes, accuracy, layer, checkpoint: out }) : `${score}Saved ${out}-*.`,
+    flags.json
+      ? JSON.stringify({ classes, accuracy, layer, exported: prefix })
+      : `${score}Saved ${prefix}-*.`,
   );
 }
 
 export function fineTuneCommand(): Command {
-  return withTrainingFlags(new Command("fine-tune"), DEFAULTS)
+  return withTrainerFlags(new Command("fine-tune"), DEFAULTS)
     .description("Puts a new head on an MXNet checkpoint, and trains it on a folder of images.")
     .argument("<symbol>", "the -symbol.json file")
     .argument("<params>", "the .params file")
@@ -85,6 +104,7 @@ export function fineTuneCommand(): Command {
       "--layer <name>",
       "the output to put the head on (default: the input of the last layer with weights)",
     )
+    .option("--epochs <count>", "passes over the training images", wholeNumber(1, 100_000), 10)
     .option("--size <pixels>", "the side of the network's square input", wholeNumber(1, 4096), 224)
     .option(
       "--mean <r,g,b>",
@@ -103,6 +123,6 @@ export function fineTuneCommand(): Command {
     .option("--hold-out <share>", "the share of each class to test on", fraction, 0.2)
     .option("--skip-invalid", "pass over images that cannot be read")
     .option("--no-cache", "decode each image at each use, for a folder that is too large for memory")
-    .option("--out <prefix>", "of the files to save", "fine-tuned")
+    .option("--export <prefix>", "of the MXNet files to write at the end", "fine-tuned")
     .action(run);
 }

@@ -1,13 +1,19 @@
 // LeNet, composed from symbols and trained on the MNIST digits.
-import { type Digits, loadDigits } from "@weft/mnist/digits";
+import { type Digits, loadDigits, shuffledBatches } from "@weft/mnist/digits";
 import { initializeParams, sym } from "@weft/mxnet";
-import { currentBackend, expandDims, permutation, setSeed, take } from "@weft/sdk";
+import { currentBackend, expandDims, setSeed, take, type Tensor } from "@weft/sdk";
 import { type Sym, variable } from "@weft/symbol";
-import { makeOptimizer, wholeNumber } from "@weft/terminal";
+import { makeOptimizer, train, type TrainerFlags, wholeNumber, withTrainerFlags } from "@weft/terminal";
 import { Command } from "commander";
-import { type Batch, Classifier, requireFree, type TrainingFlags, withTrainingFlags } from "./classifier.ts";
+import { type Batch, Classifier, requireFree } from "./classifier.ts";
 
-const DEFAULTS = { epochs: 2, batchSize: 64, lr: 0.004 };
+const DEFAULTS = { batchSize: 64, lr: 0.004 };
+
+interface Flags extends TrainerFlags {
+  readonly epochs: number;
+  readonly examples: number;
+  readonly export?: string;
+}
 
 /** No size of a weight is written here: they all follow from the data's shape. */
 function lenet(): Sym {
@@ -22,28 +28,18 @@ function lenet(): Sym {
   return sym.SoftmaxOutput(net, { name: "softmax", normalization: "batch", smooth_alpha: 0.1 });
 }
 
-function* shuffled({ images, labels }: Digits, size: number): Generator<Batch> {
-  for (const count = labels.shape[0]; ;) {
-    const order = permutation(count);
-    for (let start = 0; start + size <= count; start += size) {
-      const chosen = order.slice(start, start + size);
-      yield { image: take(images, chosen), label: take(labels, chosen) };
-    }
-  }
-}
-
 function* inOrder({ images, labels }: Digits, size: number): Generator<Batch> {
   for (let start = 0; start < labels.shape[0]; start += size)
     yield { image: images.slice(start, start + size), label: labels.slice(start, start + size) };
 }
 
-async function run(flags: TrainingFlags & { readonly examples: number }, command: Command): Promise<void> {
-  const { batchSize, examples, out } = flags;
+async function run(flags: Flags, command: Command): Promise<void> {
+  const { batchSize, examples, export: prefix } = flags;
   if (batchSize > examples) command.error("error: --batch-size is more than --examples.");
-  if (out !== undefined) requireFree(out);
+  if (prefix !== undefined) requireFree(prefix);
   setSeed(flags.seed);
   const backend = currentBackend().name;
-  const digits = await loadDigits("train", examples);
+  const { images, labels } = await loadDigits("train", examples);
   console.error(`Training on ${examples.toLocaleString("en")} digits, on the ${backend} backend.`);
 
   const started = performance.now();
@@ -51,22 +47,28 @@ async function run(flags: TrainingFlags & { readonly examples: number }, command
   const steps = flags.epochs * Math.floor(examples / batchSize);
   const classifier = new Classifier(symbol, initializeParams(symbol, { data: [batchSize, 1, 28, 28] }), {
     optimizer: makeOptimizer(flags, steps, DEFAULTS.lr),
-    prepare: (images) => expandDims(images / 255, 1),
+    prepare: (bytes) => expandDims(bytes / 255, 1),
   });
-  await classifier.train(shuffled(digits, batchSize), steps);
+  const batchAt = shuffledBatches(examples, flags);
+  const step = (number: number): Tensor => {
+    const chosen = batchAt(number);
+    return classifier.step({ image: take(images, chosen), label: take(labels, chosen) });
+  };
+  const checkpoint = await train({ name: "lenet", flags, state: classifier.state, steps, step });
   const seconds = Math.round(performance.now() - started) / 1000;
 
-  if (out !== undefined) await classifier.save(out);
+  if (prefix !== undefined) await classifier.export(prefix);
   const accuracy = (await classifier.accuracyOn(inOrder(await loadDigits("t10k"), 500))) ?? 0;
-  if (flags.json) console.log(JSON.stringify({ backend, accuracy, seconds }));
+  if (flags.json) console.log(JSON.stringify({ backend, accuracy, seconds, checkpoint }));
   else
     console.log(`Test accuracy ${(100 * accuracy).toFixed(2)}%, after ${seconds.toFixed(1)} s of training.`);
 }
 
 export function lenetCommand(): Command {
-  return withTrainingFlags(new Command("lenet"), DEFAULTS)
+  return withTrainerFlags(new Command("lenet"), DEFAULTS)
     .description("Trains a LeNet on the MNIST digits, and tests it.")
+    .option("--epochs <count>", "passes over the training digits", wholeNumber(1, 1000), 2)
     .option("--examples <count>", "how many training digits to use", wholeNumber(1, 60_000), 60_000)
-    .option("--out <prefix>", "save PREFIX-symbol.json and PREFIX-0000.params")
+    .option("--export <prefix>", "save PREFIX-symbol.json and PREFIX-0000.params")
     .action(run);
 }

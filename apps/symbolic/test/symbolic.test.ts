@@ -9,19 +9,21 @@ import sharp from "sharp";
 import { afterAll, expect, test } from "vitest";
 
 const MAIN = fileURLToPath(new URL("../src/main.ts", import.meta.url));
+const WEFT = new URL("../../../packages/cli/bin/weft.js", import.meta.url);
 const folder = mkdtempSync(join(tmpdir(), "weft-symbolic-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 // The WebAssembly backend starts no compiler, which matters most in runs this short.
 const start = (...args: string[]) =>
-  spawnSync(process.execPath, ["--import", "@weft/autograph/register", MAIN, ...args], {
+  spawnSync(process.execPath, [fileURLToPath(WEFT), "run", MAIN, ...args], {
     encoding: "utf8",
+    cwd: folder,
     env: { ...process.env, WEFT_BACKEND: "cpu" },
   });
 const filesOf = (name: string) => [join(folder, `${name}-symbol.json`), join(folder, `${name}-0000.params`)];
 
 test("LeNet learns from a tenth of the digits, and then learns odd from even under a new head", async () => {
-  const trained = start("--examples", "6000", "--epochs", "1", "--json", "--out", join(folder, "lenet"));
+  const trained = start("--examples", "6000", "--epochs", "1", "--json", "--export", join(folder, "lenet"));
   expect(trained.status, trained.stderr).toBe(0);
   expect(JSON.parse(trained.stdout).accuracy).toBeGreaterThan(0.9);
 
@@ -46,7 +48,7 @@ test("LeNet learns from a tenth of the digits, and then learns odd from even und
       "--json",
       ...flags,
     );
-  const tuned = fineTune("--size", "28", "--freeze", "--lr", "0.03", "--out", join(folder, "parity"));
+  const tuned = fineTune("--size", "28", "--freeze", "--lr", "0.03", "--export", join(folder, "parity"));
   expect(tuned.status, tuned.stderr).toBe(0);
   expect(JSON.parse(tuned.stdout).accuracy).toBeGreaterThan(0.85);
   expect(readFileSync(join(folder, "parity-synset.txt"), "utf8")).toBe("even\nodd\n");
@@ -56,6 +58,6 @@ test("LeNet learns from a tenth of the digits, and then learns odd from even und
   expect(after.params.conv1_weight.toArray()).toEqual(before.params.conv1_weight.toArray());
   expect([after.params.head_weight.shape, after.params.fc2_weight]).toEqual([[2, 128], undefined]);
 
-  expect(fineTune("--out", join(folder, "parity")).stderr).toMatch(/parity-symbol.json is there already/);
-  expect(fineTune("--size", "64", "--out", join(folder, "other")).stderr).toMatch(/^error: In node "fc1"/);
+  expect(fineTune("--export", join(folder, "parity")).stderr).toMatch(/parity-symbol.json is there already/);
+  expect(fineTune("--size", "64", "--export", join(folder, "other")).stderr).toMatch(/^error: In node "fc1"/);
 });
