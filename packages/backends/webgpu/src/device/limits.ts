@@ -7,6 +7,8 @@ export interface Limits extends GpuTarget {
   readonly bufferBytes: number;
   /** The most workgroups along one dimension of a dispatch. */
   readonly workgroups: number;
+  /** Whether the driver may write loops out. A software driver would take seconds to compile the result. */
+  readonly unrolls: boolean;
 }
 
 /** Those of WebGPU's least device, for a program that is only looked at. */
@@ -17,6 +19,7 @@ export const LEAST_LIMITS: Limits = {
   loopLimit: Infinity,
   bufferBytes: 2 ** 27,
   workgroups: 65535,
+  unrolls: true,
 };
 
 /** Mesa's software driver leaves every loop, and says nothing, once an invocation has run 65,535 iterations. */
@@ -35,6 +38,7 @@ export function limitsOf({ limits }: GPUDevice, adapter: string): Limits {
     loopLimit: /llvmpipe|lavapipe/i.test(adapter) ? LLVMPIPE_ITERATIONS : Infinity,
     bufferBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
     workgroups: limits.maxComputeWorkgroupsPerDimension,
+    unrolls: !/llvmpipe|lavapipe|swiftshader/i.test(adapter),
   };
 }
 

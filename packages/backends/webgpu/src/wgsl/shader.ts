@@ -39,9 +39,15 @@ export interface Module {
 const LANES = "xyzw";
 const COMBINE = { sum: "add", prod: "mul", min: "min", max: "max" } as const;
 
-/** A grid that is too long for one dimension is `folded` into two, and may then have a few workgroups too many. */
-export function emitShader(shader: Shader, isFolded: boolean): Module {
-  return new ShaderWriter(shader).module(isFolded);
+export interface Manner {
+  /** A grid that is too long for one dimension is folded into two, and may then have a few workgroups too many. */
+  readonly isFolded: boolean;
+  /** If not, the bounds of loops are hidden from the compiler. */
+  readonly unrolls: boolean;
+}
+
+export function emitShader(shader: Shader, manner: Manner): Module {
+  return new ShaderWriter(shader, manner).module();
 }
 
 class ShaderWriter {
@@ -58,14 +64,18 @@ class ShaderWriter {
   readonly #lines: string[] = [];
   #indent = "  ";
 
-  constructor(readonly shader: Shader) {
+  constructor(
+    readonly shader: Shader,
+    readonly manner: Manner,
+  ) {
     this.#assigned = new Set(
       flattened(shader.body).flatMap((it) => (it.kind === "assign" ? it.variable : [])),
     );
     this.#vectors = vectorBuffers(shader);
   }
 
-  module(isFolded: boolean): Module {
+  module(): Module {
+    const { isFolded } = this.manner;
     const { buffers, written, scalars, body, isGuarded, lanes, name } = this.shader;
     const bindings: BindingKind[] = [];
     const head: string[] = [];
@@ -159,7 +169,8 @@ class ShaderWriter {
         return this.#store(it, it.value);
       case "for": {
         const [i, from, to] = [this.#name(it.counter), this.#spell(it.from), this.#spell(it.to)];
-        return this.#nested(`for (var ${i} = ${from}; ${i} < ${to}; ${i} += ${it.step}i)`, it.body);
+        const end = this.manner.unrolls ? to : `${to} * i32(grid.z)`;
+        return this.#nested(`for (var ${i} = ${from}; ${i} < ${end}; ${i} += ${it.step}i)`, it.body);
       }
       case "while":
         return this.#nested(`while ${this.#spell(it.test)}`, it.body);

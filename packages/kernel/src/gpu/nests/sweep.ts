@@ -5,7 +5,7 @@ import { type Axis, countOf, locate, startsDynamic } from "../../indexing/axes.t
 import { divisorsOf } from "../../indexing/divisors.ts";
 import { Position } from "../../indexing/position.ts";
 import type { Code } from "../../loops/code.ts";
-import { binary, fold, literal, load, type Operand, splat } from "../../loops/expressions.ts";
+import { binary, fold, literal, load, type Operand } from "../../loops/expressions.ts";
 import type { Expression } from "../../loops/program.ts";
 import { count } from "../../nests/counting.ts";
 import { addressAt, Evaluator, type Place, type Surroundings } from "../../nests/evaluator.ts";
@@ -211,22 +211,21 @@ function combine(
     buffer: grid.shared("partial", dtype, lanes * vector),
     offset: lane.times(vector),
   }));
-  const keep = (values: readonly Expression[]): void =>
-    values.forEach((value, at) => code.store(addressAt(places[at]), splat(value, vector)));
-  keep(partials);
+  const sums = partials.map((partial) => code.declare("partial", partial));
+  const keep = (): void => sums.forEach((sum, at) => code.store(addressAt(places[at]), sum));
+  keep();
   for (let size = team.size; size > 1;) {
     const next = size <= 2 * RADIX ? 1 : size / RADIX;
-    const others = Array.from({ length: size / next }, (_, at) =>
-      Position.at(at * next * team.stride * vector),
-    );
     barrier(workgroup);
     code.if(binary("lt", team.member.spell(), next), () => {
-      const sums = reductions.map(({ reducer }, at) =>
-        others
-          .map((other) => load(addressAt(places[at], other), vector))
-          .reduce((a, b) => code.let(reducer, binary(COMBINE[reducer], a, b))),
-      );
-      (next === 1 ? finish : keep)(sums);
+      count(code, "other", 1, size / next, (other) => {
+        reductions.forEach(({ reducer }, at) => {
+          const theirs = load(addressAt(places[at], other.times(next * team.stride * vector)), vector);
+          code.assign(sums[at], binary(COMBINE[reducer], sums[at], theirs));
+        });
+      });
+      if (next === 1) finish(sums);
+      else keep();
     });
     size = next;
   }

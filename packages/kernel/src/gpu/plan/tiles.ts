@@ -28,6 +28,7 @@ const INVOCATIONS = 64;
 const WIDEST = 128;
 /** A large GPU has about this many cores. With fewer tiles, smaller ones are faster although they load more. */
 const ENOUGH_TILES = 96;
+const FEW_TILES = 8;
 /** The shortest sum that is worth a part of its own, and the longest that one invocation should run. */
 const SHORTEST_PART = 256;
 const LONGEST_PART = 2 ** 14;
@@ -95,7 +96,9 @@ export function planProduct(terms: Terms, product: Product, extent: Extent): Ter
 /** Sums stretches of the outermost summed axis as a batch, and then adds them. */
 function inParts(terms: Terms, { left, right }: Product, { tiles }: Tiling): Term | undefined {
   const depth = countOf(left.depth);
-  const idle = tiles < ENOUGH_TILES / 2 ? Math.min((4 * ENOUGH_TILES) / tiles, depth / SHORTEST_PART) : 1;
+  // A handful of tiles wait on memory at each stretch, so even short parts gain.
+  const shortest = tiles <= FEW_TILES ? SHORTEST_PART / 4 : SHORTEST_PART;
+  const idle = tiles < ENOUGH_TILES / 2 ? Math.min((4 * ENOUGH_TILES) / tiles, depth / shortest) : 1;
   const wanted = Math.max(idle >= 4 ? idle : 1, depth / LONGEST_PART);
   if (wanted <= 1) return undefined;
   const { size } = left.depth[0];
