@@ -1,11 +1,12 @@
 // `compile`: `jit`, for functions written in TensorFlow.js.
 import * as tf from "@tensorflow/tfjs-core";
-import { allow, factsOf, journal, messageOf, StagingError } from "@weft/core";
+import { allow, factsOf, isAllowed, journal, messageOf, StagingError } from "@weft/core";
 import { isTensor, jit, type JitOptions, type Tensor } from "@weft/tensor";
 import { flatten, isTracing, isWeak, op, plain, unflatten } from "@weft/tensor/internal";
 import { BACKEND_NAME } from "./backend/backend.ts";
 import { isTapeRefusal } from "./tracing/gradients.ts";
 import { closeSession, currentSession, type Mode } from "./tracing/session.ts";
+import { refuseUnseenUses } from "./tracing/unconverted.ts";
 import "./tracing/wrapper.ts";
 
 export type CompileOptions = JitOptions;
@@ -36,14 +37,16 @@ function explained(error: unknown): unknown {
   );
 }
 
-function record(body: () => unknown, args: readonly unknown[], mode: Mode): unknown {
+function record(body: () => unknown, args: readonly unknown[], mode: Mode, isVouchedFor: boolean): unknown {
   const session = currentSession();
   if (!session) return tf.tidy(body as () => tf.TensorContainer);
   session.mode = mode;
   // TensorFlow.js takes plain numbers only. Reading a traced one makes `jit` trace again with its value.
   flatten(args, isTracedNumber).leaves.forEach(plain);
   try {
-    return onWeftBackend(body);
+    const result = onWeftBackend(body);
+    if (!mode.isConverted && !isVouchedFor) refuseUnseenUses(session, result);
+    return result;
   } finally {
     const lasting = [...session.variables.keys()].find((variable) => !session.hasDisposed(variable));
     if (lasting) journal.tracer?.cannotRepeat?.("it makes a tf.Variable, and does not dispose of it");
@@ -68,7 +71,7 @@ export function compile<Args extends unknown[], Result>(
   const { name } = checkArguments(fn, options);
   const mode = { differentiatesGraph: false, isConverted: factsOf(fn).kind === "converted", isCompile: true };
   const traced = function (this: unknown, ...args: Args): unknown {
-    return record(() => fn.apply(this, args), args, mode);
+    return record(() => fn.apply(this, args), args, mode, isAllowed(fn));
   };
   const run = jit(allow(traced), { ...options, name }) as typeof traced;
   const compiled = function (this: unknown, ...args: Args): Result {

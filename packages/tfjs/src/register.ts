@@ -20,6 +20,9 @@ type Runner = (
 /** Above those of the backends that TensorFlow.js comes with. */
 const PRIORITY = 4;
 
+/** The kernels that answer yes or no. */
+const TESTS = /^(?:All|Any|Equal|NotEqual|Greater|Less|Logical|Is)/;
+
 function forwarding(name: string): Runner {
   return (inputs, attrs, backend) => {
     const session = currentSession();
@@ -40,6 +43,7 @@ function shareStorage(
 
 function computing(name: string, kernel: Kernel): Runner {
   const elsewhere = forwarding(name);
+  const traits = { ignoresValues: IGNORE_VALUES.has(name), isTest: TESTS.test(name) };
   return (inputs, attrs, backend) => {
     const given: Given = {};
     for (const key in inputs) {
@@ -50,8 +54,7 @@ function computing(name: string, kernel: Kernel): Runner {
     if (attrs && (!isNumeric(attrs) || typeof attrs["value"] === "string"))
       return elsewhere(inputs, attrs, backend);
     const session = currentSession();
-    if (session)
-      return session.record((values) => kernel(values, attrs as never), given, IGNORE_VALUES.has(name));
+    if (session) return session.record((values) => kernel(values, attrs as never), given, traits);
 
     const values: Record<string, Tensor> = {};
     for (const key in given) values[key] = backend.cellOf(given[key].dataId).view(given[key]);

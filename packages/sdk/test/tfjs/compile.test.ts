@@ -102,6 +102,7 @@ describe("reading data", () => {
     expect(() => compile((x) => tf.spectral.rfft(x))(tf.ones([4]))).toThrow(
       /kernel Complex cannot be compiled/,
     );
+    expect(() => compile(() => tf.tensor(["a"]))()).toThrow(/new string tensor cannot be compiled/);
     expect(() => compile((x) => tf.unique(x))(tf.ones([4]))).toThrow(/size of the result of unique/);
   });
 
@@ -116,6 +117,37 @@ describe("reading data", () => {
     let escaped;
     compile((x) => (escaped = tf.keep(x.add(1))))(tf.scalar(1));
     expect(() => escaped.add(1)).toThrow(/disposed/);
+  });
+});
+
+describe("without the converter", () => {
+  test("branches and loops on plain values are right", () => {
+    const f = compile((x, count, isUp) => {
+      for (let at = 0; at < count; at++) x = isUp ? x.add(1) : x.sub(1);
+      return [x, x.greater(0)];
+    });
+    const x = tf.scalar(0);
+    expect(numbersOf([f(x, 3, true), f(x, 2, true), f(x, 2, false)])).toEqual([3, 1, 2, 1, -2, 0]);
+  });
+
+  test("a branch on a tensor is refused", () => {
+    expect(() => compile((x) => (x.less(0) ? x.neg() : x))(tf.scalar(2))).toThrow(
+      /take every tensor for true[^]*weft run/,
+    );
+  });
+
+  test("state in a kept tensor is refused", () => {
+    let sum = tf.scalar(0);
+    expect(() => compile((x) => void (sum = tf.keep(sum.add(x))))(tf.scalar(2))).toThrow(
+      /Hold state in a tf.Variable/,
+    );
+  });
+
+  test("dropout masks that a layer keeps are no such state", () => {
+    const layer = tf.layers.simpleRNN({ units: 4, dropout: 0.5 });
+    const f = compile((x) => layer.apply(x, { training: true }));
+    const [, second, third] = [1, 2, 3].map(() => f(tf.ones([4, 2, 20])).arraySync());
+    expect(second).not.toEqual(third);
   });
 });
 

@@ -4,7 +4,8 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { allow, StagingError } from "@weft/core";
 import { customGradient, stopGradient, type Tensor, vjp } from "@weft/tensor";
-import { refuse } from "@weft/tensor/internal";
+import { refuse, TensorObject } from "@weft/tensor/internal";
+import { weftBackend } from "../backend/backend.ts";
 import type { Cell } from "../backend/cell.ts";
 import { filled } from "../kernels/arrays.ts";
 import { intercept } from "./intercept.ts";
@@ -56,9 +57,14 @@ function gradients(
   let kept: Cell[] = [];
   const forward = (...params: Tensor[]): Tensor[] =>
     binding(session, floats, params, () => {
-      const [y, cells] = session.keptBy(f);
-      kept = cells;
-      return [session.valueOf(y), ...stopGradient(cells.map(({ tensor }) => tensor as Tensor))];
+      const { mark } = session;
+      const y = f();
+      // What it keeps must come out of the gradient's trace too, if it is not from a branch that has ended.
+      kept = session
+        .keptSince(mark)
+        .map(({ dataId }) => weftBackend().cellOf(dataId))
+        .filter(({ tensor }) => tensor instanceof TensorObject && tensor.block?.isOpen);
+      return [session.valueOf(y), ...stopGradient(kept.map(({ tensor }) => tensor as Tensor))];
     });
   const [[value, ...others], pullback] = vjp(allow(forward), primals);
   kept.forEach((cell, at) => (cell.tensor = others[at]));

@@ -66,9 +66,12 @@ function carryingStates<Result>(layer: Stateful, body: () => Result): Result {
 }
 
 export function hookLayers(): void {
-  intercept(layers.Layer.prototype, "apply", ({ self, original }, ...args) =>
-    watching(self, () => buildingEagerly(self, () => original(...args))),
-  );
+  intercept(layers.Layer.prototype, "apply", ({ session, self, original }, ...args) => {
+    const { mark } = session;
+    const result = watching(self, () => buildingEagerly(self, () => original(...args)));
+    for (const tensor of session.keptSince(mark)) session.keptByLayers.add(tensor);
+    return result;
+  });
   intercept(RNN.prototype, "call", ({ self, original }, ...args) => {
     const settings = Object.entries(self.cell).flatMap(([key, value]) =>
       typeof value === "number" ? [key] : [],

@@ -1,7 +1,7 @@
 // What TensorFlow.js does during one trace. Its tensors hold symbolic ones, its variables are mirrored, and what
 // it disposes of is only noted, since a loop's body is traced more than once and a branch may not run.
 import * as tf from "@tensorflow/tfjs-core";
-import { type HostArray, journal, type Tracer } from "@weft/core";
+import { type HostArray, journal, sizeOf, type Tracer } from "@weft/core";
 import type { Tensor } from "@weft/tensor";
 import {
   constant,
@@ -42,17 +42,23 @@ export class Session {
   readonly variables = new Map<tf.Variable, { readonly isInitialised: boolean }>();
   /** The tensors that have been handed to Weft, which makes new ones in their place at each call. */
   readonly handedOver = new Set<tf.Tensor>();
+  /** For `refuseUnseenUses`: the data of comparisons that no op has used, and the tensors that layers hold on to. */
+  readonly unusedTests = new Set<object>();
+  readonly keptByLayers = new Set<tf.Tensor>();
   readonly #backend = weftBackend();
-  readonly #made = new Set<tf.Tensor>();
+  readonly #made: tf.Tensor[] = [];
   readonly #guarded = new Set<tf.Tensor>();
+  /** What has been disposed of on some path, and on every path. */
+  readonly #released = new Set<tf.Tensor>();
   readonly #disposed = new Set<tf.Tensor>();
   readonly #random = Math.random;
+  readonly #trap: () => number;
   /** Takes the place of `Math.random`, for an op that asks it for a seed. */
   seedFor: (() => number | undefined) | undefined;
 
   constructor() {
     // As a proxy it still counts as the language's own, so converted code does not guard it.
-    Math.random = new Proxy(this.#random, {
+    Math.random = this.#trap = new Proxy(this.#random, {
       apply: () => (isTracing() ? this.#draw() : this.#random.call(Math)),
     });
   }
@@ -68,19 +74,25 @@ export class Session {
   }
 
   noteMade(tensor: tf.Tensor): void {
-    if (!(tensor instanceof tf.Variable)) this.#made.add(journal.created(tensor));
+    if (!(tensor instanceof tf.Variable)) this.#made.push(journal.created(tensor));
   }
 
-  /** Runs `body`, and also gives the cells of what it made and kept, such as the metrics of a training step. */
-  keptBy<Result>(body: () => Result): [Result, Cell[]] {
-    const count = this.#made.size;
-    const result = body();
-    const kept = [...this.#made].slice(count).filter((tensor) => tensor.kept && !this.#disposed.has(tensor));
-    const cells = kept.map(({ dataId }) => this.#backend.cellOf(dataId));
-    return [result, cells.filter(({ tensor }) => tensor instanceof TensorObject && tensor.block?.isOpen)];
+  /** How many tensors the trace has made so far. */
+  get mark(): number {
+    return this.#made.length;
+  }
+
+  /** What has been made since a mark, and kept, and depends on the call: a training step's metrics, for instance. */
+  keptSince(mark: number): tf.Tensor[] {
+    const isKept = (tensor: tf.Tensor): boolean =>
+      tensor.kept && !this.#released.has(tensor) && isNumeric(tensor);
+    return this.#made
+      .slice(mark)
+      .filter((tensor) => isKept(tensor) && this.recipeOf(tensor)?.isDrawn !== false);
   }
 
   noteDisposed(tensor: tf.Tensor): void {
+    this.#released.add(tensor);
     const isCertain = journal.layers.every((layer) => !layer.isConditional);
     if (isCertain || this.variables.has(tensor as tf.Variable)) this.#disposed.add(tensor);
   }
@@ -91,6 +103,7 @@ export class Session {
 
   /** The Weft tensor that a `tf.Tensor` stands for, at this point of the trace. */
   valueOf(tensor: tf.Tensor): Tensor {
+    this.unusedTests.delete(tensor.dataId);
     const bound = this.bound.get(tensor);
     if (bound !== undefined) {
       this.used.add(tensor);
@@ -140,7 +153,7 @@ export class Session {
   }
 
   refuseEffect(name: string): never {
-    throw refuse(`${name} cannot be compiled.`, "Return the tensor, and call it outside.");
+    throw refuse(`${name} cannot be compiled.`, "Do that outside the compiled function.");
   }
 
   tensorOf(value: Tensor, recipe?: Recipe): tf.Tensor {
@@ -162,7 +175,7 @@ export class Session {
   record(
     kernel: (values: Inputs) => Tensor | Tensor[],
     inputs: Readonly<Record<string, tf.Tensor>>,
-    ignoresValues = false,
+    { ignoresValues = false, isTest = false } = {},
   ): tf.TensorInfo | tf.TensorInfo[] {
     const entries = Object.entries(inputs);
     const values = Object.fromEntries(entries.map(([key, input]) => [key, this.valueOf(input)]));
@@ -174,7 +187,9 @@ export class Session {
     const isDrawn = recipes.some((recipe) => recipe?.isDrawn);
     const store = (result: Tensor, at: number): tf.TensorInfo => {
       const recipe = recipes.includes(undefined) ? undefined : { compute: () => computeAll()[at], isDrawn };
-      return this.#backend.infoOver(tracedCell(result, recipe));
+      const info = this.#backend.infoOver(tracedCell(result, recipe));
+      if (isTest && !recipe && sizeOf(result.shape) === 1) this.unusedTests.add(info.dataId);
+      return info;
     };
     const results = kernel(values);
     return Array.isArray(results) ? results.map(store) : store(results, 0);
@@ -182,10 +197,10 @@ export class Session {
 
   /** Disposes of all that the trace made, as `tidy` would. A constant that was kept gets its value. */
   close(hasRun: boolean): void {
-    Math.random = this.#random;
+    if (Math.random === this.#trap) Math.random = this.#random;
     for (const tensor of this.#made) {
       const cell = this.#backend.find(tensor.dataId);
-      const isKept = tensor.kept && !this.#disposed.has(tensor) && !this.handedOver.has(tensor);
+      const isKept = tensor.kept && !this.#released.has(tensor) && !this.handedOver.has(tensor);
       if (!isKept || (cell?.isTraced && cell.recipe?.isDrawn !== false)) tensor.dispose();
       else if (cell?.recipe) Object.assign(cell, { tensor: cell.recipe.compute(), isTraced: false });
     }

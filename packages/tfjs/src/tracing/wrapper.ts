@@ -1,5 +1,6 @@
 // Tells `jit` that a `tf.Tensor` holds one of Weft's, so that it can be an argument, a result or outside state.
 import * as tf from "@tensorflow/tfjs-core";
+import { journal } from "@weft/core";
 import type { Tensor } from "@weft/tensor";
 import { type Wrapper, wrappers } from "@weft/tensor/internal";
 import { weftBackend } from "../backend/backend.ts";
@@ -9,8 +10,10 @@ import { refuseUnderTape } from "./gradients.ts";
 import { currentSession, type Session } from "./session.ts";
 
 function unwrap(tensor: tf.Tensor): Tensor | undefined {
-  if (!isNumeric(tensor) || tensor.isDisposed) return undefined;
   const session = currentSession();
+  if (session && !isNumeric(tensor) && !journal.isOutside(tensor))
+    session.refuseEffect(`Handing on a new ${tensor.dtype} tensor`);
+  if (!isNumeric(tensor) || tensor.isDisposed) return undefined;
   session?.handedOver.add(tensor);
   return session ? session.valueOf(tensor) : weftBackend().cellOf(tensor.dataId).lastingView(tensor);
 }

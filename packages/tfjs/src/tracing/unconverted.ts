@@ -1,0 +1,28 @@
+// A function that the converter never saw cannot say what it does with a tensor. But two mistakes leave a mark:
+// a comparison that no op uses was taken for a condition, and a tensor that is kept was stored for the next call.
+import * as tf from "@tensorflow/tfjs-core";
+import { refuse } from "@weft/tensor/internal";
+import type { Session } from "./session.ts";
+
+const CONVERT = "run the program with `weft run` or a Weft bundler plugin";
+
+export function refuseUnseenUses(session: Session, result: unknown): void {
+  const returned = new Set(
+    tf.tensor_util.getTensorsInContainer(result as tf.TensorContainer).map(({ dataId }) => dataId),
+  );
+  if ([...session.unusedTests].some((dataId) => !returned.has(dataId))) {
+    throw refuse(
+      "A compiled function compares tensors, and no op uses the answer. In code that Weft has not converted, " +
+        "`if` and `while` take every tensor for true.",
+      `Choose with tf.where, or ${CONVERT}.`,
+    );
+  }
+  if (
+    session.keptSince(0).some((tensor) => !returned.has(tensor.dataId) && !session.keptByLayers.has(tensor))
+  ) {
+    throw refuse(
+      "A compiled function keeps a tensor that it does not return. Weft has not converted it, and cannot see where that goes.",
+      `Hold state in a tf.Variable, or ${CONVERT}.`,
+    );
+  }
+}
