@@ -71,17 +71,17 @@ class Profiler implements Watcher {
       this.#compiled.set(graph, [...known, compiled]);
     }
     if (compiled.executable.timings) return compiled.executable.run(inputs);
-    throw new BackendError(`profile: the ${backend.name} backend does not time its kernels.`, {
-      fix: "Take the profile on another backend.",
-    });
+    throw untimed(backend);
   }
 
   apply(
     { op }: PureOperation,
     _inputs: unknown,
-    _backend: unknown,
+    backend: StartedBackend,
     compute: () => DeviceBuffer,
   ): DeviceBuffer {
+    // On an asynchronous backend, the clock would see only how long it takes to ask.
+    if (!backend.capabilities.synchronous) throw untimed(backend);
     const began = performance.now();
     const result = compute();
     const spent = performance.now() - began;
@@ -114,6 +114,12 @@ class Profiler implements Watcher {
   dispose(): void {
     for (const { backend, executable } of [...this.#compiled.values()].flat()) backend.dispose(executable);
   }
+}
+
+function untimed({ name }: StartedBackend): BackendError {
+  return new BackendError(`profile: the ${name} backend does not time its kernels.`, {
+    fix: "Take the profile on another backend.",
+  });
 }
 
 function lineOf(site: Site | undefined): string {
