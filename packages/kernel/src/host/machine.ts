@@ -4,7 +4,7 @@ import { ArgumentError, setting } from "@weft/core";
 export const MAX_THREADS = 256;
 
 /** Node's own modules, where there are any. */
-export const builtinModule =
+export const builtinModule: NodeJS.Process["getBuiltinModule"] | undefined =
   typeof process === "undefined" || typeof process.getBuiltinModule !== "function"
     ? undefined
     : process.getBuiltinModule.bind(process);
