@@ -47,7 +47,9 @@ export function tarballOf(name) {
 export function pack(packages, folder) {
   console.log(`\nBuilding and packing ${packages.length} packages of Weft...`);
   mkdirSync(folder, { recursive: true });
-  run("npx", ["nx", "run-many", "--targets=build", `--projects=${packages.join()}`]);
+  run("npm", ["run", "setup"]);
+  // Declarations are slow to make, so only what a plugin and its programs import gets them.
+  run("npx", ["nx", "run-many", "--targets=build", "--projects=@weft/backend-kit,@weft/sdk"]);
   // The folder goes by the environment, so that no shell reads it.
   run("npm", ["pack", "--silent", ...packages.map((name) => `--workspace=${name}`)], {
     npm_config_pack_destination: folder,
@@ -68,5 +70,7 @@ function run(command, args, settings = {}) {
     shell: process.platform === "win32",
   });
   if (status !== 0)
-    throw new Error(`${command} ${args.join(" ")} failed:\n${error?.message ?? stdout + stderr}`);
+    throw new Error(
+      `${command} ${args.join(" ")} failed:\n${error?.message ?? stdout + stderr}\nMend that, delete the new folder, and generate it again.`,
+    );
 }
