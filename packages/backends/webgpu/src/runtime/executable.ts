@@ -123,6 +123,10 @@ export class GpuExecutable implements Executable<GpuTensor> {
       }
     } catch (error) {
       origin = ticket;
+      // With no room for a copy, a variable goes on with its old buffer.
+      for (const { param, result } of this.#program.donations) {
+        if (!kept.has(results[result])) kept.add(results[result].lookAt(inputs[param]));
+      }
       // What the device has printed or failed at came first.
       yield (yield* ledger.read([], () => undefined)).catch(() => undefined);
       if (!ticket.failure) ledger.fail(ticket, error);

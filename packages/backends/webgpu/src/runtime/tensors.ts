@@ -33,7 +33,7 @@ export class GpuTensor implements DeviceBuffer {
   buffer: GPUBuffer | undefined = undefined;
   /** How to give the buffer up. */
   lease: { release(): void } | undefined = undefined;
-  /** Whether TensorFlow.js has the buffer too, so that it must not be updated in place. */
+  /** Whether another tensor has the buffer too, perhaps one of TensorFlow.js, so that it must not be updated in place. */
   isShared = false;
   /** The tensor whose buffer this one looks at, if that is not its own. */
   owner: GpuTensor | undefined = undefined;
@@ -44,6 +44,14 @@ export class GpuTensor implements DeviceBuffer {
   constructor({ dtype, shape }: TensorType) {
     this.dtype = dtype;
     this.settled = this.shape = shape;
+  }
+
+  /** Becomes another name for a tensor of the same type. */
+  lookAt(owner: GpuTensor): this {
+    if (owner === this) return this;
+    owner.isShared = true;
+    const { host, buffer, origin } = owner;
+    return Object.assign(this, { host, buffer, origin, owner, isShared: true });
   }
 
   get bytes(): number {

@@ -1,0 +1,53 @@
+// The device for these tests: whatever Dawn finds, or else the software driver that CI installs.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { gpuInfo, WebGpuBackend } from "@weft/backend-webgpu";
+import { Backends, container, Logger } from "@weft/core";
+import { useBackend } from "@weft/sdk";
+import { beforeEach, onTestFinished, vi } from "vitest";
+
+const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
+const driver = join(cache, "weft-ci/lavapipe/share/vulkan/icd.d/lvp_icd.x86_64.json");
+if (existsSync(driver)) process.env.VK_ICD_FILENAMES ??= driver;
+
+/** WebGPU's least limits, and lower ones where reaching the real ones would take too long. */
+export const LESSER = "webgpu-lesser";
+container.resolve(Backends).register({
+  name: LESSER,
+  priority: -1000,
+  create: () =>
+    new WebGpuBackend(new Logger(), {
+      ...{ bindings: 8, sharedBytes: 2 ** 14, invocations: 128 },
+      ...{ workgroups: 64, bufferBytes: 2 ** 22, loopLimit: 20_000 },
+    }),
+});
+
+const problem = await useBackend("webgpu").then(() => undefined, String);
+
+/** Each test of the file starts on this backend. Without a device it is skipped, except in CI. */
+export function eachTestOn(backend: string) {
+  beforeEach(async ({ skip }) => {
+    skip(problem !== undefined && process.env.CI !== "true", problem);
+    await useBackend(backend);
+  });
+}
+
+/** Counts calls of WebGPU for the rest of a test. The function gives those since it was last called. */
+export function countCalls() {
+  const { GPUBuffer, GPUComputePassEncoder } = globalThis as unknown as Record<string, { prototype: never }>;
+  const { device } = gpuInfo();
+  const spies = {
+    dispatches: vi.spyOn(GPUComputePassEncoder.prototype as GPUComputePassEncoder, "dispatchWorkgroups"),
+    reads: vi.spyOn(GPUBuffer.prototype as GPUBuffer, "mapAsync"),
+    submissions: vi.spyOn(Object.getPrototypeOf(device.queue) as GPUQueue, "submit"),
+    bindGroups: vi.spyOn(Object.getPrototypeOf(device) as GPUDevice, "createBindGroup"),
+    pipelines: vi.spyOn(Object.getPrototypeOf(device) as GPUDevice, "createComputePipelineAsync"),
+  };
+  onTestFinished(() => Object.values(spies).forEach((spy) => spy.mockRestore()));
+  return () => {
+    const counts = Object.entries(spies).map(([name, spy]) => [name, spy.mock.calls.length]);
+    Object.values(spies).forEach((spy) => spy.mockClear());
+    return Object.fromEntries(counts) as Record<keyof typeof spies, number>;
+  };
+}
