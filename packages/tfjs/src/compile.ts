@@ -29,11 +29,16 @@ function onWeftBackend<Result>(body: () => Result): Result {
 
 /** What an op of TensorFlow.js says of a number that the graph computes is no help. */
 function explained(error: unknown): unknown {
-  if (!/must be a Tensor or TensorLike, but got 'Tensor'|^values passed to tensor/.test(messageOf(error)))
+  const cause = error instanceof StagingError ? (error.cause ?? error) : error;
+  if (!/must be a Tensor or TensorLike, but got 'Tensor'|^values passed to tensor/.test(messageOf(cause)))
     return error;
   return new StagingError(
-    `An op of TensorFlow.js was given a Weft tensor, or a number that is known only at run time: ${messageOf(error)}.`,
-    { fix: "Make it a tf.Tensor with fromWeft(x).", cause: error },
+    `An op of TensorFlow.js was given a Weft tensor, or a number that is known only at run time: ${messageOf(cause)}.`,
+    {
+      fix: "Make it a tf.Tensor with fromWeft(x).",
+      cause,
+      site: error instanceof StagingError ? error.site : undefined,
+    },
   );
 }
 

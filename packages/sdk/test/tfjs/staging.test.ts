@@ -157,6 +157,16 @@ test("a schedule may be computed inside", () =>
     return numbersOf(Array.from({ length: 12 }, () => step()));
   }));
 
+test("ops may take the counter of a long plain loop, and a changing number inside a branch", () =>
+  expectSameCompiled((wrap) => {
+    let scale = 1;
+    const f = wrap((x) => {
+      for (let at = 0; at < 80; at++) x = x.add(at).sub(tf.scalar(at / 2));
+      return x.greater(0) ? x.mul(scale) : x;
+    });
+    return [1, 2, 3].flatMap((next) => ((scale = next), numbersOf(f(tf.scalar(1)))));
+  }));
+
 test("Math.random draws afresh", () => {
   const flip = compile((x) => (Math.random() < 0.5 ? x.neg() : x.clone()), { retrace: false });
   expect(new Set(scalars(flip, ...Array(60).fill(1)))).toEqual(new Set([1, -1]));
@@ -223,6 +233,15 @@ test("existing tests for a tensor's presence and identity keep their meaning", (
 test.each([
   ["a mask as a condition", (x) => (x.greater(0) ? x : x.neg()), /must be a scalar[^]*tf\.any/],
   ["a shape that depends on the path", (x) => (x.sum().greater(0) ? x : x.concat(x)).sum(), /fixed shape/],
+  [
+    "an array whose length depends on the path",
+    (x) => {
+      const items = [];
+      if (x.sum().greater(0)) items.push(x.neg());
+      return items;
+    },
+    /length of an array of another library's tensors/,
+  ],
   [
     "a run-time number given to an op",
     (x) => {

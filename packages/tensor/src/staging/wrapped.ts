@@ -1,9 +1,16 @@
 // Lets another library's tensors cross the edge of a branch or a loop: they go in as Weft's, and come out wrapped.
-import type { Fork, Loop, LoopPlan } from "@weft/core";
+import { type Fork, type Loop, type LoopPlan, Unmergeable } from "@weft/core";
 import { isTensor } from "../runtime/index.ts";
 import { type Wrapper, wrapperOf } from "../runtime/wrappers.ts";
 
 function unwrapped(leaf: unknown): unknown {
+  // That library's functions could not take a run-time list.
+  if (Array.isArray(leaf) && leaf.some(wrapperOf)) {
+    return new Unmergeable(
+      "The length of an array of another library's tensors depends on a tensor.",
+      "Keep the items in one tensor of a fixed shape, or give the loop a plain bound.",
+    );
+  }
   return wrapperOf(leaf)?.unwrap(leaf as object) ?? leaf;
 }
 

@@ -19,6 +19,7 @@ import {
 import { overloadedGlobal } from "../../builtins/globals.ts";
 import { beforeAdvancing, isNativeIterator, itemsOfSequence } from "../control/iteration.ts";
 import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
+import { refusal } from "../refusals.ts";
 import { beforeChanging } from "../state/aliases.ts";
 import { expose, exposeShallowly, isBuiltInData, isPlainData } from "../state/exposure.ts";
 import { callUnknownBound, isBound } from "./bound.ts";
@@ -67,12 +68,26 @@ export function callForeign(
   }
   if (isNative && isObject(self) && isBuiltInData(self)) exposeShallowly(self);
   if (hasSymbolic && !isTrusted && branchesUnseen(callee)) warnOfBranch(callee.name || label);
-  const result = isTrusted
-    ? invoke(ready)
-    : journalingChanges(ready.filter(isPlainData), () => invoke(ready));
+  let result: unknown;
+  try {
+    result = isTrusted ? invoke(ready) : journalingChanges(ready.filter(isPlainData), () => invoke(ready));
+  } catch (error) {
+    throw hasSymbolic && !isNative ? asRefusal(error, label) : error;
+  }
   if (viewsOutsideMemory(result, [self, ...ready])) return result;
   if (isObject(result) && result !== self && !ready.includes(result)) noteResult(result, isNative);
   return result;
+}
+
+/**
+ * A library that rejects a symbolic value might have taken the plain one, so the graph must not throw its error. As a
+ * refusal, it makes a loop unroll, or `jit` trace again with plain numbers.
+ */
+function asRefusal(error: unknown, label: string): unknown {
+  const isLibrarys = error instanceof Error && error.constructor === Error && !journal.hasSeen(error);
+  if (!isLibrarys || !journal.layers.some((layer) => layer.isConditional)) return error;
+  const problem = `${label} failed on a value that is known only at run time: ${error.message}`;
+  return Object.assign(refusal(problem, "Give it a plain value."), { cause: error });
 }
 
 /** Whether it is a new typed array over older memory, so that writing to it changes outside state. */
