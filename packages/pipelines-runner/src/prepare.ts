@@ -12,6 +12,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { listRuns } from "./history.ts";
 import type { Values } from "./interpreter/engine.ts";
 import { valueIn } from "./interpreter/steps.ts";
 import type { RunOptions } from "./options.ts";
@@ -70,7 +71,7 @@ export async function prepareRun(
         maxIterations: options.maxIterations ?? earlier?.limits.maxIterations ?? 10_000,
       },
       readsCache: options.cache ?? earlier?.readsCache ?? true,
-      module: pool && { ...pool.module, digest: pool.digest, fingerprints: pool.description.fingerprints },
+      module: pool && { ...pool.module, digest: pool.digest, functions: pool.functionDigests },
       bundle: options.bundle === undefined ? earlier?.bundle : existingFolder(options.bundle),
     };
     return { store: store.create(), run: resumed ?? store.run(newId()), record, pool };
@@ -115,7 +116,7 @@ function newId(): string {
 function findResumed(store: Store, which: string | true, spec: PipelineSpec, engine: string): RunFolder {
   const id =
     which === true
-      ? store.runIds().findLast((each) => store.run(each).read().spec.name === spec.name)
+      ? listRuns({ store: store.folder }).find(({ pipeline }) => pipeline === spec.name)?.id
       : which;
   const refuse = (problem: string, fix: string): never => {
     throw new ArgumentError(problem, { fix, site: null });

@@ -10,7 +10,8 @@ import { interpret } from "./interpreter/interpret.ts";
 import { checkOptions, RUN_RULES, type RunOptions } from "./options.ts";
 import { type PipelineSource, prepareRun } from "./prepare.ts";
 import { planOf } from "./store/run-folder.ts";
-import { Executor, MAX_TIMER_MS } from "./tasks/executor.ts";
+import { Executor } from "./tasks/executor.ts";
+import { MAX_TIMER_MS } from "./tasks/run-task.ts";
 
 /**
  * Runs a pipeline on this machine. It rejects if the run cannot start, and otherwise gives its result, also if a task

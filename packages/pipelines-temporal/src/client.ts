@@ -19,13 +19,14 @@ import {
   resultOf,
   RUN_RULES,
 } from "@weft/pipelines-runner/internal";
+import { setTimeout } from "node:timers/promises";
 import { CLUSTER_RULES, type Cluster, clusterOf, type ClusterOptions, unusable } from "./cluster.ts";
 import { CONTRACT_VERSION, WORKFLOW_TYPE, type WorkflowInput } from "./contract.ts";
 
 export interface TemporalRunOptions extends RunOptions, ClusterOptions {
   /** How long a worker may be silent before its tasks go to another: 15. */
   readonly lostAfterSeconds?: number;
-  /** The length of history at which a new workflow takes the run over: 25,000, about half of Temporal's limit. */
+  /** The length of history at which a new workflow takes the run over: 10,000. */
   readonly maxHistoryEvents?: number;
 }
 
@@ -76,7 +77,7 @@ async function startOrAttach(
   client: Client,
   cluster: Cluster,
   { run, record }: PreparedRun,
-  { resume, lostAfterSeconds = 15, maxHistoryEvents = 25_000 }: TemporalRunOptions,
+  { resume, lostAfterSeconds = 15, maxHistoryEvents = 10_000 }: TemporalRunOptions,
 ): Promise<WorkflowHandle> {
   const workflowId = `${record.spec.name}-${run.id}`;
   const existing = client.workflow.getHandle(workflowId);
@@ -87,7 +88,8 @@ async function startOrAttach(
   }
   run.begin(record);
   const input: WorkflowInput = { version: CONTRACT_VERSION, run: run.id, lostAfterSeconds, maxHistoryEvents };
-  const workflowTaskTimeout = Math.min(Math.max(lostAfterSeconds, 10), 120) * 1000;
+  // A worker that takes a workflow over must replay its history in this time.
+  const workflowTaskTimeout = Math.min(Math.max(2 * lostAfterSeconds, 10), 120) * 1000;
   try {
     return await client.workflow.start(WORKFLOW_TYPE, {
       workflowId,
@@ -115,7 +117,7 @@ async function follow(
   let problem =
     "The worker's result is not in this store. Give the run and every worker the same shared folder.";
   try {
-    await handle.result();
+    await endOf(handle);
   } catch (cause) {
     if (!(cause instanceof WorkflowFailedError)) {
       const fix = `It may still be going: attach to it again with --resume ${run.id}.`;
@@ -133,4 +135,17 @@ async function follow(
   const conclusion = { status: "failed", outputs: {}, tasks: [], skipped: [], error: problem } as const;
   run.end(conclusion);
   return resultOf(store, run, conclusion);
+}
+
+/** A wait of hours outlasts a dropped connection or a sleeping laptop, for as long as the server still answers. */
+async function endOf(handle: WorkflowHandle): Promise<void> {
+  for (;;) {
+    try {
+      return void (await handle.result());
+    } catch (error) {
+      if (error instanceof WorkflowFailedError) throw error;
+      await setTimeout(1000);
+      await handle.describe();
+    }
+  }
 }

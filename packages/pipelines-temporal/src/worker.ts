@@ -1,6 +1,6 @@
 // A worker: it serves a queue's workflows and activities, and runs tasks just as the local runner does.
 import { Context } from "@temporalio/activity";
-import { ApplicationFailure } from "@temporalio/common";
+import { ApplicationFailure, ApplicationFailureCategory } from "@temporalio/common";
 import { messageOf, WeftError } from "@weft/core/environment";
 import type { RunEvent } from "@weft/pipelines-runner";
 import {
@@ -37,6 +37,12 @@ export interface WorkerOptions extends ClusterOptions {
 
 const HEARTBEAT_MS = 500;
 
+/**
+ * The SDK aborts a workflow's step after 5 s by the wall clock, and on Node 20 that can crash the process. A machine
+ * that is paused, or busy with its tasks, is enough to bring that about. The interpreter has limits of its own.
+ */
+const NO_DEADLOCK_DETECTION = { isolateExecutionTimeout: "1 hour" };
+
 /** Serves runs until the signal aborts. */
 export async function runWorker(options: WorkerOptions = {}): Promise<void> {
   checkOptions(options, {
@@ -61,12 +67,12 @@ export async function runWorker(options: WorkerOptions = {}): Promise<void> {
   // It brings a native library and a bundler, which a client has no use for.
   const { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } =
     await import("@temporalio/worker");
-  const logger = new DefaultLogger("ERROR");
+  const logger = new DefaultLogger("WARN");
   try {
     Runtime.install({
       logger,
       shutdownSignals: [],
-      telemetryOptions: { logging: { filter: { core: "ERROR" }, forward: {} } },
+      telemetryOptions: { logging: { filter: { core: "WARN" }, forward: {} } },
     });
   } catch {
     // The program has a runtime already, with its own settings.
@@ -85,6 +91,7 @@ export async function runWorker(options: WorkerOptions = {}): Promise<void> {
       // A cancellation arrives in the answer to a heartbeat.
       maxHeartbeatThrottleInterval: 2 * HEARTBEAT_MS,
       stickyQueueScheduleToStartTimeout: "3 seconds",
+      ...NO_DEADLOCK_DETECTION,
     }).catch(refuse);
     const running = worker.run();
     const stop = (): void => void (worker.getState() === "RUNNING" && worker.shutdown());
@@ -119,7 +126,10 @@ function activitiesOf(store: Store, sessions: Sessions): Activities {
           executor.attempt(request, context.cancellationSignal),
         );
         if (attempt.status !== "cancelled" || context.cancellationDetails?.cancelRequested) return attempt;
-        throw ApplicationFailure.retryable("Its worker stopped.");
+        throw ApplicationFailure.create({
+          message: "Its worker stopped.",
+          category: ApplicationFailureCategory.BENIGN,
+        });
       } catch (error) {
         if (!(error instanceof WeftError)) throw error;
         return { status: "failed", error: messageOf(error) };

@@ -27,6 +27,9 @@ const MAX_DELIVERIES = 10;
 /** Temporal ends a workflow at 50 MB of history. */
 const MAX_HISTORY_BYTES = 20 * 2 ** 20;
 
+/** Temporal takes a workflow that computes for seconds on end to be stuck. */
+const RECALLED_IN_ONE_STEP = 500;
+
 export async function weftPipeline(input: WorkflowInput): Promise<void> {
   if (input.version !== CONTRACT_VERSION) {
     throw ApplicationFailure.nonRetryable(
@@ -63,6 +66,8 @@ class TemporalEngine implements Engine {
   readonly #putOff: (() => void)[] = [];
   #running = 0;
   #started = 0;
+  #recalled = 0;
+  #pause: Promise<void> | undefined;
   #isInterrupted = false;
 
   constructor(input: WorkflowInput) {
@@ -93,7 +98,11 @@ class TemporalEngine implements Engine {
 
   async attempt(request: TaskRequest): Promise<Attempt> {
     const known = this.ended.get(keyOf(request));
-    if (known) return known;
+    if (known) {
+      if (++this.#recalled % RECALLED_IN_ONE_STEP === 0) this.#pause = sleep(1);
+      await this.#pause;
+      return known;
+    }
     const { historyLength, historySize, firstExecutionRunId } = workflowInfo();
     const isFull = historyLength > this.#input.maxHistoryEvents || historySize > MAX_HISTORY_BYTES;
     if (isFull && this.#started > 0 && !this.#isInterrupted)

@@ -156,6 +156,10 @@ function explain(result: RunResult, { store }: RunFlags): void {
   }
   console.error(`weft: ${printableLines(result.error ?? "")}`);
   console.error(
-    `To go on from here: weft pipeline run --resume ${result.id}${store === undefined ? "" : ` --store ${store}`}`,
+    `To go on from here: weft pipeline run --resume ${result.id}${store === undefined ? "" : ` --store ${quoted(store)}`}`,
   );
+}
+
+function quoted(word: string): string {
+  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

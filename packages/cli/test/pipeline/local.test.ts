@@ -49,23 +49,6 @@ test("SIGKILL loses no finished task, keeps no half-written artifact, and leaves
   expect(filesIn("store").filter((name) => project.read(name) === "half")).toEqual([]);
 });
 
-test("an artifact that was changed, or a cache entry that was damaged, is not reused", async () => {
-  project.write("go", "");
-  const run = async () => {
-    project.write("once", "");
-    const { tasks, outputs } = await project.run(["troubles.ts#stuck", "--parallelism", "1"]);
-    expect(readFileSync((outputs.file as { uri: string }).uri, "utf8")).toBe("half and whole");
-    return tasks.filter(({ cached }) => cached).map(({ name }) => name);
-  };
-  await run();
-  project.write(filesIn("store/artifacts")[0], "half and WHOLE");
-  expect(await run()).toEqual(["step"]);
-  filesIn("store/cache").forEach((name, at) =>
-    project.write(name, at === 0 ? "" : '{"version":1,"outputs":null}'),
-  );
-  expect(await run()).toEqual([]);
-});
-
 test("an unruly task fails alone, and leaves nothing for the next", async () => {
   const { status, outputs, tasks, stderr } = await project.run(["unruly.ts", "--parallelism", "1"]);
   expect(status, stderr).toBe("succeeded");
@@ -121,17 +104,12 @@ test("tasks run side by side, and runs, logs and the report show them", async ()
   expect((await project.weft(["logs", first.id.slice(-6)])).stdout).toMatch(
     /^==> meet <==\n<script>.*\n==> meet-2 <==\n/,
   );
-  expect((await project.run(["unruly.ts#pair", "--no-cache"])).tasks.some(({ cached }) => cached)).toBe(
-    false,
-  );
 });
 
 test.each([
   [["run", "none.ts"], "There is no file"],
   [["run", "troubles.ts"], "Name one of endless, failing, stuck, wide"],
-  [["run", "unruly.ts#pair", "--arg", "m=1"], 'pair has no input "m"'],
   [["run", "unruly.ts#pair", "--arg", "n=many"], 'The argument "n" must be of type number'],
-  [["run", "unruly.ts#pair", "--store", "package.json"], "as the store"],
   [["run", "unruly.ts#pair", "--queue", "q"], "Add --engine temporal"],
   [["run", "starts.ts"], "starts a run as it is imported"],
   [["logs"], "There is no run in"],

@@ -262,7 +262,7 @@ class Interpreter {
         items: evaluateExpression(task.loop.items, scope),
         sources: sourcesIn(task.loop.items),
       };
-      return await fanOut(task.loop, items, ready, body);
+      return await fanOut(task.loop, items, ready, body, this.#plan.limits.parallelism);
     } catch (error) {
       return this.#refuse(call, error);
     }

@@ -22,6 +22,7 @@ export async function fanOut(
   given: { readonly items: JsonValue | undefined; readonly sources: Sources },
   call: Call,
   body: LoopBody,
+  parallelism: number,
 ): Promise<Outcome> {
   const items =
     typeof given.items === "string" ? parseParameter(given.items, "list", "What it loops over") : given.items;
@@ -40,7 +41,9 @@ export async function fanOut(
       outcomes[at] = await body.run({ ...call, path: `${call.path}[${at}]`, inputs, sources });
     }
   };
-  await Promise.all(Array.from({ length: Math.min(loop.parallelism || Infinity, items.length) }, lane));
+  // Unfolding more iterations than can soon run would only cost memory, and on Temporal, one long step.
+  const lanes = Math.min(loop.parallelism || Infinity, Math.max(2 * parallelism, 64), items.length);
+  await Promise.all(Array.from({ length: lanes }, lane));
 
   const ends =
     items.length > 0 ? union(outcomes.map((each) => each.ends)) : union([call.after, given.sources]);

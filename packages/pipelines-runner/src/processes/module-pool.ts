@@ -44,6 +44,8 @@ const NEVER = new AbortController().signal;
 export class ModulePool {
   readonly module: ModuleAddress;
   readonly description: Description;
+  /** By id. Unlike a fingerprint, which lists captured words, these are safe to store. */
+  readonly functionDigests: Readonly<Record<string, string>>;
   readonly #options: PoolOptions;
   readonly #members = new Set<Member>();
   readonly #waiters = new Set<Waiter>();
@@ -56,6 +58,10 @@ export class ModulePool {
   ) {
     this.module = module;
     this.description = description;
+    const digests = Object.entries(description.fingerprints).map(
+      ([id, each]) => [id, "digest" in each ? each.digest : ""] as const,
+    );
+    this.functionDigests = Object.fromEntries(digests);
     this.#options = options;
     this.#members.add({
       worker: first,

@@ -15,7 +15,7 @@ import { join } from "node:path";
 import { digestOf } from "../digest.ts";
 import type { Conclusion, Limits, Values } from "../interpreter/engine.ts";
 import type { Plan } from "../interpreter/interpret.ts";
-import type { Description, ModuleAddress } from "../processes/protocol.ts";
+import type { ModuleAddress } from "../processes/protocol.ts";
 import { parseObject, readIfThere, readRecord, STORE_VERSION, writeRecord } from "./files.ts";
 import { Journal } from "./journal.ts";
 
@@ -28,10 +28,10 @@ export interface RunRecord {
   readonly arguments: Values;
   readonly limits: Limits;
   readonly readsCache: boolean;
-  /** Where the functions are, a digest of that file and its imports, and each function's fingerprint by its id. */
+  /** Where the functions are, a digest of that file and its imports, and one of each function, by its id. */
   readonly module?: ModuleAddress & {
     readonly digest: string;
-    readonly fingerprints: Description["fingerprints"];
+    readonly functions: Readonly<Record<string, string>>;
   };
   /** A folder whose programs container commands find first. */
   readonly bundle?: string;

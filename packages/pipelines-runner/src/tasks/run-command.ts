@@ -46,10 +46,7 @@ export async function runCommand(job: Job, container: ContainerImplementation, h
   const child = start(program, args, { ...host.env, ...container.env, ...job.secrets });
   child.process.stdout?.on("data", (chunk: Buffer) => job.output(chunk, 0));
   child.process.stderr?.on("data", (chunk: Buffer) => job.output(chunk, 1));
-  const signal = job.begin();
-  const problem = await stoppable(child, signal, child.ended);
-  // A command that exits with 0 when it is told to stop has not done its work.
-  signal.throwIfAborted();
+  const problem = await stoppable(child, job.begin(), child.ended);
   if (problem) throw new PipelineError(problem, { site: null });
   return files.read();
 }
