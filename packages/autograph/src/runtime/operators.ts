@@ -3,6 +3,7 @@ import { type BinaryOperator, OneSided, settle, Text, type UnaryOperator, Unsett
 import { needsCoercion, toPrimitive } from "./coercion.ts";
 import { branch, onEachSide } from "./control/conditions.ts";
 import { isObject, isOverloaded, isSymbolic, overloadFor } from "./dispatch.ts";
+import { refusal } from "./refusals.ts";
 import { requireDistinguishable } from "./state/aliases.ts";
 import { guardPrototypes } from "./state/guard-all.ts";
 import { concatenate } from "./text.ts";
@@ -126,14 +127,18 @@ export function withType(value: unknown, use: (type: unknown) => unknown): unkno
 
 /** `typeof value === type`, which has an answer even where the type itself depends on the path. */
 export function hasType(value: unknown, type: string): unknown {
-  return withType(value, (found) => found === type);
+  return withType(value, (found) => binary("===", found, type));
 }
 
 export function isInstance(value: unknown, type: unknown): unknown {
   if (!Unsettled.is(value)) {
     // A traced number is an object only to the engine.
     if (isObject(value)) guardPrototypes(value);
-    const isPrimitive = isSymbolic(value) && typeOf(value) !== "object";
+    const known = isSymbolic(value) ? typeOf(value) : "object";
+    if (typeof known !== "string") {
+      throw refusal("The class of this value is known only at run time.", "Use typeof or Array.isArray.");
+    }
+    const isPrimitive = known !== "object";
     return ((isPrimitive ? 0 : value) as object) instanceof (settle(type) as typeof Object);
   }
   return value instanceof OneSided ? onEachSide(value, (side) => isInstance(side, type)) : value.settle();

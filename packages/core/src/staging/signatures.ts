@@ -144,8 +144,8 @@ export interface OverloadSignatures extends BuiltinSignatures {
   truth: (value: never) => unknown;
   /** The plain value, where one would serve better, such as an array's index. `undefined` if there is none. */
   plain: (value: never) => number | boolean | string | undefined;
-  /** `typeof`, for a value that stands for a primitive. */
-  typeof: (value: never) => string;
+  /** `typeof`, for a value that stands for a primitive. It is a symbolic string if only the run can tell. */
+  typeof: (value: never) => unknown;
   /** For a number that stands for a boolean on some paths: a symbolic condition that says on which. */
   isBoolean: (value: never) => unknown;
   /** Runs a call that staged code makes of one of the value's methods. `call` makes it as usual. */

@@ -22,7 +22,13 @@ export interface CallSite {
 
 export function call(given: unknown, receiver: unknown, args: unknown[], site: CallSite = {}): unknown {
   const callee = settle(given) as Callee;
-  if (typeof callee !== "function") throw new TypeError(`${site.label ?? "The value"} is not a function`);
+  if (typeof callee !== "function") {
+    if (!isSymbolic(callee)) throw new TypeError(`${site.label ?? "The value"} is not a function`);
+    throw refusal(
+      `${site.label ?? "The value"} is known only at run time, and cannot be called.`,
+      "If it is meant as a method, declare the type of the value that has it.",
+    );
+  }
   const self = settle(receiver);
   if (listOf(args)) return callOnList(callee, self, args, site);
   const binding = bindingOf(callee);

@@ -95,6 +95,17 @@ function conflict(problem: string): Layout {
 }
 
 function mismatch(name: string, layout: Layout, value: unknown): Layout {
+  if (journal.tracer?.listsHoldAnything) {
+    // Its leaves can be objects too, so a plain object meets one as a whole.
+    const isWhole = (one: unknown): boolean => isLeaf(one) || (isTransparent(one) && !Array.isArray(one));
+    const fits =
+      layout.kind === "same"
+        ? isWhole(layout.value)
+        : layout.kind === "leaf" || (layout.kind === "record" && !layout.isArray);
+    const hasLeaf =
+      isLeaf(value) || layout.kind === "leaf" || (layout.kind === "same" && isLeaf(layout.value));
+    if (fits && hasLeaf && isWhole(value)) return LEAF;
+  }
   const kinds: Partial<Record<Layout["kind"], string>> = { leaf: "a tensor or a number", list: "an array" };
   const one =
     layout.kind === "same" ? describe(layout.value) : (kinds[layout.kind] ?? "an array or an object");
