@@ -3,6 +3,8 @@
 /** Lower-case letters, digits and hyphens, starting with a letter, as Kubernetes wants. */
 export function slug(text: string, fallback = "task"): string {
   const words = text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
     .replace(/([a-z\d])([A-Z])/g, "$1-$2")
     .toLowerCase()
     .replace(/[^a-z\d]+/g, "-");

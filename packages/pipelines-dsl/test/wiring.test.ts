@@ -80,9 +80,9 @@ describe("types", () => {
   });
 
   test.each<[string, Body]>([
-    // @ts-expect-error Another artifact type.
     [
       "expects system.Model, but it is given system.Dataset",
+      // @ts-expect-error Another artifact type.
       () => train({ lr: 1, from: count().outputs.data }),
     ],
     // @ts-expect-error An artifact is no parameter.

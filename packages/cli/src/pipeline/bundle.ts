@@ -7,7 +7,7 @@ import { build, type Plugin } from "esbuild";
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { loadSource, type Source } from "./source.ts";
+import { type Source, withSource } from "./source.ts";
 
 export interface BundleFlags {
   readonly out: string;
@@ -26,24 +26,23 @@ export async function bundle(file: string, { out, base, external = [] }: BundleF
   if (base !== undefined && !/^\w[\w.:/@+-]*$/.test(base))
     throw new ArgumentError(`${JSON.stringify(base)} is not the name of an image.`, { site: null });
   requireOwnFolder(out);
-  const { value, module } = await loadSource(file);
-  // A mistake in the pipeline shows now, and not in a pod.
-  if (isPipelineDefinition(value)) value[BUILD_PIPELINE]();
-  const { code, dependencies } = await bundleCode(module, [...INSTALLED, ...external]);
-  const files = {
-    Dockerfile: dockerfile(base, dependencies),
-    "package.json": `${JSON.stringify({ private: true, type: "commonjs", dependencies }, null, 2)}\n`,
-    [CODE]: code,
-    [TASK_COMMAND]: `#!/usr/bin/env node\nimport("./${CODE}");\n`,
-  };
-  for (const [name, text] of Object.entries(files))
-    await writeFileDurably(join(out, name), [new TextEncoder().encode(text)]);
-  chmodSync(join(out, TASK_COMMAND), 0o755);
-  console.error(
-    `Wrote ${resolve(out)}. Build it with \`docker build --tag IMAGE ${out}\`, and compile with --image IMAGE.`,
-  );
-  // A timer or a connection that the pipeline's module left open must not keep the command running.
-  process.exit();
+  await withSource(file, async ({ value, module }) => {
+    // A mistake in the pipeline shows now, and not in a pod.
+    if (isPipelineDefinition(value)) value[BUILD_PIPELINE]();
+    const { code, dependencies } = await bundleCode(module, [...INSTALLED, ...external]);
+    const files = {
+      Dockerfile: dockerfile(base, dependencies),
+      "package.json": `${JSON.stringify({ private: true, type: "commonjs", dependencies }, null, 2)}\n`,
+      [CODE]: code,
+      [TASK_COMMAND]: `#!/usr/bin/env node\nimport("./${CODE}");\n`,
+    };
+    for (const [name, text] of Object.entries(files))
+      await writeFileDurably(join(out, name), [new TextEncoder().encode(text)]);
+    chmodSync(join(out, TASK_COMMAND), 0o755);
+    console.error(
+      `Wrote ${resolve(out)}. Build it with \`docker build --tag IMAGE ${out}\`, and compile with --image IMAGE.`,
+    );
+  });
 }
 
 /** A project's own Dockerfile and package.json must never be written over. */

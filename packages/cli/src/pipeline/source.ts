@@ -14,8 +14,18 @@ export interface Source {
   readonly module?: { readonly file: string; readonly path: readonly string[] };
 }
 
+/** Runs a command's work, and then ends the process, even if the module has left a timer or a connection open. */
+export async function withSource(given: string, work: (source: Source) => Promise<void>): Promise<void> {
+  try {
+    await work(await loadSource(given));
+  } finally {
+    // By then an error has been printed and has set the exit code.
+    setTimeout(() => process.exit(), 100).unref();
+  }
+}
+
 /** What the module prints goes to standard error from here on, since standard output is for the YAML. */
-export async function loadSource(given: string): Promise<Source> {
+async function loadSource(given: string): Promise<Source> {
   if (/\.(?:ya?ml|json)$/i.test(given)) return { value: await readSpec(given) };
   const { file, export: wanted } = addressOf(given);
   globalThis.console = new console.Console(process.stderr);

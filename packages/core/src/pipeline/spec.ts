@@ -205,9 +205,8 @@ export interface FanOut {
   readonly kind: "fan-out";
   /** A list, or as in KFP, a string that holds one as JSON. */
   readonly items: Expression;
-  /** The input that gets the item, and the one that gets its position. */
+  /** The input that gets the item. */
   readonly item: string;
-  readonly index?: string;
   readonly parallelism?: number;
 }
 

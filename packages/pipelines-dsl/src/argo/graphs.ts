@@ -1,9 +1,7 @@
 // From a spec's graphs to Argo's DAG templates. Argo passes text along and tests it for equality, and all other
 // expressions are evaluated by `weft-task`: in a function's own pod, or else in a small one before the task.
 import {
-  type CommandPart,
   type ComponentSpec,
-  type ContainerImplementation,
   dependenciesOf,
   type Expression,
   expressionsOf,
@@ -24,6 +22,7 @@ import {
 } from "../container/plan.ts";
 import { mapValues, Names, own, slug } from "../names.ts";
 import { taskError } from "../validate.ts";
+import { type Call, containerCall } from "./containers.ts";
 import {
   declared,
   type DagTask,
@@ -40,7 +39,6 @@ import {
   fannedOut,
   firstSucceeded,
   guarded,
-  type Inner,
   isTrue,
   ITEMS,
   repeated,
@@ -84,11 +82,6 @@ export class Graphs {
     this.#names.set(component, reserved ?? this.templates.add(name, template));
     return this.templateOf(name, component);
   }
-}
-
-/** A template, with what its task gives to each input. */
-interface Call extends Inner {
-  readonly values: Readonly<Record<string, Expression>>;
 }
 
 class Dag {
@@ -303,7 +296,7 @@ class Dag {
         `The loop "${name}" is over a container and not a graph, which Weft cannot compile for Argo.`,
       );
     if (implementation.kind === "container")
-      return this.#containerCall(task, { ...component, implementation }, given);
+      return containerCall(this.#templates, task, { ...component, implementation }, given);
     const { values, leaves } = overInputs(given, portName);
     const artifacts = Object.keys(component.inputs).filter(
       (key) => component.inputs[key].type.kind === "artifact",
@@ -322,87 +315,6 @@ class Dag {
     };
     const inputs = [...leaves.keys()];
     const template = this.#templates.step({ plan, inputs, outputs, task, environment: implementation });
-    return {
-      template: this.#templates.add(task.component, template),
-      inputs,
-      outputs,
-      values: Object.fromEntries(leaves),
-    };
-  }
-
-  /** A pod before the container fills in its command, and one after it reads what it wrote. */
-  #containerCall(
-    task: TaskSpec,
-    component: ComponentSpec & { implementation: ContainerImplementation },
-    given: Readonly<Record<string, Expression>>,
-  ): Call {
-    const container = component.implementation;
-    const { command, args, image = "", env = {}, resources = {} } = container;
-    const outputs = Object.keys(component.outputs);
-    const words = [...command, ...args, image, ...Object.values(env), ...Object.values({ ...resources })];
-    const isFixed = (parts: readonly CommandPart[]): parts is string[] =>
-      parts.every((part) => typeof part === "string" && !part.includes("{{"));
-    if (outputs.length === 0 && isFixed(words) && isFixed(command) && isFixed(args)) {
-      return {
-        template: this.#templates.add(task.component, this.#templates.fixed(task, container, command, args)),
-        inputs: [],
-        outputs,
-        values: {},
-      };
-    }
-    const facts = [...JSON.stringify(words).matchAll(/\{"kind":"run-fact","name":"(\w+)"\}/g)].map(
-      ([, fact]) => [`$.${fact}`, { kind: "run-fact", name: fact }] as const,
-    );
-    const { values, leaves } = overInputs({ ...given, ...Object.fromEntries(facts) }, portName);
-    const inputs = [...leaves.keys()];
-    const add = (suffix: string, template: Template): string =>
-      this.#templates.add(`${task.component}-${suffix}`, template);
-    const prepare = add(
-      "prepare",
-      this.#templates.step({
-        plan: { kind: "prepare", values, component },
-        inputs,
-        outputs: ["patch", "folder"],
-        task,
-      }),
-    );
-    const tasks: DagTask[] = [
-      {
-        name: "prepare",
-        template: prepare,
-        arguments: passed(Object.fromEntries(inputs.map((key) => [key, inputTag(key)]))),
-      },
-      {
-        name: "run",
-        template: add("run", this.#templates.patched(task, container)),
-        arguments: passed({ patch: outputTag("prepare", "patch") }),
-        depends: "prepare",
-      },
-    ];
-    if (outputs.length > 0) {
-      const collect = add(
-        "collect",
-        this.#templates.step({
-          plan: { kind: "collect", outputs: component.outputs },
-          inputs: ["folder"],
-          outputs,
-          task,
-        }),
-      );
-      tasks.push({
-        name: "collect",
-        template: collect,
-        arguments: passed({ folder: outputTag("prepare", "folder") }),
-        depends: "prepare && run",
-      });
-    }
-    const template = {
-      inputs: declared(inputs),
-      outputs: parameters(
-        outputs.map((key) => ({ name: portName(key), valueFrom: { parameter: outputTag("collect", key) } })),
-      ),
-      dag: { failFast: false, tasks },
-    } as const;
     return {
       template: this.#templates.add(task.component, template),
       inputs,

@@ -41,10 +41,10 @@ export interface RunContext<Inputs extends Ports, Outputs extends Ports> {
   readonly attempt: number;
 }
 
-// eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- A function with nothing to return has no `return`.
 type Returned<Outputs extends Ports> =
   Record<never, never> extends ParametersOut<Outputs>
-    ? ParametersOut<Outputs> | void
+    ? // eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- A function with nothing to return has no `return`.
+      ParametersOut<Outputs> | void
     : ParametersOut<Outputs>;
 
 interface CommonOptions<Inputs extends Ports, Outputs extends Ports> extends TaskSettings {

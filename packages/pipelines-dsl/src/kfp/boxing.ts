@@ -21,6 +21,17 @@ export function boxed(value: Expression): Expression {
   return value.kind === "call" && value.name === "unbox" ? value.operands[0] : call("box", value);
 }
 
+/** Boxes each alternative, so that those that are boxed already stay direct. */
+export function boxedOutput(value: Expression): Expression {
+  const isMerge =
+    value.kind === "one-of" &&
+    value.operands.length > 0 &&
+    value.operands.every(
+      (each) => each.kind === "call" && each.name === "unbox" && each.operands[0].kind === "output",
+    );
+  return isMerge ? { kind: "one-of", operands: value.operands.map(boxed) } : boxed(value);
+}
+
 export function boxedItems(items: Expression): Expression {
   return items.kind === "constant" && Array.isArray(items.value)
     ? { kind: "constant", value: items.value.map(box) }

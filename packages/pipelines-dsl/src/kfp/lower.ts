@@ -31,8 +31,8 @@ import { asJson, mapValues, Names, own, slug } from "../names.ts";
 import { isCompatible } from "../types/compatibility.ts";
 import { typeOfPort } from "../types/value-type.ts";
 import { taskError } from "../validate.ts";
-import { boxed, boxedInput, boxedItems, Boxing, TEXT } from "./boxing.ts";
-import { writeCondition } from "./conditions.ts";
+import { boxed, boxedInput, boxedItems, boxedOutput, Boxing, TEXT } from "./boxing.ts";
+import { lowerCondition, type Wanted } from "./lower-condition.ts";
 import { writeConstant } from "./placeholders.ts";
 import { writeArgument } from "./write.ts";
 
@@ -75,11 +75,6 @@ class Lowering {
     this.#graphs.set(key, lowered);
     return lowered;
   }
-}
-
-interface Wanted {
-  readonly value: Expression;
-  readonly port: OutputSpec;
 }
 
 class GraphLowering {
@@ -266,12 +261,12 @@ class GraphLowering {
     const { loop } = task;
     if (loop?.kind === "repeat") {
       const what = name.startsWith("while")
-        ? "a `while` loop"
+        ? "a `while` loop, or a `for` loop with a test"
         : "a loop that carries a value from one iteration to the next";
       throw taskError(
         task,
         `Kubeflow cannot express ${what} ("${name}" in ${spec.name}).`,
-        "Compile for Argo, run it with `weft pipeline run`, or give the loop a plain bound so that it unrolls.",
+        "Compile for Argo, or run it with `weft pipeline run`. A for…of over a plain array unrolls, and works everywhere.",
       );
     }
     if (implementation.kind === "function") return this.#lowerFunction(name, task, component, implementation);
@@ -306,7 +301,8 @@ class GraphLowering {
       wanted[key] ??= one;
       return { kind: "argument", name: key };
     };
-    const when = task.when && this.#lowerCondition(this.#read(task.when), argumentFor);
+    const when =
+      task.when && lowerCondition(this.#read(task.when), (leaf) => this.#portOf(leaf), argumentFor);
     let items = loop && this.#read(loop.items);
     if (loop && items) {
       const item = own(component.inputs, loop.item);
@@ -341,47 +337,6 @@ class GraphLowering {
       when,
       loop: loop && items && { ...loop, items },
     };
-  }
-
-  /** KFP tests comparisons of like with like by itself. Anything else is computed, and compared with `true`. */
-  #lowerCondition(condition: Expression, argumentFor: (hint: string, one: Wanted) => Expression): Expression {
-    if (subexpressions(condition).some(({ kind }) => kind === "argument")) return condition;
-    const kindOf = (part: Expression): string | undefined => {
-      if (part.kind === "constant") return typeof part.value;
-      if (isLeaf(part)) {
-        const { type, isOptional } = this.#portOf(part);
-        return isOptional ? undefined : type.kind === "integer" ? "number" : type.kind;
-      }
-      if (part.kind !== "unary" && part.kind !== "binary") return undefined;
-      const [first, ...others] = part.operands.map(kindOf);
-      const allowed = /^(?:!|&&|\|\|)$/.test(part.operator)
-        ? ["boolean"]
-        : /^[<>]=?$/.test(part.operator)
-          ? ["number"]
-          : /^[=!]==$/.test(part.operator)
-            ? ["number", "string", "boolean"]
-            : [];
-      return first && allowed.includes(first) && others.every((kind) => kind === first)
-        ? "boolean"
-        : undefined;
-    };
-    const named = (part: Expression): Expression | undefined =>
-      isLeaf(part) ? { kind: "argument", name: "" } : undefined;
-    const isNative =
-      kindOf(condition) === "boolean" && writeCondition(rewrite(condition, named)) !== undefined;
-    const test = isNative
-      ? rewrite(condition, (part) =>
-          isLeaf(part)
-            ? argumentFor(slug("name" in part ? part.name : "", "value"), {
-                value: part,
-                port: this.#portOf(part),
-              })
-            : undefined,
-        )
-      : argumentFor("condition", { value: call("Boolean", condition), port: { type: { kind: "boolean" } } });
-    return test.kind === "argument"
-      ? { kind: "binary", operator: "===", operands: [test, { kind: "constant", value: true }] }
-      : test;
   }
 
   #lowerFunction(
@@ -449,15 +404,4 @@ class GraphLowering {
       ...(task.mayFail && { mayFail: undefined, retry: undefined, cache: undefined }),
     };
   }
-}
-
-/** Boxes each alternative, so that those that are boxed already stay direct. */
-function boxedOutput(value: Expression): Expression {
-  const isMerge =
-    value.kind === "one-of" &&
-    value.operands.length > 0 &&
-    value.operands.every(
-      (each) => each.kind === "call" && each.name === "unbox" && each.operands[0].kind === "output",
-    );
-  return isMerge ? { kind: "one-of", operands: value.operands.map(boxed) } : boxed(value);
 }

@@ -12,6 +12,7 @@ import {
   chooseTerm,
   fillerTerm,
   getTerm,
+  isSameTerm,
   itemType,
   listTerm,
   partsOf,
@@ -173,7 +174,12 @@ export class LoopRecording implements Loop {
     const [[from, length], [position, bound]] = [start.operands, again.operands];
     const isWhole =
       from.form.kind === "constant" && from.form.value === 0 && position.operands[0] === this.#iteration;
-    return isWhole && length === bound ? lengths.get(length) : undefined;
+    if (!isWhole || !isSameTerm(length, bound)) return undefined;
+    // A sequence such as `range(n)` has a length and no list.
+    return (
+      lengths.get(length) ??
+      new PipelineList([callTerm("range", [callTerm("Math.ceil", [length], INTEGER)], listType(INTEGER))])
+    );
   }
 
   #add(name: string, loop: TaskDraft["loop"]): TaskDraft {

@@ -75,14 +75,9 @@ function truth(value: PipelineValue): unknown {
   return condition === term ? value : new PipelineValue(condition);
 }
 
-function typeOf(value: PipelineValue): string {
+function typeOf(value: PipelineValue): unknown {
   const { kind } = termOf(value).type;
-  if (kind === "any") {
-    throw refuse(
-      "The type of this pipeline value is known only at run time.",
-      "Give it a narrower schema, or test it in a component.",
-    );
-  }
+  if (kind === "any") return callOn("typeof", [value]);
   return kind === "string" || kind === "boolean"
     ? kind
     : kind === "integer" || kind === "number"

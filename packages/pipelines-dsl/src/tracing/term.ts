@@ -60,6 +60,15 @@ export function sourcesOf(terms: Iterable<Term>): SourceTerm[] {
   return parts.filter(isSource).filter((source) => !bound.has(source));
 }
 
+/** Whether two terms are the same operations on the same sources. */
+export function isSameTerm(a: Term, b: Term): boolean {
+  if (a === b) return true;
+  if ([a, b].some((term) => isSource(term) || term.form.kind === "iterate")) return false;
+  const isAlike =
+    JSON.stringify(a.form) === JSON.stringify(b.form) && a.operands.length === b.operands.length;
+  return isAlike && a.operands.every((operand, at) => isSameTerm(operand, b.operands[at]));
+}
+
 /** The same value, known as another type. */
 export function retyped(term: Term, type: ValueType): Term {
   return { form: { kind: "one-of" }, operands: [term], type };

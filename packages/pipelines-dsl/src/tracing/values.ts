@@ -7,6 +7,7 @@ import {
   ABSENT,
   ColumnList,
   contentsSlot,
+  cursor,
   journal,
   List,
   listItems,
@@ -34,9 +35,6 @@ import {
 
 const terms = new WeakMap<object, Term>();
 
-const NOT_CONVERTED_FIX =
-  "Run the file with `weft`, so that its operators are converted, or compute the value in a component.";
-
 /** Stands for a value that a run will compute. */
 export class PipelineValue {
   constructor(term: Term) {
@@ -58,7 +56,12 @@ export class PipelineValue {
   }
 
   [Symbol.toPrimitive](): never {
-    throw refuse("A pipeline value is known only at run time, and this needs it now.", NOT_CONVERTED_FIX);
+    throw refuse(
+      "A pipeline value is known only at run time, and this needs it now.",
+      cursor.site
+        ? "Compute the value in a component."
+        : "Run the file with `weft`, so that its operators are converted.",
+    );
   }
 
   toJSON(): never {

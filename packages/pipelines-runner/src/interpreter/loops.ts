@@ -37,7 +37,7 @@ export async function fanOut(
   const lane = async (): Promise<void> => {
     while (next < items.length && !body.isStopped()) {
       const at = next++;
-      const inputs = { ...call.inputs, [loop.item]: items[at], ...(loop.index && { [loop.index]: at }) };
+      const inputs = { ...call.inputs, [loop.item]: items[at] };
       outcomes[at] = await body.run({ ...call, path: `${call.path}[${at}]`, inputs, sources });
     }
   };

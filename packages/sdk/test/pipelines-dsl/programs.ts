@@ -1,4 +1,5 @@
 // Pipelines' bodies that are plain JavaScript too.
+import { range } from "@weft/autograph";
 import * as z from "zod";
 import type { Steps } from "./steps.ts";
 
@@ -133,6 +134,15 @@ export const PORTABLE: Record<string, Program> = {
       whole: rows.map((row) => show({ value: row }).outputs.text),
       first: results.at(0)?.y ?? null,
     };
+  },
+  "a range"({ double }, { n }) {
+    const ys = [];
+    for (const i of range(1, n + 2)) ys.push(double({ x: i }).outputs.y);
+    return { ys };
+  },
+  "values of no declared type"(_, { bag, n }) {
+    const { deep } = (bag.k ?? { deep: n }) as { deep: number | number[] };
+    return { next: typeof deep === "number" ? deep + 1 : deep[0] * 2, type: typeof bag.k };
   },
   "a list of tasks"({ double }, { xs }) {
     const tasks = xs.map((x) => double({ x }));
