@@ -87,7 +87,7 @@ test(
 
     const kernels = join(folder, "src/kernels.ts");
     writeFileSync(kernels, readFileSync(kernels, "utf8").replace("a.data[at] + b", "a.data[at] - b"));
-    const broken = attempt(folder, "npm", "test", "--", "--bail=1");
+    const broken = attempt(folder, "npm", "test", "--", "-t", "loops of no trips");
     expect(broken.status).toBe(1);
     expect(broken.output).toMatch(/ = add\(|eager add/);
   },
