@@ -26,13 +26,14 @@ export class Pool {
   /** Its contents are undefined. */
   *acquire(bytes: number, usage = this.#usage): Steps<GPUBuffer> {
     const manager = this.#manager;
-    if (bytes < CHECKED_BYTES) return manager.acquireBuffer(Math.max(4, bytes), usage);
+    const { freeBuffers } = manager as unknown as { freeBuffers: ReadonlyMap<string, readonly GPUBuffer[]> };
+    if (bytes < CHECKED_BYTES || freeBuffers.get(`${bytes}_${usage}`)?.length)
+      return manager.acquireBuffer(Math.max(4, bytes), usage);
     const { device } = this.#commands;
     const before = manager.numBytesAllocated;
     device.pushErrorScope("out-of-memory");
     const buffer = manager.acquireBuffer(bytes, usage);
     const verdict = device.popErrorScope().catch(() => null);
-    if (manager.numBytesAllocated === before) return buffer;
     let isTaken = false;
     try {
       yield verdict.then((error) => {

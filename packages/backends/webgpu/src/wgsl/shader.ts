@@ -179,7 +179,8 @@ class ShaderWriter {
         if (it.whenFalse.length > 0) this.#nested("} else", it.whenFalse);
         return;
       case "call":
-        return this.#line(it.kernel === BARRIER ? "workgroupBarrier();" : "return;");
+        // What follows a bare return would be warned of as unreachable.
+        return this.#line(it.kernel === BARRIER ? "workgroupBarrier();" : "if true { return; }");
       default:
         throw new BackendError(`A shader cannot have a "${it.kind}" statement.`);
     }
