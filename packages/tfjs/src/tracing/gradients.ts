@@ -4,7 +4,7 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { allow, StagingError } from "@weft/core";
 import { customGradient, stopGradient, type Tensor, vjp } from "@weft/tensor";
-import { refuse, TensorObject } from "@weft/tensor/internal";
+import { refuse, type TensorObject } from "@weft/tensor/internal";
 import { weftBackend } from "../backend/backend.ts";
 import type { Cell } from "../backend/cell.ts";
 import { filled } from "../kernels/arrays.ts";
@@ -63,7 +63,7 @@ function gradients(
       kept = session
         .keptSince(mark)
         .map(({ dataId }) => weftBackend().cellOf(dataId))
-        .filter(({ tensor }) => tensor instanceof TensorObject && tensor.block?.isOpen);
+        .filter(({ tensor }) => (tensor as unknown as TensorObject).block?.isOpen);
       return [session.valueOf(y), ...stopGradient(kept.map(({ tensor }) => tensor as Tensor))];
     });
   const [[value, ...others], pullback] = vjp(allow(forward), primals);

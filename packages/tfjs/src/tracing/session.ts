@@ -3,15 +3,7 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { type HostArray, journal, sizeOf, type Tracer } from "@weft/core";
 import type { Tensor } from "@weft/tensor";
-import {
-  constant,
-  drawNumber,
-  isTracing,
-  outsideTrace,
-  refuse,
-  snapshot,
-  TensorObject,
-} from "@weft/tensor/internal";
+import { constant, drawNumber, isTracing, outsideTrace, refuse, snapshot } from "@weft/tensor/internal";
 import { unreadable, weftBackend } from "../backend/backend.ts";
 import { Cell, isNumeric, type Recipe } from "../backend/cell.ts";
 import { filled } from "../kernels/arrays.ts";
