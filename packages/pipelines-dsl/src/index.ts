@@ -12,5 +12,5 @@ export { loadComponent, type LoadOptions, loadPipelineSpec } from "./load.ts";
 export { type Pipeline, pipeline, type PipelineOptions } from "./pipeline.ts";
 export { type Artifact, artifact, type ArtifactPort, Dataset, Metrics, Model } from "./types/artifacts.ts";
 export { InconsistentTypeError } from "./types/compatibility.ts";
-export { named } from "./types/ports.ts";
+export { type Arguments, named, type NoPorts, type Port, type Ports, type Values } from "./types/ports.ts";
 export { type ValidateOptions, validatePipeline } from "./validate.ts";
