@@ -56,7 +56,8 @@ test(
           name,
         ),
     );
-    const env = { ...Object.fromEntries(inherited), NO_COLOR: "1" };
+    // Nx restores a cached build by replacing dist/, which other tests are reading.
+    const env = { ...Object.fromEntries(inherited), NO_COLOR: "1", NX_SKIP_NX_CACHE: "true" };
     const attempt = (cwd: string, command: string, ...args: string[]) => {
       const { status, stdout, stderr } = spawnSync(command, args, {
         cwd,
