@@ -7,7 +7,7 @@ import { join, resolve } from "node:path";
 import { type Baseline, readRecord, writeRecord } from "./record.ts";
 import { FOLDERS, listTests } from "./suite.ts";
 import { BODIES, type Body } from "./variants.ts";
-import { runInWorker, stopWorker } from "./workers.ts";
+import { Runner } from "./workers.ts";
 
 /** These use a function's source text as a property key, and expect two functions to have the same. */
 const OF_SOURCE_TEXT = /computed-property-name-from-(?:(?:async-)?arrow-)?function-expression\.js$/;
@@ -24,6 +24,7 @@ program
   .option("--match <text...>", "only the tests whose path has one of these in it")
   .option("--from <path>", "only the tests from this path on, to resume a run", "")
   .option("--every <n>", "only every nth test", readCount, 1)
+  .option("--jobs <n>", "how many tests to run at once", readCount, 1)
   .option("--failed", "only the tests that failed last time")
   .option("--plant", "plant a bug in each kind of body; the run fails unless tests catch it")
   .option(
@@ -38,6 +39,7 @@ const options = program.opts<{
   match?: string[];
   from: string;
   every: number;
+  jobs: number;
   failed?: true;
   plant?: true;
   record: string;
@@ -62,9 +64,9 @@ const names = listTests(checkout)
   .filter((_, at) => at % options.every === 0);
 const tally: Record<Baseline, number> = { "not strict": 0, fails: 0, passes: 0, "passes in a function": 0 };
 
-for (const [at, name] of names.entries()) {
+async function check(runner: Runner, at: number, name: string): Promise<void> {
   const due = runs.filter((run) => !options.failed || run.earlier[name] !== undefined);
-  const { baseline, failures } = await runInWorker({
+  const { baseline, failures } = await runner.run({
     checkout,
     name,
     baseline: record.baseline[name],
@@ -79,7 +81,7 @@ for (const [at, name] of names.entries()) {
     );
     writeRecord(options.record, record);
   }
-  if (baseline === "not strict" || baseline === "fails") continue;
+  if (baseline === "not strict" || baseline === "fails") return;
   for (const run of due) {
     const failure = failures[run.body];
     run.count++;
@@ -88,7 +90,15 @@ for (const [at, name] of names.entries()) {
     if (!options.plant) run.earlier[name] = failure;
   }
 }
-stopWorker();
+
+const queue = names.entries();
+await Promise.all(
+  Array.from({ length: options.jobs }, async () => {
+    const runner = new Runner();
+    for (const [at, name] of queue) await check(runner, at, name);
+    runner.stop();
+  }),
+);
 writeRecord(options.record, record);
 
 for (const { body, failures } of options.plant ? [] : runs) {
