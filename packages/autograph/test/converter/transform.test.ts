@@ -74,3 +74,8 @@ test("bad input is refused with its place", () => {
   expect(() => transform("", { feature: {} } as object)).toThrow(/no option "feature"/);
   expect(() => transform("", { features: { list: false } } as object)).toThrow(/no feature "list"/);
 });
+
+test("a call of a private method has no assignment to it, of which bundlers warn", () => {
+  const { code } = transform("class A { #m() {} f(a) { this.#m(); this.#m?.(); a?.#m(); } }");
+  expect(code).not.toMatch(/#m =/);
+});

@@ -89,10 +89,11 @@ function apply(link: Link, value: t.Expression): t.Expression {
 
 /** A callee that brings a receiver, loaded. */
 function calleeReference(callee: t.Expression, emit: Emitter): t.Expression | undefined {
-  if (isMember(callee)) return method(referenceTo(callee, emit), "load", []);
+  if (isMember(callee)) return method(referenceTo(callee, emit, { isCallee: true }), "load", []);
   if (!t.isOptionalMemberExpression(callee) || !isLink(callee)) return undefined;
   const none = emit.runtime("property", [t.objectExpression([]), "none"], callee);
-  const loaded = (target: t.Expression): t.Expression => referenceTo(target as t.MemberExpression, emit);
+  const loaded = (target: t.Expression): t.Expression =>
+    referenceTo(target as t.MemberExpression, emit, { isCallee: true });
   return method(lower(callee, emit, loaded, none), "load", []);
 }
 

@@ -23,7 +23,11 @@ export function isOrdinary(node: t.MemberExpression): boolean {
 }
 
 /** An expression for the runtime's `Reference`. The user's expressions inside it are not yet staged. */
-export function referenceTo(target: t.MemberExpression | t.Identifier, emit: Emitter): t.Expression {
+export function referenceTo(
+  target: t.MemberExpression | t.Identifier,
+  emit: Emitter,
+  { isCallee = false } = {},
+): t.Expression {
   if (t.isIdentifier(target))
     return emit.runtime("variable", [emit.handle(mutableVariable(target) as VariableInfo)], target);
   const { object, property } = target;
@@ -37,7 +41,8 @@ export function referenceTo(target: t.MemberExpression | t.Identifier, emit: Emi
   const params = field ? ["o"] : ["o", "k"];
   const closures = [
     arrow(names(...params), access()),
-    arrow(names(...params, "v"), assign(access(), emit.name("v"))),
+    // A bundler would warn of an assignment to a private method.
+    isCallee && !field ? nothing() : arrow(names(...params, "v"), assign(access(), emit.name("v"))),
   ];
   if (field) return emit.runtime("private", [object, field, ...closures], property);
   const parts = t.isSuper(object) ? [t.thisExpression(), keyOf(target)] : [object, nothing()];

@@ -225,7 +225,7 @@ function stageCall(node: t.CallExpression, emit: Emitter): t.Expression {
   const rest = [args, labelOf(callee)];
   if (node.extra?.isOnReference) return method(callee, "call", rest, node);
   if (isMember(callee) && !isBuildConstant(callee)) {
-    const loaded = method(referenceTo(callee, emit), "load", [], callee.property);
+    const loaded = method(referenceTo(callee, emit, { isCallee: true }), "load", [], callee.property);
     return method(loaded, "call", node.extra?.isStatement ? [...rest, true] : rest, callee.property);
   }
   if (isMember(callee)) return Object.assign(node, { callee: native(callee) });
