@@ -12,3 +12,4 @@ export { drawNumber } from "./random/distributions.ts";
 export { log, rowOf } from "./staging/index.ts";
 export * as primitives from "./ops/primitives.ts";
 export { recordFunction } from "./serving/save.ts";
+export { promoteTypes } from "./ops/promotion.ts";
