@@ -17,7 +17,7 @@ export function plainTruth(value: unknown, place = "code that is not being stage
   if (typeof condition === "boolean") return condition;
   throw refusal(
     `A symbolic condition cannot be tested in ${place}.`,
-    "Move the test into an ordinary converted function, or use a plain value.",
+    "Move the test into an ordinary converted function (for a symbol, one given to buildSymbol), or use a plain value.",
   );
 }
 
