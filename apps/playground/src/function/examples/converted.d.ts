@@ -1,0 +1,4 @@
+declare module "*?converted" {
+  const program: import("../program.ts").Program;
+  export default program;
+}

@@ -1,0 +1,14 @@
+import { jit, matmul, randn, softmax } from "@weft/sdk";
+import type { Tensor } from "@weft/sdk";
+
+// Many ops in the graph, but few kernels: see how the
+// bias and the softmax are fused.
+function layer(x: Tensor, w: Tensor, b: Tensor): Tensor {
+  return softmax(Math.tanh(matmul(x, w) + b));
+}
+
+const x = randn([64, 32]);
+const y = jit(layer)(x, randn([32, 4]), randn([4]));
+
+console.log("shape", y.shape);
+console.log("first row", y[0]);

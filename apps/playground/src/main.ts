@@ -1,0 +1,5 @@
+import { setUpDigits } from "./digits/section.ts";
+import { setUpFunction } from "./function/section.ts";
+
+setUpFunction();
+setUpDigits();
