@@ -109,5 +109,7 @@ function forwardedInputs(
   const hasRoom = ({ kernel: { buffers, scalars } }: Launch): boolean =>
     buffers.filter(resources.isBound).length + 1 + scalars.filter((it) => loads.has(it)).length <=
     target.bindings;
-  return others.every(hasRoom) && !assigned.some((it) => loads.has(it.variable)) ? loads : new Map();
+  return others.every(hasRoom) && !assigned.some((it) => loads.has(it.variable))
+    ? loads
+    : new Map<Variable, Statement>();
 }
