@@ -24,6 +24,8 @@ function bilinear(shape: Shape, dtype: DType): Tensor {
 
 function initial(shape: Shape, dtype: DType, use: { op?: string; input?: string }, hint = ""): Tensor {
   const named = /^(?:\[")?(zero|one)s?\b/.exec(hint)?.[1];
+  const stated = /^\["constant", *\{"value": *([-+.\de]+)\}\]$/.exec(hint)?.[1];
+  if (stated) return full(shape, Number(stated), { dtype });
   if (use.op === "LeakyReLU" && use.input === "gamma") return full(shape, 0.25, { dtype });
   if (use.op === "UpSampling" && use.input === "weight") return bilinear(shape, dtype);
   const constant = named ? Number(named === "one") : CONSTANTS.get(use.input ?? "");
@@ -44,10 +46,16 @@ export function initializeParams(
   const names = [...symbol.listArguments(), ...symbol.listAuxiliaryStates()].filter(
     (name) => !labels.has(name) && !Object.hasOwn(shapes, name),
   );
-  const keptShapes = names.flatMap((name): [string, Shape][] =>
-    kept.has(name) ? [[name, (kept.get(name) as Tensor).shape]] : [],
+  const ofKept = <Fact>(factOf: (value: Tensor) => Fact): Record<string, Fact> =>
+    Object.fromEntries(
+      names.filter((name) => kept.has(name)).map((name) => [name, factOf(kept.get(name) as Tensor)]),
+    );
+  const known = { ...ofKept(({ shape }) => shape), ...shapes };
+  const found = symbol.inferDType(
+    ofKept(({ dtype }) => dtype),
+    { partial: true, shapes: known },
   );
-  const known = { ...Object.fromEntries(keptShapes), ...shapes };
+  const dtypes = new Map(Object.entries({ ...found.args, ...found.aux }));
   const { args, aux } = symbol.inferShape(known);
   const nodes = symbol.listNodes(known);
   const variables = new Map(nodes.filter(({ op }) => !op).map((node) => [node.name, node]));
@@ -60,7 +68,7 @@ export function initializeParams(
     const suffix = [...CONSTANTS.keys()].find((input) => name.endsWith(`_${input}`));
     const use = uses.get(name)?.op?.startsWith("js.") ? { input: suffix } : (uses.get(name) ?? {});
     const shape = Object.hasOwn(args, name) ? args[name] : aux[name];
-    return initial(shape, variable?.outputs[0].dtype ?? "float32", use, variable?.attrs.__init__);
+    return initial(shape, dtypes.get(name) ?? "float32", use, variable?.attrs.__init__);
   };
   return Object.fromEntries(names.map((name) => [name, kept.get(name) ?? make(name)]));
 }

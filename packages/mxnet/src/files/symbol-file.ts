@@ -53,6 +53,9 @@ function translate(node: Record<string, unknown>, version: number): Record<strin
       attrs.set(`__${hidden}__`, value);
     else attrs.set(key, value);
   }
+  // A list that was not given is written as this too.
+  for (const [key, value] of options)
+    if (value === "None" && Array.isArray(operator?.options?.[key]?.default)) options.delete(key);
   // Before 2.0 there were no scalars, and this meant a shape that is not known.
   if (version < 20000 && attrs.get("__shape__") === "()") attrs.delete("__shape__");
   // Before 0.9.5, an axis of -1 meant the whole tensor.

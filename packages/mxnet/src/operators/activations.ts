@@ -19,10 +19,12 @@ function leaky(x: Tensor, slope: Operand): Tensor {
   return t.where(t.greater(x, 0), x, t.mul(x, slope));
 }
 
-/** One slope for each channel, unless there is known to be one for all, or a shape that broadcasts. */
+/** The slopes lie along the channels, or along the batch and the channels. A size of 1 stretches. */
 function slopeShape(data: PartialShape, gamma: PartialShape): PartialShape {
-  if (!data || (gamma && (gamma.length !== 1 || gamma[0] === 1))) return gamma;
-  return [data[1] ?? 1];
+  if (!data) return gamma;
+  if (!gamma) return [data[1] ?? 1];
+  const axes = data.slice(0, gamma.length < 2 ? 2 : gamma.length).slice(-Math.max(gamma.length, 1));
+  return gamma.length === 0 ? gamma : axes.map((size, axis) => (gamma[axis] === 1 ? 1 : size));
 }
 
 /** Softmax over all the axes but the first. */
@@ -108,7 +110,10 @@ export const ACTIVATION = {
     compute: ([data, gamma], { act_type, slope, lower_bound: min, upper_bound: max }, { training }) => {
       if (act_type === "prelu") {
         const rank = data.shape.length;
-        if (gamma.shape.length !== 1 || rank === 1) return leaky(data, gamma);
+        if (gamma.shape.length !== 1 || rank === 1) {
+          const shape = data.shape.map((_, axis) => gamma.shape[axis] ?? 1);
+          return leaky(data, t.reshape(gamma, shape));
+        }
         return inEitherLayout([data], ([x], place) => leaky(x, t.reshape(gamma, along(rank, place(1)))));
       }
       return pointwise([data], (x) => {

@@ -126,17 +126,48 @@ function trimming(options: TransposedOptions, size: number, axis: number): [numb
   return [Math.ceil(surplus / 2), Math.floor(surplus / 2)];
 }
 
+/** As `convolve`, for the transpose. `ends` is the trimming of each axis. */
+function spread(
+  image: Tensor,
+  filter: Tensor,
+  window: Window,
+  groups: number,
+  ends: readonly number[][],
+): Tensor {
+  const inPlane = ends.slice(-2);
+  const flat = {
+    stride: window.stride.slice(-2),
+    dilation: window.dilate.slice(-2),
+    groups,
+    padding: inPlane.map(([before, after]) => [before, Math.max(after, 0)]),
+    outputPadding: inPlane.map(([, after]) => Math.max(-after, 0)),
+  };
+  if (ends.length < 3)
+    return (ends.length === 1 ? t.convTranspose1d : t.convTranspose2d)(image, filter, flat);
+  // Each plane of the filter spreads every plane of the image, and the results go a stride apart.
+  const [[batch, depth], [stride], [gap], [reach]] = [
+    image.shape,
+    window.stride,
+    window.dilate,
+    window.reach,
+  ];
+  const total = t
+    .unstack(filter)
+    .map((plane, at) => {
+      const planes = t.convTranspose2d(t.flatten(image, { endAxis: 1 }), plane, flat);
+      const spaced = t.pad(t.expandDims(planes, 1), [0, [0, stride - 1], 0, 0, 0]);
+      const run = t.reshape(spaced, [batch, depth * stride, ...planes.shape.slice(1)]);
+      return t.pad(run, [0, [at * gap, reach - 1 - at * gap], 0, 0, 0]);
+    })
+    .reduce((a, b) => t.add(a, b));
+  const [before, after] = ends[0];
+  return narrow(total, 1, before, stride * (depth - 1) + reach - before - after);
+}
+
 function deconvolve(inputs: readonly Tensor[], options: TransposedOptions): Tensor {
-  const { stride, dilate, kernel } = windowOf(options);
   return withChannelsLast(inputs, options, (image, filter) => {
-    const ends = kernel.map((_, axis) => trimming(options, image.shape[axis + 1], axis));
-    return (kernel.length === 1 ? t.convTranspose1d : t.convTranspose2d)(image, filter, {
-      stride,
-      dilation: dilate,
-      groups: options.num_group,
-      padding: ends.map(([before, after]) => [before, Math.max(after, 0)]),
-      outputPadding: ends.map(([, after]) => Math.max(-after, 0)),
-    });
+    const ends = options.kernel.map((_, axis) => trimming(options, image.shape[axis + 1], axis));
+    return spread(image, filter, windowOf(options), options.num_group, ends);
   });
 }
 
@@ -182,7 +213,6 @@ export const CONVOLUTION = {
     check: (options) => {
       check(options);
       const { kernel, stride } = windowOf(options);
-      if (kernel.length > 2) throw badOptions("a kernel of three axes is not supported.", "Give one or two.");
       if (options.target_shape.some(Boolean)) {
         if (options.target_shape.length === kernel.length) return;
         throw badOptions(

@@ -65,6 +65,7 @@ export const CREATION = {
     define({
       ...source,
       name,
+      aliases: [`_npi${name}`],
       options: SHAPED,
       compute: (_, options, context) => t.full(settledShape(context), value, { dtype: dtypeOf(options) }),
     }),
@@ -73,6 +74,7 @@ export const CREATION = {
   _full: define({
     ...source,
     name: "_full",
+    aliases: ["_npi_full"],
     options: { ...SHAPED, value: option.number() },
     compute: (_, options, context) =>
       t.full(settledShape(context), options.value, { dtype: dtypeOf(options) }),
@@ -81,6 +83,7 @@ export const CREATION = {
   _arange: define({
     ...source,
     name: "_arange",
+    aliases: ["_npi_arange"],
     options: RANGE,
     check: (options) => {
       if (!Number.isFinite(rangeOf(options).length))

@@ -2,6 +2,7 @@
 import {
   allow,
   ArgumentError,
+  cursor,
   type DType,
   DYNAMIC,
   formatShape,
@@ -13,6 +14,7 @@ import { type Defaulted, type Keywords, option, type OperatorDefinition } from "
 import { type OperatorFunction, registerOperator } from "@weft/symbol";
 import { isKnown, MAX_ARITY, mergeShapes, numbered } from "@weft/symbol/internal";
 import { get, type Tensor } from "@weft/tensor";
+import { op } from "@weft/tensor/internal";
 
 export function define<
   Given extends Readonly<Record<string, OptionType>> = Record<never, never>,
@@ -81,6 +83,11 @@ export function badShape(
   fix = "Check the data's shape and the node's options.",
 ): ShapeError {
   return new ShapeError(`the shape ${formatShape(shape)} ${problem}.`, { fix });
+}
+
+/** An index is checked when the graph runs, long after its node was traced. This puts the node in that error. */
+export function indexedBy(input: string, pick: () => Tensor): Tensor {
+  return op(cursor.scope ? `The ${input} of node ${JSON.stringify(cursor.scope)}` : input, pick)();
 }
 
 export function requireRank(shape: Shape, least: number, most = least): void {

@@ -19,7 +19,7 @@ import {
 import { inEitherLayout } from "./layout.ts";
 
 type Unary = (x: Tensor) => Tensor;
-type Binary = (a: Operand, b: Operand) => Tensor;
+export type Binary = (a: Operand, b: Operand) => Tensor;
 
 export function pointwise(inputs: readonly Tensor[], formula: (...inputs: Tensor[]) => Tensor): Tensor {
   return inEitherLayout(inputs, (ready) => t.cast(formula(...ready), inputs[0].dtype));
@@ -28,7 +28,7 @@ export function pointwise(inputs: readonly Tensor[], formula: (...inputs: Tensor
 export const softsign: Unary = (x) => t.div(x, t.add(1, t.abs(x)));
 export const mish: Unary = (x) => t.mul(x, t.tanh(t.softplus(x)));
 
-const UNARY = {
+export const UNARY = {
   ...{ abs: t.abs, sign: t.sign, negative: t.negative, reciprocal: t.reciprocal, square: t.square },
   ...{ ceil: t.ceil, floor: t.floor, trunc: t.trunc, fix: t.trunc },
   // Halves go away from 0 in `round`, and down in `rint`.
@@ -57,7 +57,7 @@ const UNARY = {
 } satisfies Record<string, Unary>;
 
 const UNARY_ALIASES: Partial<Record<keyof typeof UNARY, string[]>> = {
-  _copy: ["identity", "_npi_copy"],
+  _copy: ["identity", "_npi_copy", "_np_copy", "_CrossDeviceCopy"],
   BlockGrad: ["stop_gradient"],
   relu: ["_npx_relu"],
   sigmoid: ["_npx_sigmoid"],
@@ -86,7 +86,7 @@ const mod: Binary = (a, b) => {
 const maximum: Binary = (a, b) => t.where(t.logicalOr(t.greaterEqual(a, b), t.isNaN(a)), a, b);
 const minimum: Binary = (a, b) => t.where(t.logicalOr(t.lessEqual(a, b), t.isNaN(a)), a, b);
 
-const COMMON = {
+export const COMMON = {
   ...{ mod, power: t.pow, maximum, minimum, hypot: t.hypot as Binary },
   ...{ equal: t.equal, not_equal: t.notEqual, greater: t.greater, greater_equal: t.greaterEqual },
   ...{ lesser: t.less, lesser_equal: t.lessEqual },
@@ -107,13 +107,9 @@ const ALIASES: Readonly<Record<string, string[]>> = {
   elemwise_sub: ["_sub", "_minus", "_Minus"],
   elemwise_mul: ["_mul", "_Mul"],
   elemwise_div: ["_div", "_Div"],
-  broadcast_add: ["broadcast_plus", "_npi_add"],
-  broadcast_sub: ["broadcast_minus", "_npi_subtract"],
-  broadcast_mul: ["_npi_multiply"],
-  _plus_scalar: ["_npi_add_scalar"],
-  _minus_scalar: ["_npi_subtract_scalar"],
-  _rminus_scalar: ["_RMinusScalar", "_npi_rsubtract_scalar"],
-  _mul_scalar: ["_npi_multiply_scalar"],
+  broadcast_add: ["broadcast_plus"],
+  broadcast_sub: ["broadcast_minus"],
+  _rminus_scalar: ["_RMinusScalar"],
   _rdiv_scalar: ["_RDivScalar"],
   _rmod_scalar: ["_RModScalar"],
   _rpower_scalar: ["_RPowerScalar"],
@@ -165,7 +161,7 @@ const broadcast = family(
     }),
 );
 
-const reversed =
+export const reversed =
   (formula: Binary): Binary =>
   (a, b) =>
     formula(b, a);

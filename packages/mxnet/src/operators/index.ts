@@ -6,6 +6,7 @@ import { ELEMENTWISE } from "./elementwise.ts";
 import { INDEXING } from "./indexing.ts";
 import { LOSSES } from "./losses.ts";
 import { NORMALIZATION } from "./normalization.ts";
+import "./numpy.ts";
 import { POOLING } from "./pooling.ts";
 import { PRODUCTS } from "./products.ts";
 import { RECURRENT } from "./recurrent.ts";

@@ -16,6 +16,7 @@ import {
   flag,
   free,
   ignored,
+  indexedBy,
 } from "./define.ts";
 import { requireRank } from "./define.ts";
 
@@ -46,6 +47,10 @@ function stepsAndLengths(x: Tensor, lengths: Tensor, axis: number): [Tensor, Ten
     t.reshape(t.arange(x.shape[axis]), along(rank, axis)),
     t.reshape(t.cast(lengths, "int32"), along(rank, 1 - axis)),
   ];
+}
+
+function atSteps(x: Tensor, positions: Tensor, axis: number): Tensor {
+  return indexedBy("sequence_length", () => t.takeAlongAxis(x, positions, { axis }));
 }
 
 export const INDEXING = {
@@ -81,8 +86,11 @@ export const INDEXING = {
       outputs: [a && indices && a.toSpliced(axisOf(axis, a), 1, ...indices)],
     }),
     inferDType: firstDType,
-    compute: ([a, indices], { axis, mode }) =>
-      t.take(a, toPositions(indices, a.shape[axisOf(axis, a.shape)], mode), { axis }),
+    compute: ([a, indices], { axis, mode }) => {
+      const take = (): Tensor =>
+        t.take(a, toPositions(indices, a.shape[axisOf(axis, a.shape)], mode), { axis });
+      return mode === "raise" ? indexedBy("indices", take) : take();
+    },
   }),
 
   pick: define({
@@ -151,7 +159,7 @@ export const INDEXING = {
       const last = t.sub(stepsAndLengths(x, lengths, axis)[1], 1);
       // Counted from the end, a position of -1 would pass for a valid one.
       const positions = t.where(t.less(last, 0), x.shape[axis], last);
-      return t.squeeze(t.takeAlongAxis(x, t.broadcastTo(positions, x.shape.with(axis, 1)), { axis }), axis);
+      return t.squeeze(atSteps(x, t.broadcastTo(positions, x.shape.with(axis, 1)), axis), axis);
     },
   }),
 
@@ -167,7 +175,7 @@ export const INDEXING = {
       if (!use_sequence_length) return t.flip(x, axis);
       const [steps, lengths] = stepsAndLengths(x, given, axis);
       const positions = t.where(t.less(steps, lengths), t.sub(t.sub(lengths, 1), steps), steps);
-      return t.takeAlongAxis(x, t.broadcastTo(positions, x.shape), { axis });
+      return atSteps(x, t.broadcastTo(positions, x.shape), axis);
     },
   }),
 };

@@ -13,6 +13,7 @@ import {
   firstDType,
   flag,
   free,
+  indexedBy,
   product,
   requireRank,
   sameShapes,
@@ -54,6 +55,10 @@ function rowsOf(x: Tensor, { multi_output, preserve_shape }: SoftmaxOptions): Te
   return t.reshape(last, [-1, ...last.shape.slice(-1)]);
 }
 
+function targetsOf(labels: Tensor, classes: number): Tensor {
+  return indexedBy("label", () => t.oneHot(labels, classes, { dtype: "bool" }));
+}
+
 function softmaxLoss([data, label]: Tensor[], options: SoftmaxOptions): Tensor {
   if (options.out_grad) {
     throw badOptions(
@@ -71,7 +76,7 @@ function softmaxLoss([data, label]: Tensor[], options: SoftmaxOptions): Tensor {
   const isValid = t.notEqual(given, Math.trunc(options.ignore_label));
   const isCounted = options.use_ignore ? isValid : true;
   const logs = t.logSoftmax(logits);
-  const isTarget = t.oneHot(t.where(isCounted, given, 0), classes, { dtype: "bool" });
+  const isTarget = targetsOf(t.where(isCounted, given, 0), classes);
   let likelihoods = t.sum(t.where(isTarget, logs, 0), { axis: 1 });
   const alpha = options.multi_output ? 0 : options.smooth_alpha;
   if (alpha > 0) {
@@ -151,7 +156,7 @@ export const LOSSES = {
     },
     compute: ([x]) => x,
     loss: ([x, label], { margin, regularization_coefficient, use_linear }) => {
-      const isTarget = t.oneHot(t.cast(t.flatten(label), "int32"), x.shape[1], { dtype: "bool" });
+      const isTarget = targetsOf(t.cast(t.flatten(label), "int32"), x.shape[1]);
       const hinges = t.relu(t.add(t.where(isTarget, t.negative(x), x), margin));
       return t.mul(t.sum(use_linear ? hinges : t.square(hinges)), regularization_coefficient);
     },

@@ -3,7 +3,18 @@ import { DYNAMIC, type Inferred, type PartialShape, type Shape, sizeOf } from "@
 import { option } from "@weft/symbol";
 import * as t from "@weft/tensor";
 import type { Tensor } from "@weft/tensor";
-import { along, axisOf, axisOr, badOptions, define, flag, ignored, narrow } from "./define.ts";
+import {
+  along,
+  axisOf,
+  axisOr,
+  badOptions,
+  badShape,
+  count,
+  define,
+  flag,
+  ignored,
+  narrow,
+} from "./define.ts";
 import { requireRank, sameShapes } from "./define.ts";
 import { inEitherLayout } from "./layout.ts";
 
@@ -117,6 +128,32 @@ export const NORMALIZATION = {
       inEitherLayout([data], ([x], place) =>
         affine(standardize(x, [...x.shape.keys()].slice(2).map(place), eps), gamma, beta, place(1)),
       ),
+  }),
+
+  // Before 2.0 its scale and its shift have an element for each group, and from then on for each channel.
+  GroupNorm: define({
+    name: "GroupNorm",
+    inputs: SCALED,
+    options: { num_groups: count.or(1), eps: epsilon.or(1e-5), output_mean_var: flag(false) },
+    check: ({ output_mean_var }) => {
+      if (output_mean_var) throw badOptions("output_mean_var is not supported.", "Leave it out.");
+    },
+    inferShape: ([data, gamma, beta], { num_groups }, [output]) => {
+      if (!data) return { inputs: [output], outputs: [] };
+      requireRank(data, 3, Infinity);
+      if (data[1] !== DYNAMIC && data[1] % num_groups !== 0)
+        throw badShape(data, `has channels that do not divide into ${num_groups} groups`);
+      const vector = [(gamma ?? beta)?.[0] === num_groups ? num_groups : data[1]];
+      return { inputs: [output, vector, vector], outputs: [data] };
+    },
+    flops,
+    compute: ([x, gamma, beta], { num_groups, eps }) => {
+      const standard = standardize(t.reshape(x, [x.shape[0], num_groups, -1]), [2], eps);
+      return t.reshape(
+        affine(t.reshape(standard, [x.shape[0], gamma.shape[0], -1]), gamma, beta, 1),
+        x.shape,
+      );
+    },
   }),
 
   L2Normalization: define({

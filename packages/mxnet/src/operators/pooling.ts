@@ -10,6 +10,7 @@ import {
   count,
   define,
   derived,
+  family,
   flag,
   ignored,
   narrow,
@@ -30,9 +31,12 @@ const OPTIONS = {
   count_include_pad: option.boolean().or(null),
   layout: layoutOption,
   cudnn_off: ignored,
+  // 2.0 writes this for every pooling, and gives it a value only in the adaptive one.
+  output_size: option.choice("None").or("None"),
 };
 
-type Options = ParsedOptions<typeof OPTIONS>;
+/** The first version pads with zeros, also for a maximum, and divides by the whole kernel, also in an overhang. */
+type Options = ParsedOptions<typeof OPTIONS> & { readonly isFirstVersion?: boolean };
 
 function pooledShape(data: Shape, options: Options): Shape {
   const { kernel, stride, pad } = windowOf(options);
@@ -82,6 +86,7 @@ function slide(image: Tensor, options: Options, counts: readonly number[], isMax
 /** How many elements each window averages. Padding counts unless it is told not to, but an overhang never does. */
 function coverage(image: Tensor, options: Options, counts: readonly number[]): t.Operand {
   const { kernel, stride, pad } = windowOf(options);
+  if (options.isFirstVersion) return sizeOf(kernel);
   return counts.reduce<t.Operand>((total, windows, axis) => {
     const margin = options.count_include_pad === false ? 0 : pad[axis];
     const spans = Array.from({ length: windows }, (_, at) => {
@@ -106,7 +111,9 @@ function pool(image: Tensor, options: Options, counts: readonly number[]): Tenso
   const total = (x: Tensor): Tensor => (global_pool ? t.sum(x, all) : slide(x, options, counts, false));
   switch (pool_type) {
     case "max":
-      return global_pool ? t.max(image, all) : slide(image, options, counts, true);
+      if (global_pool) return t.max(image, all);
+      if (!options.isFirstVersion) return slide(image, options, counts, true);
+      return slide(t.pad(image, [0, ...windowOf(options).pad, 0]), { ...options, pad: [] }, counts, true);
     case "sum":
       return total(image);
     case "avg":
@@ -164,10 +171,9 @@ function resizedShape(data: Shape, like: Shape | undefined, options: ParsedOptio
   ];
 }
 
-export const POOLING = {
-  Pooling: define({
-    name: "Pooling",
-    aliases: ["Pooling_v1"],
+const poolings = family({ Pooling: false, Pooling_v1: true }, (name, isFirstVersion) =>
+  define({
+    name,
     inputs: ["data"],
     options: OPTIONS,
     check: (options) => {
@@ -178,7 +184,8 @@ export const POOLING = {
       if (options.kernel.includes(0)) throw badOptions("the kernel has a size of 0.", "Give sizes from 1.");
     },
     inferShape: derived(pooledShape),
-    compute: ([x], options) => {
+    compute: ([x], given) => {
+      const options = { ...given, isFirstVersion };
       const { spatial } = partsOf(pooledShape(x.shape, options), options.layout);
       if (hasChannelsLast(options.layout)) return pool(x, options, spatial);
       return channelsFirst(pool(channelsLast(x), options, spatial));
@@ -186,6 +193,10 @@ export const POOLING = {
     flops: ([data], { global_pool, kernel }, [output]) =>
       global_pool ? sizeOf(data) : sizeOf(output) * sizeOf(kernel),
   }),
+);
+
+export const POOLING = {
+  Pooling: poolings.Pooling,
 
   _contrib_AdaptiveAvgPooling2D: define({
     name: "_contrib_AdaptiveAvgPooling2D",

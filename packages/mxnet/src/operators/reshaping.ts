@@ -24,11 +24,14 @@ const RESHAPE = {
   keep_highest: flag(false),
 };
 
+/** The code that drops a size of 1, which only the reshape of 2.0 has. */
+export const DROP = -5;
+
 /** 0 copies a size, -1 takes what is left, -2 copies the rest, -3 merges two sizes, and -4 splits one in two. */
-function decodeShape(data: Shape, given: readonly number[], reverse: boolean): Shape {
+export function decodeShape(data: Shape, given: readonly number[], reverse: boolean, written = given): Shape {
   const source = reverse ? data.toReversed() : [...data];
   const codes = reverse ? given.toReversed() : [...given];
-  const misfit = (): Error => badShape(data, `cannot be reshaped to (${given.join(", ")})`);
+  const misfit = (): Error => badShape(data, `cannot be reshaped to (${written.join(", ")})`);
   const next = (): number => {
     const size = source.shift();
     if (size === undefined) throw misfit();
@@ -40,7 +43,9 @@ function decodeShape(data: Shape, given: readonly number[], reverse: boolean): S
     if (code === 0) result.push(next());
     else if (code === -2) result.push(...source.splice(0));
     else if (code === -3) result.push(product([next(), next()]));
-    else if (code === -4) {
+    else if (code === DROP) {
+      if (Math.abs(next()) !== 1) throw misfit();
+    } else if (code === -4) {
       const [size, parts] = [next(), codes.splice(0, 2)];
       const known = parts.filter((part) => part > 0);
       if (parts.length < 2 || known.length === 0 || parts.some((part) => part === 0 || part < -1))
@@ -58,7 +63,7 @@ function decodeShape(data: Shape, given: readonly number[], reverse: boolean): S
   // A size that is not known cancels out if it is copied.
   const known = (shape: Shape): number[] => shape.filter((size) => size !== DYNAMIC);
   const cancels = data.length - known(data).length === result.length - known(result).length;
-  const isSettled = isKnown(data) || (cancels && !given.includes(-3) && !given.includes(-4));
+  const isSettled = isKnown(data) || (cancels && given.every((code) => code > -3));
   if (rest !== undefined) result[rest] = isSettled ? sizeOf(known(data)) / sizeOf(known(result)) : DYNAMIC;
   if (!result.every(Number.isInteger) || (isKnown(data) && sizeOf(result) !== sizeOf(data))) throw misfit();
   return reverse ? result.reverse() : result;
@@ -86,7 +91,7 @@ function completed(shape: PartialShape, other: PartialShape): PartialShape {
 }
 
 /** An operator that changes only the shape. */
-function reshaping<Options>(shapeOf: (data: Shape, options: Options) => PartialShape): {
+export function reshaping<Options>(shapeOf: (data: Shape, options: Options) => PartialShape): {
   readonly inputs: string[];
   inferShape(
     inputs: readonly PartialShape[],
@@ -236,6 +241,7 @@ export const RESHAPING = {
   transpose: define({
     ...MOVES,
     name: "transpose",
+    aliases: ["_np_transpose", "_npi_transpose"],
     options: { axes: option.tuple(option.integer()).or([]) },
     inferShape: derived((data, options) => permutation(data, options).map((axis) => data[axis])),
     compute: ([x], options) => t.transpose(x, permutation(x.shape, options)),

@@ -13,6 +13,7 @@ import {
   badShape,
   define,
   derived,
+  family,
   firstDType,
   flag,
   free,
@@ -102,6 +103,40 @@ function cropRuns(
   });
 }
 
+// The inputs of the second are the flat weights of a recurrent layer. Those of unknown length are the first
+// layer's, one for each direction, and so equally long.
+const concats = family({ Concat: 1, _rnn_param_concat: 2 }, (name, mostOpen) =>
+  define({
+    ...free,
+    ...variadic,
+    name,
+    aliases: name === "Concat" ? ["concat"] : [],
+    options: { num_args: arity, dim: axisOr(1) },
+    inferShape: (inputs, { dim }, [output]) => {
+      const model = inputs.find(Boolean) ?? output;
+      if (!model) return { outputs: [] };
+      const axis = axisOf(dim, model);
+      let rest = model.with(axis, DYNAMIC);
+      for (const shape of [...inputs, output])
+        if (shape?.length === rest.length)
+          rest = (mergeShapes(rest, shape.with(axis, DYNAMIC)) ?? rest) as number[];
+      const lengths = inputs.map((shape) => shape?.[axis] ?? DYNAMIC);
+      const open = lengths.filter((length) => length === DYNAMIC).length;
+      const known = lengths.reduce((sum, length) => sum + Math.max(length, 0), 0);
+      const share = ((output?.[axis] ?? DYNAMIC) - known) / open;
+      const left = open <= mostOpen && Number.isInteger(share) && share >= 0 ? share : DYNAMIC;
+      return {
+        inputs: lengths.map((length) => rest.with(axis, length === DYNAMIC ? left : length)),
+        outputs: [rest.with(axis, open > 0 ? DYNAMIC : known)],
+      };
+    },
+    compute: (inputs, { dim }) =>
+      inEitherLayout(inputs, (parts, place) =>
+        t.concat(parts, { axis: place(axisOf(dim, inputs[0].shape)) }),
+      ),
+  }),
+);
+
 export const SLICING = {
   slice: define({
     ...free,
@@ -187,35 +222,7 @@ export const SLICING = {
       squeeze_axis && x.shape.length > 1 ? t.unstack(x, { axis }) : t.split(x, num_outputs, { axis }),
   }),
 
-  Concat: define({
-    ...free,
-    ...variadic,
-    name: "Concat",
-    aliases: ["concat", "_rnn_param_concat"],
-    options: { num_args: arity, dim: axisOr(1) },
-    inferShape: (inputs, { dim }, [output]) => {
-      const model = inputs.find(Boolean) ?? output;
-      if (!model) return { outputs: [] };
-      const axis = axisOf(dim, model);
-      let rest = model.with(axis, DYNAMIC);
-      for (const shape of [...inputs, output])
-        if (shape?.length === rest.length)
-          rest = (mergeShapes(rest, shape.with(axis, DYNAMIC)) ?? rest) as number[];
-      const lengths = inputs.map((shape) => shape?.[axis] ?? DYNAMIC);
-      const open = lengths.filter((length) => length === DYNAMIC).length;
-      const known = lengths.reduce((sum, length) => sum + Math.max(length, 0), 0);
-      const left =
-        open === 1 && (output?.[axis] ?? DYNAMIC) >= known ? (output as Shape)[axis] - known : DYNAMIC;
-      return {
-        inputs: lengths.map((length) => rest.with(axis, length === DYNAMIC ? left : length)),
-        outputs: [rest.with(axis, open > 0 ? DYNAMIC : known)],
-      };
-    },
-    compute: (inputs, { dim }) =>
-      inEitherLayout(inputs, (parts, place) =>
-        t.concat(parts, { axis: place(axisOf(dim, inputs[0].shape)) }),
-      ),
-  }),
+  Concat: concats.Concat,
 
   stack: define({
     ...free,

@@ -73,6 +73,24 @@ add(
   [patch, stamp],
   stamped(patch, stamp, 2, [2, 1], [1, 1], [5, 3]),
 );
+const [volume, brush] = [noise([2, 2, 3, 2, 2]), noise([2, 1, 3, 2, 2])];
+for (const [stride, pad, adj, spatial] of [
+  [
+    [2, 1, 2],
+    [1, 0, 0],
+    [1, 0, 1],
+    [6, 3, 5],
+  ],
+  [
+    [3, 2, 1],
+    [0, 1, 0],
+    [2, 0, 0],
+    [11, 2, 3],
+  ],
+]) {
+  const options = { kernel: [3, 2, 2], num_filter: 1, stride, pad, adj };
+  add("Deconvolution", options, [volume, brush], stamped(volume, brush, 1, stride, pad, spatial));
+}
 const [line, comb] = [noise([2, 2, 3]), noise([2, 1, 2])];
 add(
   "Deconvolution",

@@ -185,6 +185,13 @@ for (const gamma of [noise([3]), noise([1])]) {
   );
   add("LeakyReLU", { act_type: "prelu" }, [cube, gamma], output);
 }
+for (const gamma of [noise([1, 3]), noise([2, 3])]) {
+  // The last axis is as long as the channels, so slopes that lay along it would fit too.
+  const data = noise([2, 3, 3]);
+  const slope = (i, j) => gamma(i, j) ?? gamma(0, j);
+  const output = tabulate(data.shape, (i, j, k) => data(i, j, k) * (data(i, j, k) > 0 ? 1 : slope(i, j)));
+  add("LeakyReLU", { act_type: "prelu" }, [data, gamma], output);
+}
 add("Dropout", {}, [m], m);
 
 /** The elements that differ from a position only on some axes. */
@@ -262,6 +269,15 @@ add(
   [cube, gamma, beta],
   tabulate(cube.shape, (...at) => normalized(cube, [1], 1e-5, at) * gamma(at[1]) + beta(at[1])),
 );
+for (const size of [2, 4]) {
+  const [scale, shift] = [noise([size]), noise([size])];
+  const grouped = array([2, 2, 60], image.data);
+  const output = tabulate(image.shape, (b, c, y, x) => {
+    const at = Math.floor((c * size) / 4);
+    return normalized(grouped, [2], 1e-5, [b, c >> 1, (c & 1) * 30 + y * 6 + x]) * scale(at) + shift(at);
+  });
+  add("GroupNorm", { num_groups: 2 }, [image, scale, shift], output);
+}
 add(
   "InstanceNorm",
   {},

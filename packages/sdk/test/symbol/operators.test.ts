@@ -1,6 +1,6 @@
 // Every standard operator against its definition in plain JavaScript, and its gradient against finite differences.
 import { initializeParams, sym } from "@weft/mxnet";
-import { grad, mean, ones, std, sum, useBackend } from "@weft/sdk";
+import { grad, mean, ones, std, sum, tensor, useBackend } from "@weft/sdk";
 import { fromJSON, operator, variable } from "@weft/symbol";
 import { beforeAll, describe, expect, test } from "vitest";
 import "./layer-cases.ts";
@@ -177,4 +177,61 @@ test.each([
   ["SliceChannel", { num_outputs: 2 }, [2, 3], /does not split into 2/],
 ])("%s %j is refused for %j", (op, options, shape, message) => {
   expect(() => sym[op](x, options).inferShape({ x: shape })).toThrow(message);
+});
+
+test("the first version of pooling pads with zeros, and divides by the whole kernel", () => {
+  const pooled = (op, options) =>
+    operator(op)(x, { kernel: [1, 2], stride: [1, 2], ...options })
+      .bind({ x: tensor([[[[-2, -4, -6]]]]) })
+      .forward()[0]
+      .toArray()
+      .flat(3);
+  const [max, avg] = [{ pad: [0, 1] }, { pool_type: "avg", pooling_convention: "full" }];
+  expect([pooled("Pooling", max), pooled("Pooling_v1", max)]).toEqual([
+    [-2, -4],
+    [0, -4],
+  ]);
+  expect([pooled("Pooling", avg), pooled("Pooling_v1", avg)]).toEqual([
+    [-3, -6],
+    [-3, -3],
+  ]);
+});
+
+test("the weights of a two-way recurrent layer share what is left of its parameters", () => {
+  const flat = (name, shape) => sym.Reshape(variable(name, { shape }), { shape: [-1] });
+  const parts = [
+    flat("l_i2h", [2, -1]),
+    flat("l_h2h", [2, 2]),
+    flat("r_i2h", [2, -1]),
+    flat("r_h2h", [2, 2]),
+  ];
+  const parameters = operator("_rnn_param_concat")(...parts, flat("biases", [8]), { dim: 0 });
+  const net = sym.RNN(x, parameters, { mode: "rnn_tanh", state_size: 2, num_layers: 1, bidirectional: true });
+  expect(net.inferShape({ x: [7, 1, 5] }).args).toMatchObject({ l_i2h: [2, 5], r_i2h: [2, 5] });
+});
+
+test.each([
+  ["SoftmaxOutput", {}, "label"],
+  ["SVMOutput", {}, "label"],
+  ["take", { mode: "raise" }, "indices"],
+  ["SequenceLast", { use_sequence_length: true, axis: 1 }, "sequence_length"],
+  ["SequenceReverse", { use_sequence_length: true, axis: 1 }, "sequence_length"],
+])("an index that %s finds out of range as it runs names the node", (op, options, input) => {
+  const executor = sym[op](x, variable("at"), { ...options, name: "last" }).bind({ x: ones([1, 2]) });
+  expect(() => executor.forwardBackward({ at: tensor([9]) })).toThrow(`The ${input} of node "last": index`);
+});
+
+test("first values follow the dtype of those that are kept, and a constant that the file states", () => {
+  const scale = variable("scale", { shape: [2], attrs: { __init__: '["constant", {"value": 20.0}]' } });
+  const net = sym.broadcast_mul(sym.FullyConnected(x, { name: "fc", num_hidden: 2 }), scale);
+  const params = initializeParams(
+    net,
+    { x: [1, 1] },
+    { params: { fc_weight: ones([2, 1], { dtype: "float64" }) } },
+  );
+  expect([params.fc_bias.dtype, params.scale.dtype, params.scale.toArray()]).toEqual([
+    "float64",
+    "float64",
+    [20, 20],
+  ]);
 });
