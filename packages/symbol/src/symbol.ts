@@ -33,7 +33,7 @@ export class SymbolGraph {
   readonly #atom: Atom | undefined;
   #entries: readonly Entry[] | undefined;
   #survey: Survey | undefined;
-  /** An output of a symbol that has several, or else a row. */
+  /** An output of a group, or else a row. */
   readonly [index: number]: Sym;
 
   static {
@@ -73,23 +73,23 @@ export class SymbolGraph {
     return this.#soleNode?.name;
   }
 
-  /** The number of outputs if there are several, or else a symbol for the number of rows. */
+  /** The number of outputs of a group, or else a symbol for the number of rows. */
   get length(): number {
     const heads = this.#heads;
-    return heads.length > 1 ? heads.length : fromEntries([build("length", heads)]);
+    return isGroup(this) ? heads.length : fromEntries([build("length", heads)]);
   }
 
   /** A new symbol, with these for its arguments: all by position or all by keyword. An atomic one takes a `name`. */
   compose(...args: Input[] | [...Input[], Readonly<Record<string, Input | string>>]): Sym {
     const [positional, keywords] = splitArguments(args);
     const atom = this.#atom;
-    if (!atom) return fromEntries(composeGraph(this.#graph, readInputs("compose", positional, keywords)));
+    if (!atom) return alike(this, composeGraph(this.#graph, readInputs("compose", positional, keywords)));
     const { name = atom.name, ...inputs } = keywords;
     // A node is named in the scope that gave it a name, or else in the one that has a prefix.
     const isNamedHere = keywords.name !== undefined || (name === undefined && currentScope().prefix !== "");
     const scope = isNamedHere ? currentScope() : atom.scope;
     const named = { ...atom, scope, name: name === undefined ? undefined : readName("compose", name) };
-    return fromEntries(composeAtom(named, readInputs(atom.operator.name, positional, inputs)));
+    return fromNode(composeAtom(named, readInputs(atom.operator.name, positional, inputs)));
   }
 
   /** The variables, but for the auxiliary states, in the order of their first use. */
@@ -138,13 +138,13 @@ export class SymbolGraph {
 
   /** A group of the outputs of every node, to cut the graph at. */
   internals(): Sym {
-    return fromEntries(this.#graph.nodes.flatMap(entriesOf));
+    return groupOf(this.#graph.nodes.flatMap(entriesOf));
   }
 
   /** A group of the inputs of this symbol's nodes, or `undefined` if they have none. */
   children(): Sym | undefined {
     const inputs = [...new Set(this.#heads.map(({ node }) => node))].flatMap((node) => node.inputs);
-    return inputs.length > 0 ? fromEntries(inputs) : undefined;
+    return inputs.length > 0 ? groupOf(inputs) : undefined;
   }
 
   /** An attribute of this node, or one of its options as text. */
@@ -170,7 +170,10 @@ export class SymbolGraph {
     if (this.#atom) return fromAtom({ ...this.#atom, attrs: { ...this.#atom.attrs, ...added } });
     const old = this.#requireNode("withAttrs");
     const node = createNode({ ...old, attrs: { ...old.attrs, ...added } });
-    return fromEntries(this.#heads.map(({ index }) => ({ node, index })));
+    return alike(
+      this,
+      this.#heads.map(({ index }) => ({ node, index })),
+    );
   }
 
   /** All shapes, from those of some variables. With `partial`, what they do not settle is -1 or `undefined`. */
@@ -230,9 +233,9 @@ export class SymbolGraph {
     });
   }
 
-  /** The outputs of a symbol that has several. In staged code, `for…of` also runs over the rows of a single one. */
+  /** The outputs of a group. In staged code, `for…of` also runs over the rows of a single one. */
   [Symbol.iterator](): Iterator<Sym> {
-    if (this.#heads.length > 1) return this.outputs().values();
+    if (isGroup(this)) return this.outputs().values();
     throw new StagingError("How many rows a symbol has is known only when it runs.", {
       fix: "Loop over it with for…of inside buildSymbol(() => ...), or call outputs() for its outputs.",
     });
@@ -243,7 +246,7 @@ allow(SymbolGraph);
 
 /** `symbol[key]`, where the key is a position. */
 export function itemOf(symbol: SymbolGraph, position: number | SymbolGraph): Sym {
-  if (headsOf(symbol).length > 1) return symbol.output(position as number);
+  if (isGroup(symbol)) return symbol.output(position as number);
   const at = typeof position === "number" ? toEntry(position) : entryOf("An index", position);
   return fromEntries([build("row", [...headsOf(symbol), at])]);
 }
@@ -278,6 +281,28 @@ export function useSymbolClass(type: typeof SymbolGraph): typeof SymbolGraph {
 
 export function fromEntries(heads: readonly Entry[]): Sym {
   return new SymbolClass(heads) as Sym;
+}
+
+/** What `parts[0]` means must not change when there happens to be one part, so such groups are remembered. */
+const groups = new WeakSet<SymbolGraph>();
+
+export function isGroup(symbol: SymbolGraph): boolean {
+  return headsOf(symbol).length > 1 || groups.has(symbol);
+}
+
+function groupOf(heads: readonly Entry[]): Sym {
+  const symbol = fromEntries(heads);
+  groups.add(symbol);
+  return symbol;
+}
+
+function alike(model: SymbolGraph, heads: readonly Entry[]): Sym {
+  return isGroup(model) ? groupOf(heads) : fromEntries(heads);
+}
+
+/** All the outputs of one node, which are a group if its operator numbers them. */
+export function fromNode(heads: readonly Entry[]): Sym {
+  return heads[0].node.applied?.outputs[0] === "output0" ? groupOf(heads) : fromEntries(heads);
 }
 
 export function fromAtom(atom: Atom): Sym {
@@ -351,7 +376,7 @@ export function group(symbols: readonly Input[]): Sym {
       fix: "Write group([a, b]).",
     });
   }
-  return fromEntries(symbols.flatMap((one, at) => headsOf(requireSymbol(`group: item ${at + 1}`, one))));
+  return groupOf(symbols.flatMap((one, at) => headsOf(requireSymbol(`group: item ${at + 1}`, one))));
 }
 
 /** Gets the methods back, for the result of an operator such as `a * b`, which TypeScript takes for a number. */

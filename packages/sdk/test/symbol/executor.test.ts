@@ -58,6 +58,26 @@ describe("inference", () => {
     ]);
   });
 
+  test("to the weights of a layer whose data is known only from its output", () => {
+    const net = sym.elemwise_add(sym.BatchNorm(x, { name: "bn" }), w);
+    expect(net.inferShape({ w: [2, 3] }).aux.bn_moving_var).toEqual([3]);
+  });
+
+  test("the declared shapes of one variable add up, and must agree", () => {
+    const twice = (...shapes) => group(shapes.map((shape) => variable("v", { shape })));
+    expect(twice([2, -1], [-1, 3]).inferShape().args.v).toEqual([2, 3]);
+    expect(() => twice([2], [3]).inferShape()).toThrow('"v" is declared with the shapes [2] and [3]');
+  });
+
+  test("a split into one part, or a group of one, has outputs where a single symbol has rows", () => {
+    const split = sym.SliceChannel(x, { num_outputs: 1 });
+    for (const parts of [split, split.compose(w).compose(x), split.withAttrs({ a: "b" }), group([x])]) {
+      const [first] = parts;
+      const outputs = group([first, parts[0], first[0]]).inferShape({ x: [2, 3] }).outputs;
+      expect([parts.length, ...outputs]).toEqual([1, [2, 3], [2, 3], [3]]);
+    }
+  });
+
   test("dtypes", () => {
     const { args, aux, outputs } = mlp.inferDType({ x: "float64" });
     expect([args.fc2_bias, args.softmax_label, aux.bn_moving_var, outputs[0]]).toEqual([

@@ -1,5 +1,5 @@
 // The functions that an executor compiles. Each takes the values of the named variables first.
-import { formatShape, isFloat, sameShape, ShapeError, type TensorType } from "@weft/core";
+import { cursor, formatShape, isFloat, sameShape, ShapeError, type TensorType, userSite } from "@weft/core";
 import { outputName } from "../graph/node.ts";
 import type { Survey } from "../graph/survey.ts";
 import { checkDTypes } from "../inference/dtypes.ts";
@@ -23,8 +23,15 @@ function outputsOf(
   // A float64 scalar may stand for a number, which takes any dtype.
   const typed = [...given].filter(([, { dtype, shape }]) => dtype !== "float64" || shape.length > 0);
   checkDTypes(nodes, new Map(typed.map(([name, { dtype }]) => [name, dtype])));
-  const outputs = evaluate(nodes, graph.heads, given, mode);
-  return outputs.map((output) => engine().snapshot(engine().toTensor(output)));
+  // Without a site, every op of a trace would search the stack for the same line.
+  const { site } = cursor;
+  if (engine().isTracing) cursor.site = userSite();
+  try {
+    const outputs = evaluate(nodes, graph.heads, given, mode);
+    return outputs.map((output) => engine().snapshot(engine().toTensor(output)));
+  } finally {
+    cursor.site = site;
+  }
 }
 
 export function forwardPass(graph: Survey, names: readonly string[], training: boolean): Pass {

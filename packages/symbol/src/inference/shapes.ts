@@ -39,6 +39,16 @@ function hintOf({ attrs }: Node): PartialShape {
   return sizes?.map((size) => size || DYNAMIC);
 }
 
+/** Several nodes may stand for one variable, each with a shape. */
+function withHint(known: PartialShape, node: Node): PartialShape {
+  const merged = mergeShapes(known, hintOf(node));
+  if (merged !== null) return merged;
+  const shapes = [known, hintOf(node)].map((shape) => formatShape(shape ?? [])).join(" and ");
+  throw new ShapeError(`The ${describeNode(node)} is declared with the shapes ${shapes}.`, {
+    fix: "Variables of one name are one variable. Give them one shape, or different names.",
+  });
+}
+
 export class ShapeInference {
   /** By node, and for variables and parameters, which are one wherever they stand, by name and position. */
   readonly #cells = new Map<Node | string | number, Cell[]>();
@@ -56,7 +66,7 @@ export class ShapeInference {
       const key = keyOf(node);
       const cells = this.#cellsOf(node);
       if (typeof key !== "object") {
-        cells[0].shape ??= given.get(key) ?? hintOf(node);
+        cells[0].shape = given.get(key) ?? withHint(cells[0].shape, node);
         continue;
       }
       for (const cell of cells) cell.nodes.push(node);
@@ -115,11 +125,15 @@ export class ShapeInference {
 
   #settle(): void {
     for (const node of this.#queue) {
+      const dataShape = (): PartialShape => node.inputs[0] && this.shapeOf(node.inputs[0]);
+      const before = dataShape();
       blaming(
         () => `In ${describeNode(node)}`,
         () => this.#visit(node, node.applied as Application),
       );
       this.#queue.delete(node);
+      // A rule that has learnt its data from its output has yet to say what follows for its weights.
+      if (node.regions.length === 0 && dataShape() !== before) this.#queue.add(node);
     }
   }
 

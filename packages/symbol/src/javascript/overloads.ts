@@ -17,6 +17,7 @@ import {
   fromEntries,
   headsOf,
   type Input,
+  isGroup,
   isSymbol,
   itemOf,
   type Sym,
@@ -84,7 +85,7 @@ overload(
   "iterate",
   SymbolGraph,
 )((subject: Sym) => {
-  if (headsOf(subject).length > 1) return undefined;
+  if (isGroup(subject)) return undefined;
   return { length: subject.length, item: (position) => itemOf(subject, position as Sym), subject };
 });
 

@@ -11,15 +11,7 @@ import { composeAtom } from "../graph/compose.ts";
 import { describe, listNames, readName, readOptions } from "../graph/messages.ts";
 import { blaming, type Strings } from "../graph/node.ts";
 import { currentScope, scopedAttrs } from "../graph/scopes.ts";
-import {
-  fromAtom,
-  fromEntries,
-  type Input,
-  isSymbol,
-  readInputs,
-  splitArguments,
-  type Sym,
-} from "../symbol.ts";
+import { fromAtom, fromNode, type Input, isSymbol, readInputs, splitArguments, type Sym } from "../symbol.ts";
 import { applyOptions, numbered } from "./application.ts";
 import { formatOption } from "./option-types.ts";
 
@@ -88,13 +80,13 @@ function functionFor(operator: Operator): OperatorFunction {
       scope: currentScope(),
     };
     const given = readInputs(operator.name, positional, Object.fromEntries(inputs));
-    if (Object.keys(given).length > 0) return fromEntries(composeAtom(atom, given));
+    if (Object.keys(given).length > 0) return fromNode(composeAtom(atom, given));
     const counted = operator.countedBy ? { [operator.countedBy]: "1", ...atom.text } : atom.text;
     const applied = blaming(
       () => operator.name,
       () => applyOptions(operator, counted),
     );
-    return applied.inputs.length === 0 ? fromEntries(composeAtom(atom, [])) : fromAtom(atom);
+    return applied.inputs.length === 0 ? fromNode(composeAtom(atom, [])) : fromAtom(atom);
   };
   return allow(Object.defineProperty(make, "name", { value: operator.name }));
 }
