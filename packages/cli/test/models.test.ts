@@ -64,6 +64,20 @@ test("a symbol's layers, shapes, parameters and FLOPs", async () => {
   expect((await weft("inspect", file)).stdout).toContain("--shape data=");
 });
 
+test("a variable that two layers name counts once, and float64 weights get a float64 input", async () => {
+  const { root } = project({});
+  const [file, params] = [join(root, "net-symbol.json"), join(root, "net-0000.params")];
+  const layer = () =>
+    sym.FullyConnected(sym.relu(variable("data")), variable("w"), { num_hidden: 2, no_bias: true });
+  const symbol = sym.elemwise_add(layer(), layer());
+  await saveCheckpoint(file, params, { symbol, params: { w: ones([2, 3], { dtype: "float64" }) } });
+  const { stdout } = await weft("inspect", file, "--shape", "data=1,3");
+  expect(stdout).toContain("Parameters: 6\n");
+  expect(stdout.match(/^data +input/gm)).toHaveLength(1);
+  const converted = await weft("convert", file, "--shape", "data=1,3", "-o", join(root, "net.onnx"));
+  expect(converted.stdout).toContain("data: float64[1, 3]");
+});
+
 test("a saved graph's, where a counted loop multiplies its body", async () => {
   const { root } = project({});
   const w = ones([4, 4]);

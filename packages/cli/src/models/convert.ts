@@ -58,17 +58,21 @@ export async function convert(
   if (stray !== undefined)
     throw new Refusal(`--shape names ${stray}, which is no input.\nThe inputs are: ${names.join(", ")}.`);
   // Inference finds the shapes of inputs that follow from others, such as a recurrent state's.
-  const stored = Object.entries(executor.params).map(([name, weight]) => [name, weight.shape] as const);
+  const weights = Object.entries(executor.params);
+  const stored = weights.map(([name, weight]) => [name, weight.shape] as const);
   const { args } = checkpoint.symbol.inferShape(
     { ...Object.fromEntries(stored), ...shapes },
     { partial: true },
   );
-  const dtypes = checkpoint.symbol.inferDType({}, { partial: true }).args;
+  const storedDTypes = Object.fromEntries(weights.map(([name, { dtype }]) => [name, dtype]));
+  const dtypes = checkpoint.symbol.inferDType(storedDTypes, { partial: true }).args;
+  // Dtypes do not flow back through a layer that has no weights, so an input before one is like the weights.
+  const kinds = new Set(Object.values(storedDTypes));
+  const float = kinds.has("float64") && !kinds.has("float32") ? "float64" : "float32";
   const examples = Object.fromEntries(
     names.map((name) => {
       const sizes = args[name];
-      if (sizes?.every((size) => size >= 0))
-        return [name, zeros(sizes, { dtype: dtypes[name] ?? "float32" })];
+      if (sizes?.every((size) => size >= 0)) return [name, zeros(sizes, { dtype: dtypes[name] ?? float })];
       throw new Refusal(
         `The shape of the input ${name} is not known.\nGive it, as in --shape ${name}=1,3,224,224.`,
       );

@@ -17,23 +17,32 @@ export function summarizeSymbol(
   const fitting = Object.entries(stored ?? {}).filter(([name]) => known.has(name));
   const nodes = symbol.listNodes({ ...Object.fromEntries(fitting), ...shapes });
   const inWeightSlot = new Set(
-    nodes.flatMap(({ inputs }) => inputs.filter(({ name }) => WEIGHT.test(name)).map(({ node }) => node)),
+    nodes.flatMap(({ inputs }) =>
+      inputs.filter(({ name }) => WEIGHT.test(name)).map(({ node }) => nodes[node].name),
+    ),
   );
-  const isWeight = ({ op, role, name }: NodeInfo, at: number): boolean => {
+  const isWeight = ({ op, role, name }: NodeInfo): boolean => {
     if (op !== undefined || role === "label") return false;
     return (
       role === "auxiliary" ||
-      (stored ? Object.hasOwn(stored, name) : inWeightSlot.has(at) || WEIGHT.test(name))
+      (stored ? Object.hasOwn(stored, name) : inWeightSlot.has(name) || WEIGHT.test(name))
     );
   };
 
   const layers: Layer[] = [];
   const layerAt = new Map<number, number>();
-  const countedWeights = new Set<number>();
+  // Variables of one name are one variable, however many nodes stand for it.
+  const countedWeights = new Set<string>();
+  const inputAt = new Map<string, number>();
   const open: string[] = [];
   let isPartial = false;
   nodes.forEach((node, at) => {
-    if (isWeight(node, at)) return;
+    if (isWeight(node)) return;
+    if (node.op === undefined) {
+      const earlier = inputAt.get(node.name);
+      if (earlier !== undefined) return void layerAt.set(at, earlier);
+      inputAt.set(node.name, layers.length);
+    }
     const details = Object.entries({ ...node.attrs, ...node.options });
     let parameters = 0;
     for (const input of node.inputs.filter((each) => !layerAt.has(each.node))) {
@@ -41,8 +50,8 @@ export function summarizeSymbol(
       details.push([input.name, `${name} ${typeOf(outputs[0])}`]);
       const count = countOf(outputs[0]);
       isPartial ||= count === undefined;
-      if (!countedWeights.has(input.node)) parameters += count ?? 0;
-      countedWeights.add(input.node);
+      if (!countedWeights.has(name)) parameters += count ?? 0;
+      countedWeights.add(name);
     }
     if (node.role === "argument" && countOf(node.outputs[0]) === undefined) open.push(node.name);
     layerAt.set(at, layers.length);
