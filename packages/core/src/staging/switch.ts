@@ -19,7 +19,7 @@ const QUIET_MILLISECONDS = 1000;
 
 const realm = globalThis as { weftSwitch?: Switch; weftSwitchOn?: Mode };
 
-const Overloaded = function () {};
+const Overloaded = function (): void {};
 
 /**
  * A converted function starts by testing `weftSwitch.mode.weftStaging`, and `factsOf` knows one by that name. The
