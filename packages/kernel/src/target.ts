@@ -7,6 +7,8 @@ export interface Target {
   readonly l1Bytes: number;
   readonly l2Bytes: number;
   readonly threads: number;
+  /** Whether an index has only 32 bits, so that even what is never stored must be within MAX_ELEMENTS. */
+  readonly narrowIndices?: boolean;
   /** Whether each iteration of a loop starts with a `poll`. */
   readonly interruptible?: boolean;
 }

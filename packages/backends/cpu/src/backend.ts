@@ -2,19 +2,13 @@ import {
   type Backend,
   backend,
   BackendError,
-  bytesOf,
   type CompileOptions,
   DTYPES,
   type Executable,
-  faultError,
   type Graph,
   type HostArray,
   Logger,
-  MAX_ELEMENTS,
   type PureOperation,
-  type Region,
-  regionsOf,
-  sizeOf,
   type TensorType,
 } from "@weft/core";
 import { applyEagerly, lower } from "@weft/kernel";
@@ -50,7 +44,6 @@ export class CpuBackend implements Backend<CpuBuffer> {
 
   compile(graph: Graph, options: CompileOptions = {}): Executable<CpuBuffer> {
     const { runtime } = this.#started;
-    requireCountable(graph);
     return new CpuExecutable(runtime, lower(graph, runtime.target, options), options);
   }
 
@@ -66,16 +59,5 @@ export class CpuBackend implements Backend<CpuBuffer> {
   get #started(): { readonly runtime: Runtime; readonly device: CpuDevice } {
     if (this.#parts) return this.#parts;
     throw new BackendError("The cpu backend has not been started.", { fix: "Call its start() first." });
-  }
-}
-
-/** Indices have 32 bits here, so even a tensor that is fused away must be within the limit. */
-function requireCountable({ nodes }: Region): void {
-  for (const node of nodes) {
-    regionsOf(node).forEach(requireCountable);
-    for (const { type } of node.outputs) {
-      const size = Math.abs(sizeOf(type.shape));
-      if (size > MAX_ELEMENTS) throw faultError(node, "memory", size, bytesOf(type.dtype));
-    }
   }
 }

@@ -2,6 +2,7 @@
 // stands for them all, since code is better for knowing it.
 import { DYNAMIC, isDynamic, type Shape, sizeOf } from "@weft/core";
 import { axesOf } from "../indexing/axes.ts";
+import { limitRows } from "./limits.ts";
 import type { Check, Term } from "./term.ts";
 import type { Terms } from "./terms.ts";
 
@@ -72,6 +73,7 @@ export function reshape(terms: Terms, { term, shape }: Shaped, to: Shape): Term 
   const [from, row] = [sizeOf(shape.slice(1)), sizeOf(to.slice(1))];
   if (!term.length) return fitted(terms, { term, shape: to }, scalarOf(terms, row && term.size / row)).term;
   if (isDynamic(to) && from === row) return term;
+  limitRows(terms, term);
   const count = terms.binary("mul", term.length, from);
   if (!isDynamic(to))
     return terms.view(term, axesOf(to), { guard: requireEqual(terms, "reshape", count, sizeOf(to)) });

@@ -12,6 +12,7 @@ import {
   type Value,
 } from "@weft/core";
 import type { Target } from "../target.ts";
+import { limitTerms } from "./limits.ts";
 import { translatePrimitive } from "./primitives.ts";
 import { type Body, inputsOf, isScalar, isTerm, type Term } from "./term.ts";
 import { Terms } from "./terms.ts";
@@ -84,7 +85,15 @@ class Translator {
         });
       default: {
         const inputs = node.inputs.map((input) => ({ term: this.#term(input), shape: input.type.shape }));
-        this.#termOf.set(node.outputs[0], translatePrimitive(terms, node, inputs));
+        const first = terms.all.length;
+        const result = translatePrimitive(terms, node, inputs);
+        this.#termOf.set(node.outputs[0], result);
+        if (!terms.target.narrowIndices) return;
+        limitTerms(terms, node, {
+          inputs: inputs.map(({ term }) => term),
+          made: terms.all.slice(first),
+          result,
+        });
       }
     }
   }

@@ -42,6 +42,7 @@ export class Runtime {
       l1Bytes: cacheBytes(1) ?? 32 * 1024,
       l2Bytes: cacheBytes(2) ?? 512 * 1024,
       threads,
+      narrowIndices: true,
       interruptible: hearsSignals(),
     };
     collected.register(this, this.workers);
