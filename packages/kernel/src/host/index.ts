@@ -2,3 +2,4 @@
 export * from "./device.ts";
 export * from "./executable.ts";
 export * from "./machine.ts";
+export * from "./signals.ts";

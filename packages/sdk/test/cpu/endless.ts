@@ -10,6 +10,14 @@ console.log = () => {
   [presses, lastPress] = [presses + 1, performance.now()];
   process.kill(process.pid, "SIGINT");
 };
+if (length === "echo") {
+  let logs = 0;
+  // The first two logs give the thread that watches time to start, and the third gives it time to count.
+  console.log = () => {
+    for (let i = 0; logs === 2 && i < 2; i++) process.kill(process.pid, "SIGINT");
+    if (logs++ < 3) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+  };
+}
 let heard = 0;
 if (listener === "count") process.on("SIGINT", () => heard++);
 if (listener === "exit") process.on("SIGINT", () => process.exit(7));
@@ -24,7 +32,7 @@ const train = jit((count) => {
 
 let error: string | undefined;
 try {
-  train(tensor(length === "short" ? 3 : -1));
+  train(tensor(length === "short" ? 3 : length === "echo" ? 30_000 : -1));
 } catch (thrown) {
   error = String(thrown);
 }

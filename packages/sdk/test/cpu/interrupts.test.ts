@@ -34,3 +34,7 @@ test("a listener may exit", () => {
 test("a loop that ends soon is left to finish", () => {
   expect(interrupted("count", "short").report).toEqual({ heardAtOnce: 0, heardLater: 1, sums: [192, 256] });
 });
+
+test("a signal that npm passes on is no second Ctrl-C", () => {
+  expect(interrupted("count", "echo").report).toMatchObject({ heardAtOnce: 0, sums: [1_920_000, 1_920_064] });
+});

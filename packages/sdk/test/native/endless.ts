@@ -2,7 +2,11 @@
 import { jit, sum, tensor, variable, zeros } from "@weft/sdk";
 
 const log = console.log;
-console.log = () => process.kill(process.pid, "SIGINT");
+const isEchoed = process.argv.includes("echo");
+console.log = () => {
+  process.kill(process.pid, "SIGINT");
+  if (isEchoed) process.kill(process.pid, "SIGINT");
+};
 if (process.argv.includes("listen")) process.on("SIGINT", () => log("heard"));
 if (process.argv.includes("exit")) process.on("SIGINT", () => process.exit(7));
 
@@ -17,7 +21,7 @@ const train = jit((count) => {
 const report = () => log(sum(weights).item(), steps.item());
 
 try {
-  train(tensor(process.argv.includes("short") ? 3 : -1));
+  train(tensor(process.argv.includes("short") ? 3 : isEchoed ? 5 : -1));
 } catch (error) {
   log(String(error));
 }

@@ -38,3 +38,9 @@ test("a loop that ends soon is left to finish", async (context) => {
     said: "192 3\n256 4\nheard\n",
   });
 });
+
+test("a signal that npm passes on is no second Ctrl-C", async (context) => {
+  const { status, said } = await interrupted(context, "listen", "echo");
+  expect(said).toMatch(/^320 5\n384 6\n(heard\n)+$/);
+  expect(status).toBe(0);
+});

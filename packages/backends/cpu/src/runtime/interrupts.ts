@@ -1,12 +1,10 @@
 // Ctrl-C in a compiled loop. Node runs a program's SIGINT listeners from the event loop, which a run never
 // returns to. So once a run has lasted a while, a thread of its own listens too, and counts the signals in
 // shared memory. With no listener, the signal kills the process anyway.
-import { builtinModule } from "@weft/kernel/host";
+import { builtinModule, ECHO_MS, GRACE_MS } from "@weft/kernel/host";
 import { startThread, type Thread } from "./threads.ts";
 
 const WATCH_AFTER_MS = 50;
-/** A run that ends this soon after the signal is left to finish, and the listeners get it in the usual way. */
-const GRACE_MS = 1000;
 const POLL_EVERY_MS = 10;
 const LONGEST_INTERVAL = 2 ** 24;
 const [SIGNALS, IS_WATCHING] = [0, 1];
@@ -47,6 +45,8 @@ export class Watch {
   /** For each loop: how many iterations it will have begun at its next poll. */
   readonly #iterations: (number | undefined)[] = [];
   #signalled: number | undefined;
+  /** How many signals the first press has brought. */
+  #ofFirstPress = 0;
 
   /** How many iterations a loop may do until its next poll, or 0 if it must stop. */
   poll(loop: number): number {
@@ -80,7 +80,10 @@ export class Watch {
   #isOverdue(elapsed: number): boolean {
     if (!watching && process.listenerCount("SIGINT") > 0) begin(this);
     const signals = watching && watcher ? Atomics.load(watcher.state, SIGNALS) : 0;
-    return signals > 1 || (signals === 1 && elapsed - (this.#signalled ??= elapsed) > GRACE_MS);
+    if (signals === 0) return false;
+    const since = elapsed - (this.#signalled ??= elapsed);
+    if (since < ECHO_MS) this.#ofFirstPress = signals;
+    return signals > this.#ofFirstPress || since > GRACE_MS;
   }
 }
 

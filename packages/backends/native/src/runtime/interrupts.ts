@@ -1,22 +1,21 @@
 // Ctrl-C in a compiled loop. Node runs a program's SIGINT listeners from the event loop, which a run never
 // returns to, so C takes the signal for as long as the run lasts. With no listener, it kills the process anyway.
 import { isMainThread } from "node:worker_threads";
+import { ECHO_MS, GRACE_MS } from "@weft/kernel/host";
 import type { LibraryHandle } from "koffi";
 
-/** A run that ends this soon after the signal is left to finish, and the listeners get it in the usual way. */
-const GRACE_MS = 1000;
-
 export const INTERRUPTS = `static volatile int signals;
-static volatile f64 first_signal;
+static volatile f64 first_signal, last_signal;
 static struct sigaction nodes_handler;
 
 static void note_signal(int number) {
-  if (signals == 0) first_signal = now();
+  last_signal = now();
+  if (signals == 0) first_signal = last_signal;
   signals++;
 }
 
 static int is_overdue(void) {
-  return signals > 1 || (signals == 1 && now() - first_signal > ${GRACE_MS});
+  return signals > 0 && (last_signal - first_signal > ${ECHO_MS} || now() - first_signal > ${GRACE_MS});
 }
 
 EXPORT void weft_hold_signals(void) {
