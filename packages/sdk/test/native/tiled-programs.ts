@@ -120,7 +120,7 @@ const PROGRAMS = {
 export const KINDS = Object.keys(PROGRAMS);
 
 /** Runs a program as lowered for a random target, and says what it got wrong, if anything. */
-export function mistakeOf(runtime, kind, seed) {
+export function mistakeOf(runtime, kind, seed, run = runNatively) {
   const dice = diceFor(seed);
   const inputs = [];
   const graph = buildGraph(kind, [], (b) => {
@@ -140,12 +140,15 @@ export function mistakeOf(runtime, kind, seed) {
   };
 
   const expected = interpret(graph, inputs);
-  const executable = new NativeExecutable(runtime, lower(graph, target), {});
-  const wrong = executable
-    .run(inputs.map((array) => runtime.memory.adopt(array)))
-    .findIndex((result, position) =>
-      result.view().some((value, at) => value !== expected[position].data[at]),
-    );
-  executable.dispose();
+  const wrong = run(runtime, lower(graph, target), inputs).findIndex((result, position) =>
+    result.some((value, at) => value !== expected[position].data[at]),
+  );
   return wrong < 0 ? undefined : `result ${wrong} on ${JSON.stringify(target)} of\n${printGraph(graph)}`;
+}
+
+function runNatively(runtime, program, inputs) {
+  const executable = new NativeExecutable(runtime, program, {});
+  const results = executable.run(inputs.map((array) => runtime.memory.adopt(array)));
+  executable.dispose();
+  return results.map((result) => result.view());
 }
