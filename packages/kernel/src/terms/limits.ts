@@ -31,6 +31,6 @@ export function limitRows(terms: Terms, term: Term, most = MAX_ELEMENTS): void {
   // The count is a float64, which a target with a planner may not have.
   if (!length || size <= 1 || !isPointwise(term) || plannerOf(terms.target)) return;
   const fails = terms.compare("lt", terms.literal("int32", Math.floor(most / size)), length);
-  const count = terms.binary("mul", terms.map("float64", { op: "cast" }, [length]), size);
+  const count = terms.binary("mul", terms.map("float64", { op: "cast", dtype: "float64" }, [length]), size);
   terms.check(fails, "memory", count, terms.literal("int32", bytesOf(dtype)));
 }
