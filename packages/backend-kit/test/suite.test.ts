@@ -7,7 +7,7 @@ import { ReferenceBackend } from "../src/index.ts";
 import { Interpreter } from "../src/reference/interpreter.ts";
 import type { PureNode } from "../src/reference/lengths.ts";
 import { copyOf } from "../src/reference/walk.ts";
-import { checkTrial, randomTrial, testBackend } from "../src/testing/index.ts";
+import { checkTrial, randomTrial, runConformance, testBackend } from "../src/testing/index.ts";
 
 const SCALE = Number(process.env.WEFT_FUZZ ?? 1);
 
@@ -81,4 +81,14 @@ test("a result that shares its input's storage is caught", async () => {
   await expect(countJudged(Object.assign(new ReferenceBackend(), { compile }), 0, 50)).rejects.toThrow(
     "shares its storage",
   );
+});
+
+test.each<[string, object]>([
+  ["only", { only: /no such case/ }],
+  ["modes", { modes: [] }],
+  ["modes", { modes: ["jit"] }],
+  ["graphs", { graphs: NaN }],
+  ["seed", { seed: -1 }],
+])("options that would lose cases are refused: %s in %o", async (name, options) => {
+  await expect(runConformance(() => new ReferenceBackend(), options)).rejects.toThrow(`run with ${name}: `);
 });

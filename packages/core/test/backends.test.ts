@@ -128,7 +128,11 @@ describe("asynchronous start", () => {
   test("a backend may come from a module that loads later", async () => {
     const { backends } = setUp();
     const start = vi.fn();
-    backends.register({ name: "lazy", priority: 0, create: () => Promise.resolve({ ...MEMBERS, start } as never) });
+    backends.register({
+      name: "lazy",
+      priority: 0,
+      create: () => Promise.resolve({ ...MEMBERS, start } as never),
+    });
     expect((await backends.use("lazy")).name).toBe("lazy");
     expect(start).toHaveBeenCalledOnce();
   });
@@ -181,6 +185,9 @@ test.each<[object, object, RegExp]>([
   [{}, { capabilities: undefined }, /capabilities are missing/],
   [{}, { capabilities: { dtypes: [...DTYPES, "float16"], synchronous: true } }, /include float16/],
   [{}, { capabilities: { dtypes: ["float32", "int32"], synchronous: true } }, /lack uint32, bool/],
+  [{}, { capabilities: { dtypes: DTYPES, synchronous: true, lacks: ["erf", "while"] } }, /include "while"/],
+  [{}, { capabilities: { dtypes: DTYPES, synchronous: true, lacks: ["erf on f64"] } }, /"erf on f64"/],
+  [{}, { capabilities: { dtypes: DTYPES, synchronous: true, accuracy: { tan: {} } } }, /names "tan"/],
 ])("a plugin that does not fit says why, and others still work: %j %j", async (entry, members, reason) => {
   const { backends, add } = setUp();
   add("good", 0);

@@ -50,6 +50,8 @@ export interface ConformanceReport {
 /** Throws if the backend is wrong. Gives a reason if the case is not for this backend. */
 type Case = (backend: Backend) => Promise<string | undefined>;
 
+const MODES: readonly Mode[] = ["compiled", "eager"];
+
 /** A failing case compiles many smaller graphs, to show the smallest. */
 const PATIENCE = 180_000;
 
@@ -99,12 +101,19 @@ async function start(source: BackendSource): Promise<Backend> {
 }
 
 function casesFor(options: ConformanceOptions): [string, Case][] {
-  const { modes = ["compiled", "eager"], graphs = 50, seed = 0, only, ...unknown } = options;
+  const { modes = MODES, graphs = 50, seed = 0, only, ...unknown } = options;
   const stray = Object.keys(unknown).at(0);
   if (stray !== undefined) {
     throw new ArgumentError(`The conformance suite has no option "${stray}".`, {
       fix: "Its options are modes, graphs, seed and only. What a backend lacks goes in its capabilities.",
     });
+  }
+  // A suite that has lost its cases would pass.
+  if (modes.length === 0 || !modes.every((mode) => MODES.includes(mode)))
+    throw badOption("modes", JSON.stringify(modes), 'Give a list of "compiled", "eager" or both.');
+  for (const [name, value] of Object.entries({ graphs, seed })) {
+    if (!Number.isSafeInteger(value) || value < 0)
+      throw badOption(name, value, "Give a whole number from 0 up.");
   }
   const cases = Object.entries(CONTRACT).map(([name, { needs, check }]): [string, Case] => [
     name,
@@ -136,7 +145,17 @@ function casesFor(options: ConformanceOptions): [string, Case][] {
   for (let at = seed; at < seed + graphs; at++) {
     declare(`random graph ${at}`, (capabilities) => decidableTrial(at, capabilities));
   }
-  return cases.filter(([name]) => !only || name.search(only) >= 0);
+  const kept = cases.filter(([name]) => !only || name.search(only) >= 0);
+  if (kept.length > 0) return kept;
+  throw badOption(
+    "only",
+    only,
+    'Match some case, such as "layout on float32, eager" or "random graph 0, compiled".',
+  );
+}
+
+function badOption(name: string, value: unknown, fix: string): ArgumentError {
+  return new ArgumentError(`The conformance suite cannot run with ${name}: ${String(value)}.`, { fix });
 }
 
 /** The first trial that can be judged, in a series of seeds that starts at this one. */
