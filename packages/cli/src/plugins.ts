@@ -1,6 +1,7 @@
 // Finds the plugins that a command was given or that the project lists, and imports them.
 import { Option } from "commander";
 import { existsSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Refusal } from "./refusal.ts";
@@ -66,12 +67,12 @@ export async function locate(specifier: string, folder: string): Promise<string>
     // A package's folder stands for the package, which can import itself by name.
     const manifest = join(path, "package.json");
     if (existsSync(manifest)) {
-      const {
-        name,
-        exports,
-        main = "index.js",
-      } = JSON.parse(readFileSync(manifest, "utf8")) as Record<string, string | undefined>;
-      return locate(exports && name ? name : `./${main}`, path);
+      const { name, exports } = JSON.parse(readFileSync(manifest, "utf8")) as Record<
+        string,
+        string | undefined
+      >;
+      if (exports && name) return locate(name, path);
+      return pathToFileURL(createRequire(manifest).resolve("./")).href;
     }
     if (!existsSync(path)) throw new Error(`There is no file ${path}.`);
     return pathToFileURL(path).href;
@@ -86,20 +87,32 @@ export async function importOwn<Module>(name: string, folder: string): Promise<M
   return (await import(await locate(name, folder).catch(() => name))) as Module;
 }
 
-/** Gives the plugin's URL. */
-export async function loadPlugin({ specifier, folder, source }: Plugin): Promise<string> {
-  const label = `The plugin ${JSON.stringify(specifier)}, from ${source},`;
-  const url = await locate(specifier, folder).catch((cause: Error) => {
+function labelOf({ specifier, source }: Plugin): string {
+  return `The plugin ${JSON.stringify(specifier)}, from ${source},`;
+}
+
+function locatePlugin(plugin: Plugin): Promise<string> {
+  return locate(plugin.specifier, plugin.folder).catch((cause: Error) => {
     throw new Refusal(
-      `${label} was not found: ${cause.message}\nInstall or build it. The path of a file starts with ./ or ../.`,
+      `${labelOf(plugin)} was not found: ${cause.message}\nInstall or build it. The path of a file starts with ./ or ../.`,
     );
   });
+}
+
+/** The plugins' URLs, for other processes to import. */
+export function locatePlugins(folder: string, flagged: readonly string[] = []): Promise<string[]> {
+  return Promise.all(findPlugins(folder, flagged).map(locatePlugin));
+}
+
+/** Gives the plugin's URL. */
+export async function loadPlugin(plugin: Plugin): Promise<string> {
+  const url = await locatePlugin(plugin);
   try {
     if (/\.[cm]?tsx?$/.test(url)) await import("@weft/autograph/register");
     await import(url);
   } catch (cause) {
     throw new Refusal(
-      `${label} failed as it loaded: ${cause instanceof Error ? cause.message : String(cause)}`,
+      `${labelOf(plugin)} failed as it loaded: ${cause instanceof Error ? cause.message : String(cause)}`,
     );
   }
   return url;

@@ -97,3 +97,15 @@ test.each([[["./a.js"]], [{ plugins: "./a.js" }], [{ plugins: ["./missing.js"] }
     expect(stderr).not.toMatch(/^ +at /m);
   },
 );
+
+test("a plugin's folder is read as Node reads it", () => {
+  const { weft } = installed({
+    "package.json": manifest({ plugins: ["./dot", "./bare"] }),
+    "dot/package.json": JSON.stringify({ type: "module", main: "." }),
+    "dot/index.js": 'console.log("dot");',
+    "bare/package.json": JSON.stringify({ type: "module", main: "lib/main" }),
+    "bare/lib/main.js": 'console.log("bare");',
+    "app.js": "",
+  });
+  expect(weft(["run", "app.js"])).toMatchObject({ stdout: "dot\nbare\n", stderr: "", status: 0 });
+});
