@@ -22,6 +22,8 @@ export class Pad {
   readonly #onChange: () => void;
   #at: Point = [0.5, 0.2];
   #isDown = false;
+  /** A digit that the visitor did not draw goes at their first stroke. */
+  #isSample = false;
 
   /** `cursor` shows where the keys have put the pen. */
   constructor(canvas: HTMLCanvasElement, cursor: HTMLElement, onChange: () => void) {
@@ -61,6 +63,7 @@ export class Pad {
   }
 
   clear(): void {
+    this.#isSample = false;
     this.#pen.clearRect(0, 0, this.#pen.canvas.width, this.#pen.canvas.height);
     this.#move(this.#at, false);
     this.#onChange();
@@ -77,6 +80,7 @@ export class Pad {
       pen.fillRect(at % SIDE, Math.floor(at / SIDE), 1, 1);
     });
     this.clear();
+    this.#isSample = true;
     this.#pen.drawImage(small, 0, 0, this.#pen.canvas.width, this.#pen.canvas.height);
     this.#onChange();
   }
@@ -93,6 +97,7 @@ export class Pad {
   }
 
   #move(to: Point, isDown: boolean): void {
+    if (isDown && this.#isSample) this.clear();
     const [from, side] = [this.#at, this.#pen.canvas.width];
     [this.#at, this.#isDown] = [to, isDown];
     Object.assign(this.#cursor.style, { left: `${100 * to[0]}%`, top: `${100 * to[1]}%` });

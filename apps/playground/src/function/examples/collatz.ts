@@ -1,8 +1,8 @@
 import { jit, stack, tensor } from "@weft/sdk";
 import type { Operand } from "@weft/sdk";
 
-// A branch, a throw, and an array whose length is
-// known only at run time. Try starting from 0.
+// A branch, a throw, and an array that
+// grows at run time. Try it from 0.
 function collatz(n: Operand): Operand {
   if (n < 1) throw new RangeError(`${n} is too small`);
   const path = [n];

@@ -5,7 +5,7 @@ const xs = tensor([1, 2, 3, 4]);
 const ys = tensor([2.9, 6.1, 9.0, 12.2]);
 const loss = (w: Operand): Operand => mean((w * xs - ys) ** 2);
 
-// All of the training is one compiled call.
+// All of it is one compiled call.
 function fit(w: Operand): Operand {
   for (let step = 0; step < 1000; step++) {
     const slope = grad(loss)(w);

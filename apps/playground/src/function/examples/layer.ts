@@ -1,8 +1,8 @@
 import { jit, matmul, randn, softmax } from "@weft/sdk";
 import type { Tensor } from "@weft/sdk";
 
-// Many ops in the graph, but few kernels: see how the
-// bias and the softmax are fused.
+// Many ops in the graph, but they are
+// fused into few kernels.
 function layer(x: Tensor, w: Tensor, b: Tensor): Tensor {
   return softmax(Math.tanh(matmul(x, w) + b));
 }

@@ -1,8 +1,8 @@
 import { grad, jit, tensor } from "@weft/sdk";
 import type { Operand } from "@weft/sdk";
 
-// The loop's test depends on a tensor, so the whole
-// `while` becomes one loop in the graph.
+// This `while` tests a tensor, so it
+// becomes one loop in the graph.
 function newton(a: Operand): Operand {
   let x = a;
   while (Math.abs(x * x - a) > 1e-6 * a) {

@@ -8,6 +8,8 @@ export function captureConsole(write: (text: string) => void): void {
   let lines = 0;
   for (const method of ["log", "info", "debug", "warn", "error"] as const) {
     console[method] = (...values: unknown[]): void => {
+      // In development, Vite's client is in this worker too.
+      if (import.meta.env.DEV && typeof values[0] === "string" && values[0].startsWith("[vite]")) return;
       if (++lines === MOST.lines + 1) write(`(Only the first ${MOST.lines} lines are shown.)`);
       if (lines > MOST.lines) return;
       const shown = values[0] === "%s" && values.length > 1 ? values.slice(1) : values;
