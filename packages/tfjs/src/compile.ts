@@ -2,18 +2,45 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { allow, factsOf, isAllowed, journal, messageOf, StagingError } from "@weft/core";
 import { isTensor, jit, type JitOptions, type Tensor } from "@weft/tensor";
-import { flatten, isTracing, isWeak, op, plain, unflatten } from "@weft/tensor/internal";
+import {
+  flatten,
+  isTracing,
+  isWeak,
+  op,
+  plain,
+  readFlag,
+  readOptions,
+  unflatten,
+} from "@weft/tensor/internal";
 import { BACKEND_NAME } from "./backend/backend.ts";
 import { isTapeRefusal } from "./tracing/gradients.ts";
 import { closeSession, currentSession, type Mode } from "./tracing/session.ts";
-import { refuseUnseenUses } from "./tracing/unconverted.ts";
+import { refuseUnseenUses, warnOfCaptures } from "./tracing/unconverted.ts";
 import "./tracing/wrapper.ts";
 
-export type CompileOptions = JitOptions;
+export interface CompileOptions extends JitOptions {
+  /** Says that nothing changes which unconverted code reads from around it, so that it needs no warning. */
+  readonly assumeConstant?: boolean;
+}
 
 const isTracedNumber = (value: unknown): value is Tensor => isTensor(value) && isWeak(value);
 
-const checkArguments = op("compile", jit);
+const readArguments = op(
+  "compile",
+  (fn: (...args: never[]) => unknown, given: CompileOptions | undefined) => {
+    const { assumeConstant, ...options } = readOptions(given, [
+      "name",
+      "maxTraces",
+      "retrace",
+      "assumeConstant",
+    ]);
+    return {
+      options,
+      name: jit(fn, options).name,
+      assumesConstant: readFlag("assumeConstant", assumeConstant),
+    };
+  },
+);
 
 function onWeftBackend<Result>(body: () => Result): Result {
   const before = tf.getBackend() as string | undefined;
@@ -73,16 +100,32 @@ export function compile<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
   options?: CompileOptions,
 ): (...args: Args) => Result {
-  const { name } = checkArguments(fn, options);
-  const mode = { differentiatesGraph: false, isConverted: factsOf(fn).kind === "converted", isCompile: true };
+  return compileWith(fn, options, (mode, name) => warnOfCaptures(mode, fn, `the function ${name}`));
+}
+
+/** As `compile`. `inspect` is called at the start of each trace. */
+export function compileWith<Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+  given: CompileOptions | undefined,
+  inspect: (mode: Mode, name: string) => void,
+): (...args: Args) => Result {
+  const { options, name, assumesConstant } = readArguments(fn, given);
+  const isConverted = factsOf(fn).kind === "converted";
+  const mode = { differentiatesGraph: false, isConverted, isCompile: true, assumesConstant };
   const traced = function (this: unknown, ...args: Args): unknown {
+    inspect(mode, name);
     return record(() => fn.apply(this, args), args, mode, isAllowed(fn));
   };
   const run = jit(allow(traced), { ...options, name }) as typeof traced;
   const compiled = function (this: unknown, ...args: Args): Result {
-    if (isTracing()) return onWeftBackend(() => fn.apply(this, args));
+    if (isTracing()) {
+      inspect(mode, name);
+      return onWeftBackend(() => fn.apply(this, args));
+    }
     // A gradient that is being taken around the call must see its ops.
     if (tf.engine().isTapeOn()) return fn.apply(this, args);
+    // Debug mode reads the result of each op.
+    if (tf.env().getBool("DEBUG")) return tf.tidy(() => fn.apply(this, args) as tf.TensorContainer) as Result;
     try {
       const result = run.apply(this, args);
       closeSession(true);

@@ -7,7 +7,7 @@ import { afterEach, beforeEach, expect, vi } from "vitest";
 
 tf.env().set("PROD", true);
 
-/** Each test starts on the weft backend, and fails if Weft warns of anything. */
+/** Each test starts on the weft backend, and fails if Weft warns of anything but unconverted code. */
 export function useWeft(backend = "cpu") {
   beforeEach(async () => {
     await useBackend(backend);
@@ -18,7 +18,7 @@ export function useWeft(backend = "cpu") {
     const { calls } = vi.mocked(container.resolve(Logger).warnOnce).mock;
     vi.restoreAllMocks();
     tf.disposeVariables();
-    expect(calls).toEqual([]);
+    expect(calls.filter(([key]) => key !== "tfjs captures")).toEqual([]);
   });
 }
 

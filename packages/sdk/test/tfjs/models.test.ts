@@ -166,6 +166,53 @@ test("a layer of one's own may branch on its input", async () => {
   expectClose(await fitAndPredict(compileModel(make())), await onCpu(() => fitAndPredict(make())));
 });
 
+test("a layer of one's own may call Math.random", () => {
+  class Jitter extends layers.Layer {
+    static className = "Jitter";
+    call([x]) {
+      return Math.random() < 0.5 ? x : x.mul(2);
+    }
+  }
+  const model = compileModel(stack(layers.dense({ units: 2, inputShape: [2] }), new Jitter()));
+  const results = Array.from({ length: 40 }, () => String(model.predict(sample([1, 2])).dataSync()));
+  expect(new Set(results).size).toBe(2);
+});
+
+test("cells with dropout draw afresh, also in a second trace", () => {
+  const cell = [layers.gruCell({ units: 8, dropout: 0.5 }), layers.simpleRNNCell({ units: 8, dropout: 0.5 })];
+  const layer = layers.rnn({ cell });
+  const f = compile((x) => layer.apply(x, { training: true }));
+  for (const x of [tf.ones([4, 2, 9]), tf.ones([3, 2, 9])])
+    expect(f(x).arraySync()).not.toEqual(f(x).arraySync());
+});
+
+test("categoryEncoding checks its tokens in the graph, and a layer that reads data is named", () => {
+  const encode = layers.categoryEncoding({ numTokens: 3, outputMode: "count" });
+  const f = compile((x) => encode.apply(x));
+  expect(f(tf.tensor([[2, 0, 2]])).arraySync()).toEqual([[1, 0, 2]]);
+  for (const token of [3, -1])
+    expect(() => f(tf.tensor([[0, token, 0]]))).toThrow(`the token ${token} is out of range`);
+  const stretch = layers.randomWidth({ factor: 0.5, name: "stretch" });
+  expect(() => compile((x) => stretch.apply(x))(tf.ones([1, 2, 4, 1]))).toThrow(/by the layer stretch/);
+});
+
+test.each(["RandomUniform", "RandomStandardNormal"])("a graph model's %s draws afresh", (op) => {
+  const node = [
+    { name: "x", op: "Placeholder", attr: { dtype: { type: 1 } } },
+    { name: "shape", op: "Shape", input: ["x"], attr: {} },
+    { name: "y", op, input: ["shape"], attr: { dtype: { type: 1 } } },
+  ];
+  const modelTopology = { node, versions: { producer: 1 } };
+  const model = compileModel(
+    tf.loadGraphModelSync(
+      tf.io.fromMemorySync({ modelTopology, weightSpecs: [], weightData: new ArrayBuffer(0) }),
+    ),
+  );
+  const draws = [1, 2, 3].map(() => String(model.predict(tf.ones([5])).dataSync()));
+  expect(new Set(draws).size).toBe(3);
+  expect("random" in {}).toBe(false);
+});
+
 /** softmax(reshape(x, [shape(x)[0], -1]) × w), as the converter writes it. */
 function graphArtifacts() {
   const node = (name, op, input = [], attr = {}) => ({ name, op, input, attr });

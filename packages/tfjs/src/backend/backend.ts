@@ -34,10 +34,12 @@ export function hostArrayOf(values: tf.BackendValues, shape: number[], dtype: tf
   return { dtype: dtype as DType, shape: [...shape], data };
 }
 
-export function unreadable(): Error {
+export function unreadable(layer?: string): Error {
   return refuse(
-    "A tensor's data is read inside a compiled function, where it is known only when the function runs.",
-    "Return the tensor and read it outside. Inside, compute with tf ops, choose with tf.where, and show it with print().",
+    `A tensor's data is read inside a compiled function${layer ? `, by the layer ${layer}` : ""}, where it is known only when the function runs.`,
+    layer
+      ? "Apply that layer outside the compiled model, or have it compute with tf ops and choose with tf.where."
+      : "Return the tensor and read it outside. Inside, compute with tf ops, choose with tf.where, and show it with print().",
   );
 }
 

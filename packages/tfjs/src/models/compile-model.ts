@@ -3,9 +3,12 @@ import { GraphModel } from "@tensorflow/tfjs-converter";
 import * as tf from "@tensorflow/tfjs-core";
 import { LayersModel, Sequential } from "@tensorflow/tfjs-layers";
 import { allow, ArgumentError } from "@weft/core";
-import { describe, isTracing } from "@weft/tensor/internal";
-import { compile } from "../compile.ts";
+import { describe, op, readFlag, readOptions } from "@weft/tensor/internal";
+import { type CompileOptions, compileWith } from "../compile.ts";
 import { guardFields } from "../tracing/guards.ts";
+import { warnOfCaptures } from "../tracing/unconverted.ts";
+
+export type CompileModelOptions = Pick<CompileOptions, "assumeConstant">;
 
 type Step = (batch: tf.Tensor[]) => tf.Scalar[];
 type Tensors = tf.Tensor | tf.Tensor[];
@@ -13,6 +16,8 @@ type Tensors = tf.Tensor | tf.Tensor[];
 /** The members that TensorFlow.js declares as private. */
 interface Loops {
   readonly name: string;
+  readonly loss?: unknown;
+  readonly metrics?: unknown;
   testFunction: Step;
   makeTrainFunction(): Step;
   makeTestFunction(): void;
@@ -24,24 +29,36 @@ const SETTINGS = ["optimizer_", "lossFunctions", "metricsTensors", "collectedTra
 
 const switched = new WeakSet<object>();
 
-function compileStep(model: Loops, name: string, make: () => Step): Step {
-  const step: Step = (batch) => {
-    if (isTracing()) guardFields(`the model ${model.name}`, model, SETTINGS);
-    return make()(batch);
-  };
-  return compile(step, { name: `${model.name}'s ${name} step` });
+const readModelOptions = op("compileModel", (given: CompileModelOptions | undefined) => ({
+  assumeConstant: readFlag("assumeConstant", readOptions(given, ["assumeConstant"]).assumeConstant),
+}));
+
+/** Losses and metrics are given alone, in arrays, or by the name of their output. */
+const leavesOf = (given: unknown): unknown[] =>
+  typeof given === "object" && given !== null ? Object.values(given).flatMap(leavesOf) : [given];
+
+function compileStep(model: Loops, name: string, step: Step, options: CompileModelOptions): Step {
+  return compileWith(step, { ...options, name: `${model.name}'s ${name} step` }, (mode) => {
+    guardFields(`the model ${model.name}`, model, SETTINGS);
+    for (const fn of leavesOf([model.loss, model.metrics]))
+      warnOfCaptures(mode, fn, `a loss or a metric of the model ${model.name}`);
+  });
 }
 
-function switchLoops(model: Loops): void {
-  const makeTrainFunction = model.makeTrainFunction.bind(model);
+function switchLoops(model: Loops, options: CompileModelOptions): void {
   const predictLoop = model.predictLoop.bind(model);
   model.makeTestFunction();
   const { testFunction } = model;
-  const train = compileStep(model, "training", makeTrainFunction);
-  const test = compileStep(model, "test", () => testFunction);
-  const predict = compile((batch: tf.Tensor[]) => [predictLoop(batch, batch[0].shape[0])].flat(), {
-    name: `${model.name}'s prediction`,
-  });
+  const train = compileStep(model, "training", model.makeTrainFunction(), options);
+  const test = compileStep(model, "test", testFunction, options);
+  const predict = compileWith(
+    (batch: tf.Tensor[]) => [predictLoop(batch, batch[0].shape[0])].flat(),
+    {
+      ...options,
+      name: `${model.name}'s prediction`,
+    },
+    () => {},
+  );
   model.makeTrainFunction = () => train;
   model.makeTestFunction = () => void (model.testFunction = test);
   model.predictLoop = (given, batchSize = 32, verbose) => {
@@ -60,10 +77,10 @@ function switchLoops(model: Loops): void {
 }
 
 /** A sequential model hands its work to an inner one, which it makes anew whenever it is built. */
-function switchSequential(model: Sequential): void {
+function switchSequential(model: Sequential, options: CompileModelOptions): void {
   const switchInner = (): void => {
     const inner = (model as unknown as { model?: Loops }).model;
-    if (inner) switchLoops(inner);
+    if (inner) switchLoops(inner, options);
   };
   const build = model.build.bind(model);
   model.build = (shape) => {
@@ -74,17 +91,20 @@ function switchSequential(model: Sequential): void {
 }
 
 /** Makes a model's `fit`, `evaluate`, `predict` and their kin run compiled steps from now on, and returns it. */
-export function compileModel<Model extends LayersModel | GraphModel>(model: Model): Model {
+export function compileModel<Model extends LayersModel | GraphModel>(
+  model: Model,
+  given?: CompileModelOptions,
+): Model {
+  const options = readModelOptions(given);
   if (switched.has(model)) return model;
-  if (model instanceof Sequential) switchSequential(model);
-  else if (model instanceof LayersModel) switchLoops(model as unknown as Loops);
+  if (model instanceof Sequential) switchSequential(model, options);
+  else if (model instanceof LayersModel) switchLoops(model as unknown as Loops, options);
   else if (model instanceof GraphModel) {
     const execute = model.execute.bind(model);
-    const step: GraphModel["execute"] = (inputs, outputs) => {
-      if (isTracing()) guardFields("the graph model", model, ["executor"]);
-      return execute(inputs, outputs);
-    };
-    model.execute = compile(step, { name: "the graph model" });
+    const step: GraphModel["execute"] = (inputs, outputs) => execute(inputs, outputs);
+    model.execute = compileWith(step, { ...options, name: "the graph model" }, () =>
+      guardFields("the graph model", model, ["executor"]),
+    );
   } else {
     throw new ArgumentError(
       `compileModel: expected a layers model or a graph model, but got ${describe(model)}.`,

@@ -1,12 +1,14 @@
 // An optimiser keeps its settings and its count of steps in plain properties, and makes its state at its first step.
 import * as tf from "@tensorflow/tfjs-core";
-import { journal } from "@weft/core";
+import { factsOf, isAllowed, journal } from "@weft/core";
 import { add, isTensor, type Tensor } from "@weft/tensor";
 import { primitives as p } from "@weft/tensor/internal";
 import { representable } from "../conversion.ts";
 import { guardFields, isValue, throughJournal } from "./guards.ts";
 import { intercept } from "./intercept.ts";
+import { guardingSettings } from "./settings.ts";
 import { makingState } from "./tensors.ts";
+import { warnOfCaptures } from "./unconverted.ts";
 
 /** The members that TensorFlow.js declares as protected. */
 interface Optimizer {
@@ -59,6 +61,13 @@ export function hookOptimizers(): void {
       else step();
     });
   }
+  intercept(tf.Optimizer.prototype, "minimize", ({ session, self, original }, ...args) => {
+    const { applyGradients } = self as { applyGradients: object };
+    if (isAllowed(applyGradients) || factsOf(applyGradients).kind === "converted") return original(...args);
+    const name = `the optimiser ${self.constructor.name}`;
+    warnOfCaptures(session.mode, applyGradients, name);
+    return guardingSettings(name, self, () => original(...args));
+  });
   intercept(tf.engine(), "makeTensor", ({ session, original }, values, shape, ...rest) => {
     const number = shape.length === 0 ? (values[0] as number) : 0;
     if (tracedRate === undefined || Math.abs(number) !== PLACEHOLDER) return original(values, shape, ...rest);

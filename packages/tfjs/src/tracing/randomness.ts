@@ -14,7 +14,6 @@ interface HostGenerator extends Readonly<
   Record<"min" | "range" | "mean" | "stdDev" | "alpha" | "beta", number>
 > {
   readonly truncated: boolean;
-  nextValue(): number;
 }
 
 type Distribution = (shape: Shape, source: HostGenerator, dtype: tf.DataType) => Tensor;
@@ -69,38 +68,17 @@ const DISTRIBUTIONS = new Map<string | undefined, Distribution>([
 /** The op that is drawing now. */
 let drawing: { isSeeded: boolean; source?: HostGenerator } | undefined;
 
-/** The classes are not exported. A generator shows itself when its constructor sets `field`. */
-function generatorBehind(field: string, draw: () => tf.Tensor): object | undefined {
-  let found: object | undefined;
-  const set = function (this: object, value: unknown): void {
-    found ??= Object.getPrototypeOf(this) as object;
-    Object.defineProperty(this, field, { value, writable: true, enumerable: true, configurable: true });
-  };
-  if (!Reflect.defineProperty(Object.prototype, field, { set, configurable: true })) return undefined;
-  try {
-    draw().dispose();
-  } finally {
+/**
+ * The classes are not exported, and tfjs-converter has copies of its own. But a generator that has asked for a seed
+ * sets `field` next, and so shows itself.
+ */
+function catchGenerator(field: string, found: (source: HostGenerator) => void): void {
+  const set = function (this: HostGenerator, value: unknown): void {
     Reflect.deleteProperty(Object.prototype, field);
-  }
-  return found;
-}
-
-let areGeneratorsHooked = false;
-
-function hookGenerators(): void {
-  areGeneratorsHooked = true;
-  const prototypes = outsideTrace(() => [
-    generatorBehind("canReturnFloat", () => tf.randomUniform([])),
-    generatorBehind("stdDev", () => tf.randomNormal([])),
-    generatorBehind("randu", () => tf.randomGamma([], 1)),
-  ]);
-  for (const prototype of prototypes as (HostGenerator | undefined)[]) {
-    if (!prototype) continue;
-    intercept(prototype, "nextValue", ({ self, original }) => {
-      if (drawing) drawing.source ??= self;
-      return original();
-    });
-  }
+    Object.defineProperty(this, field, { value, writable: true, enumerable: true, configurable: true });
+    found(this);
+  };
+  Reflect.defineProperty(Object.prototype, field, { set, configurable: true });
 }
 
 export function hookRandomness(): void {
@@ -110,17 +88,16 @@ export function hookRandomness(): void {
     // The kernel takes 0 for no seed.
     if (scope() === "multinomial__op") return 0;
     if (!drawing || !DISTRIBUTIONS.has(scope())) return undefined;
-    drawing.isSeeded = false;
+    const draw = drawing;
+    draw.isSeeded = false;
+    catchGenerator(scope() === "randomGamma__op" ? "randu" : "random", (source) => (draw.source ??= source));
     return hostRandom();
   };
   intercept(engine, "startScope", ({ session, original }, name) => {
     session.seedFor = seedFor;
     if (name === "rand__op")
       journal.tracer?.cannotRepeat?.("it calls tf.rand, whose function runs on the host");
-    if (DISTRIBUTIONS.has(name)) {
-      if (!areGeneratorsHooked) hookGenerators();
-      drawing = { isSeeded: true };
-    }
+    if (DISTRIBUTIONS.has(name)) drawing = { isSeeded: true };
     original(name);
   });
   intercept(engine, "makeTensor", ({ session, original }, values, shape, dtype, backend) => {

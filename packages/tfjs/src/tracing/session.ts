@@ -17,6 +17,8 @@ export interface Mode {
   readonly isConverted: boolean;
   /** False in a trace that a plain `jit` began. */
   readonly isCompile: boolean;
+  /** Whether the user has said that what unconverted code captures never changes. */
+  readonly assumesConstant: boolean;
 }
 
 function once<Result>(compute: () => Result): () => Result {
@@ -26,7 +28,7 @@ function once<Result>(compute: () => Result): () => Result {
 
 export class Session {
   readonly tracer: Tracer | undefined = journal.tracer;
-  mode: Mode = { differentiatesGraph: false, isConverted: true, isCompile: false };
+  mode: Mode = { differentiatesGraph: false, isConverted: true, isCompile: false, assumesConstant: false };
   /** The tensors that stand for a transformation's parameters just now, and those of them that have been used. */
   readonly bound = new Map<tf.Tensor, Tensor>();
   readonly used = new Set<tf.Tensor>();
@@ -37,6 +39,8 @@ export class Session {
   /** For `refuseUnseenUses`: the data of comparisons that no op has used, and the tensors that layers hold on to. */
   readonly unusedTests = new Set<object>();
   readonly keptByLayers = new Set<tf.Tensor>();
+  /** The buffers whose elements are guarded. */
+  readonly buffers = new WeakSet<object>();
   readonly #backend = weftBackend();
   readonly #made: tf.Tensor[] = [];
   readonly #guarded = new Set<tf.Tensor>();
@@ -45,6 +49,8 @@ export class Session {
   readonly #disposed = new Set<tf.Tensor>();
   readonly #random = Math.random;
   readonly #trap: () => number;
+  /** The name of the layer that is being applied, for messages. */
+  layer: string | undefined;
   /** Takes the place of `Math.random`, for an op that asks it for a seed. */
   seedFor: (() => number | undefined) | undefined;
 
@@ -137,7 +143,7 @@ export class Session {
     if (!isNumeric(tensor) && !(tensor instanceof tf.Variable)) return;
     const recipe = this.recipeOf(tensor);
     if (recipe && !recipe.isDrawn) return void this.valueOf(tensor);
-    if (kernel === undefined) throw unreadable();
+    if (kernel === undefined) throw unreadable(this.layer);
     throw refuse(
       `The kernel ${kernel} cannot be compiled: strings, complex numbers, and sparse and ragged tensors run on the cpu backend.`,
       "Do that part outside the compiled function, and pass its result in.",

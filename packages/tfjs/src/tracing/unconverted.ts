@@ -1,10 +1,25 @@
 // A function that the converter never saw cannot say what it does with a tensor. But two mistakes leave a mark:
 // a comparison that no op uses was taken for a condition, and a tensor that is kept was stored for the next call.
 import * as tf from "@tensorflow/tfjs-core";
+import { container, factsOf, isAllowed, Logger } from "@weft/core";
 import { refuse } from "@weft/tensor/internal";
-import type { Session } from "./session.ts";
+import type { Mode, Session } from "./session.ts";
 
 const CONVERT = "run the program with `weft run` or a Weft bundler plugin";
+
+/** Nothing can tell what an unconverted function reads from around it, so all that is left is to say so, once. */
+export function warnOfCaptures(mode: Mode, fn: unknown, name: string): void {
+  if (mode.assumesConstant || typeof fn !== "function") return;
+  if (factsOf(fn).kind === "converted" || isAllowed(fn)) return;
+  container
+    .resolve(Logger)
+    .warnOnce(
+      "tfjs captures",
+      `${name} is compiled, but Weft has not converted it. Any \`let\`, property or array that it reads from ` +
+        "around it keeps the value that it has now.\n" +
+        `To have changes seen, ${CONVERT}. If there are none, give compile or compileModel { assumeConstant: true }.`,
+    );
+}
 
 export function refuseUnseenUses(session: Session, result: unknown): void {
   const returned = new Set(
