@@ -14,6 +14,7 @@ import type { TaskFinalStatus } from "@weft/core/pipeline";
 import * as z from "zod";
 import { groupHandleOf, type Task } from "./components/task.ts";
 import { checkOptions } from "./options.ts";
+import { callBody } from "./tracing/defaults.ts";
 import { ExitHandler, exitStatusTerm } from "./tracing/exit.ts";
 import { Branch, requireAlike } from "./tracing/fork.ts";
 import { PendingResult, requireConverted } from "./tracing/graph.ts";
@@ -23,7 +24,7 @@ import { itemsTerm } from "./tracing/overloads.ts";
 import { refuse, Scope, Trace } from "./tracing/scope.ts";
 import { assemble, partAt, pathsIn, StructList } from "./tracing/structure.ts";
 import { binaryTerm, primitiveTerm, retyped, type Term } from "./tracing/term.ts";
-import { arrayOf, conditionTerm, PipelineValue, present, termOf } from "./tracing/values.ts";
+import { arrayOf, conditionTerm, PipelineValue, present, takingOptionals, termOf } from "./tracing/values.ts";
 import { INTEGER, type ValueType } from "./types/value-type.ts";
 
 /** Runs a callback that may run any number of times, and so must not assign to anything outside it. */
@@ -37,7 +38,7 @@ function runApart<Args extends unknown[]>(
   requireConverted(callback, `The callback of ${what}()`);
   const layer = journal.open({ isConditional: true });
   try {
-    const result = callback(...args);
+    const result = callBody(callback, undefined, args);
     const changed = [...layer.overwritten.keys()].find(
       ({ born, owner }) => born !== undefined || !owner || journal.hasSeen(owner),
     );
@@ -267,4 +268,5 @@ export function unchecked(value: unknown): never {
   return new PipelineValue({ ...retyped(term, term.type), isUnchecked: true }) as never;
 }
 
-allow({ when, parallel, forEach, fold, whileLoop, onExit, exitStatus, group, constant, unchecked });
+allow({ onExit, exitStatus, group, unchecked });
+[when, parallel, forEach, fold, whileLoop, constant].forEach(takingOptionals);

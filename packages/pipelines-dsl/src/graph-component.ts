@@ -3,10 +3,11 @@ import { allow, ArgumentError, journal, listOf } from "@weft/core";
 import * as z from "zod";
 import { Names, slug } from "./names.ts";
 import { checkOptions, NAME } from "./options.ts";
+import { callBody } from "./tracing/defaults.ts";
 import { callGraph, type Parts, requireConverted } from "./tracing/graph.ts";
 import { Trace } from "./tracing/scope.ts";
 import { sourcesOf, sourceTerm, type Term } from "./tracing/term.ts";
-import { PipelineValue, present, termOf } from "./tracing/values.ts";
+import { PipelineValue, present, takingOptionals, termOf } from "./tracing/values.ts";
 import { holdsArtifacts, NEVER } from "./types/value-type.ts";
 
 type Method = (...args: never[]) => unknown;
@@ -78,7 +79,7 @@ function wrap({ name: given, description }: GraphComponentOptions, body: Method)
     );
     const run = (terms: ReadonlyMap<string, Term>): Parts => {
       const values = inputs.assemble((key) => present(terms.get(key) as Term)) as object;
-      const result: unknown = Reflect.apply(body, this, Object.values(values));
+      const result = callBody(body, this, Object.values(values));
       return takeApart(result, "result", (key, _, { type }) => {
         if ((type.item ?? type).prototype) {
           throw new ArgumentError(`The ${key} of the graph component ${name} is a task.`, {
@@ -92,7 +93,7 @@ function wrap({ name: given, description }: GraphComponentOptions, body: Method)
       present(sourceTerm({ kind: "output", task, name: key }, result.types.get(key) ?? NEVER)),
     );
   };
-  return allow(Object.defineProperty(call, "name", { value: name }));
+  return takingOptionals(Object.defineProperty(call, "name", { value: name }));
 }
 
 /** Gives each field of a plain object a port of its own, since no target can pass an artifact inside a struct. */

@@ -16,12 +16,14 @@ import { type Component, readyComponents } from "./components/component.ts";
 import { handleOf, typesOfPorts, wire } from "./components/task.ts";
 import { asJson, mapValues, own } from "./names.ts";
 import { checkOptions, NAME, requireName } from "./options.ts";
+import { requireNoSecrets } from "./secrets.ts";
+import { callBody } from "./tracing/defaults.ts";
 import { emit } from "./tracing/emit.ts";
 import { callGraph, type GraphDefinition, requireConverted, traceGraph } from "./tracing/graph.ts";
 import { tracerFor } from "./tracing/overloads.ts";
 import { Trace } from "./tracing/scope.ts";
 import { retyped, type Term } from "./tracing/term.ts";
-import { PipelineValue, present, termOf } from "./tracing/values.ts";
+import { PipelineValue, present, takingOptionals, termOf } from "./tracing/values.ts";
 import {
   type Arguments,
   describePorts,
@@ -80,7 +82,7 @@ export function pipeline<
   };
   let built: BuiltPipeline | undefined;
   Object.defineProperty(call, "name", { value: name });
-  return allow(
+  return takingOptionals(
     Object.assign(call, { [BUILD_PIPELINE]: () => (built ??= build(definition, options.inputs ?? {})) }),
   ) as never;
 }
@@ -171,7 +173,7 @@ function defineGraph(
         const values = journal.created(
           Object.fromEntries([...given].map(([key, term]) => [key, present(term)])),
         );
-        return { terms: termsOf(body(values) ?? {}), assemble: () => undefined };
+        return { terms: termsOf(callBody(body, undefined, [values], site) ?? {}), assemble: () => undefined };
       } finally {
         trace.checksTypes = before;
       }
@@ -195,6 +197,7 @@ function build(definition: GraphDefinition, schemas: Ports | undefined): BuiltPi
     components,
   } as const);
   validatePipeline(spec, { typeCheck: false });
+  requireNoSecrets(spec);
   return {
     spec,
     functions,

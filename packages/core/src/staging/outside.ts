@@ -39,6 +39,12 @@ export interface Tracer {
   enterTry?(kind: "catch" | "finally"): TryRegion;
   /** Whether its lists can hold any data, so that items need not be alike. Those come as they are, not as leaves. */
   readonly listsHoldAnything?: boolean;
+  /** Whether it is an error for unconverted code to take a symbolic value and give plain data, or a TypeError. */
+  readonly refusesBlindResults?: boolean;
+  /** Whether an unconverted function takes a value that may be missing as it is, and not settled. */
+  takesOneSided?(callee: object): boolean;
+  /** May refuse a call whose parameters take a symbolic value apart, and have defaults for its parts. */
+  beforeDefaults?(callee: object, args: readonly unknown[]): void;
 }
 
 /** A `try` statement that is being recorded. */

@@ -11,6 +11,7 @@ import * as z from "zod";
 import { asJson, own } from "../names.ts";
 import { checkOptions, FUNCTION, NAME, requireName } from "../options.ts";
 import { type Ready, Trace } from "../tracing/scope.ts";
+import { takingOptionals } from "../tracing/values.ts";
 import {
   type Arguments,
   describePorts,
@@ -164,7 +165,7 @@ export function componentOf<Inputs, Outputs>(
     return handleOf(task, typesOfPorts(spec.outputs));
   };
   readyComponents.set(call, ready);
-  return allow(Object.defineProperty(call, "name", { value: name }));
+  return takingOptionals(Object.defineProperty(call, "name", { value: name }));
 }
 
 function executor(

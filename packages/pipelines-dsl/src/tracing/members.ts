@@ -11,7 +11,7 @@ import {
   STRING,
   type ValueType,
 } from "../types/value-type.ts";
-import { refuse } from "./scope.ts";
+import { refuse, Trace } from "./scope.ts";
 import { callTerm, getTerm, retyped, type Term } from "./term.ts";
 import { fieldTerm, lengthTerm, parameterTerm, PipelineValue, present } from "./values.ts";
 
@@ -76,10 +76,17 @@ export function callOn(name: string, args: readonly unknown[]): unknown {
         : "cannot take a pipeline value";
     throw refuse(`${name}() ${problem}.`, IN_A_COMPONENT);
   }
+  if (name === "JSON.parse" && Trace.current().catching > 0) {
+    throw refuse(
+      "JSON.parse() of a pipeline value fails at run time, where no `catch` can see it.",
+      IN_A_COMPONENT,
+    );
+  }
   // `items.map(Number)` passes the position and the list as well.
   const taken = /^(?:Number|Boolean|is)/.test(name) ? args.slice(0, 1) : args;
   const operands = taken.map((arg) => parameterTerm(arg, `given to ${name.replace(/^\./, "")}()`));
   const types = operands.map(({ type }) => type);
+  if (name === "Array.isArray" && types[0].kind !== "any") return types[0].kind === "list";
   const isWhole = types.every((type) => type.kind === "integer");
   const type =
     /^Math\.(?:abs|min|max)$/.test(name) && isWhole

@@ -20,6 +20,7 @@ import {
   STRING,
   type ValueType,
 } from "../types/value-type.ts";
+import { requireDefaultsApply } from "./defaults.ts";
 import { enterCatch, ExitHandler } from "./exit.ts";
 import { Branch } from "./fork.ts";
 import { PendingResult } from "./graph.ts";
@@ -28,7 +29,15 @@ import { LoopRecording } from "./loop.ts";
 import { callOn, memberOf } from "./members.ts";
 import { refuse, Scope, Trace } from "./scope.ts";
 import { binaryTerm, callTerm, NOTHING, primitiveTerm, retyped, sourcesOf, type Term } from "./term.ts";
-import { conditionTerm, Optional, parameterTerm, PipelineValue, termOf, textTerm } from "./values.ts";
+import {
+  conditionTerm,
+  Optional,
+  optionalTakers,
+  parameterTerm,
+  PipelineValue,
+  termOf,
+  textTerm,
+} from "./values.ts";
 
 function typeOfBinary(operator: BinaryOperator, left: ValueType, right: ValueType): ValueType {
   if (/^(?:[<>]=?|[=!]==?)$/.test(operator)) return BOOLEAN;
@@ -157,6 +166,9 @@ export function tracerFor(trace: Trace): Tracer {
     read: (_slot, value) => value,
     subject: new PipelineValue(NOTHING),
     listsHoldAnything: true,
+    refusesBlindResults: true,
+    takesOneSided: (callee) => optionalTakers.has(callee),
+    beforeDefaults: (callee, args) => requireDefaultsApply(callee, args, { isBranched: true }),
     // Its presence has the converter warn of a clock that is read while the pipeline is built.
     cannotRepeat() {},
     enterTry: (kind) => (kind === "catch" ? enterCatch() : new ExitHandler()),

@@ -5,6 +5,7 @@
 // `PipelineValue`s.
 import {
   ABSENT,
+  allow,
   ColumnList,
   contentsSlot,
   cursor,
@@ -111,6 +112,14 @@ export class Optional extends OneSided {
   settle(): unknown {
     return this.value instanceof Optional ? this.value.settle() : this.value;
   }
+}
+
+export const optionalTakers = new WeakSet<object>();
+
+/** Marks a function of the DSL's that must see which of its arguments may be absent or null. */
+export function takingOptionals<Taker extends object>(taker: Taker): Taker {
+  optionalTakers.add(taker);
+  return allow(taker);
 }
 
 /** A term as the body sees it. */

@@ -1,7 +1,7 @@
 // Array methods in staged code. While nothing is symbolic they are the native ones. Those that test what a
 // callback gives, and all of them on a run-time list, are written here again as staged loops.
-import { journal, listOf, settle, Text, Unsettled } from "@weft/core";
-import { branch, logical, plainTruth, truth } from "../control/conditions.ts";
+import { journal, listOf, OneSided, settle, Text, Unsettled } from "@weft/core";
+import { branch, logical, onEachSide, plainTruth, truth } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { arrayFrom, Positions } from "../control/iteration.ts";
 import { isAnonymous, isObject, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
@@ -161,11 +161,12 @@ const NOT_PLAIN = new Error("A comparison is symbolic.");
 
 function sort(array: unknown[], compare: unknown): unknown[] {
   if (listOf(array) && typeof compare === "function") return sortList(array, compare);
-  changeArray(array, "sort");
-  if (compare === undefined && array.some(isSymbolic)) {
+  const isUnknown = isSymbolic(plainIfKnown(listOf(array)?.length));
+  if (!isUnknown) changeArray(array, "sort");
+  if (isUnknown || (compare === undefined && array.some((item) => isSymbolic(item) || Unsettled.is(item)))) {
     throw refusal(
       "Without a comparison, sort() compares strings.",
-      "Pass (a, b) => a - b, or sort a tensor.",
+      "Pass a comparison, such as (a, b) => a - b.",
     );
   }
   if (typeof compare !== "function") return array.sort(compare as undefined);
@@ -182,7 +183,7 @@ function sort(array: unknown[], compare: unknown): unknown[] {
   if (array.length > MAX_SORTED) {
     throw refusal(
       `At most ${MAX_SORTED} items can be sorted by a symbolic comparison.`,
-      "Stack them, and sort the tensor.",
+      "Sort them as one tensor, or in a pipeline, in a component.",
     );
   }
   // Insertion by neighbours is stable, and makes the same comparisons whatever they give.
@@ -220,6 +221,40 @@ function reading(name: keyof unknown[] & string): Method {
     if (name === "flat" && journal.isRecording) expose(array, { settles: false });
     return native();
   };
+}
+
+/** What `join` makes of an item: nothing, on the paths where it is missing. */
+function joinedText(item: unknown): unknown {
+  if (item instanceof OneSided && isStringTraced()) return onEachSide(item, joinedText);
+  return (item instanceof Text ? item : settle(item)) ?? "";
+}
+
+function isStringTraced(): boolean {
+  return overloadFor("template", journal.tracer?.subject) !== undefined;
+}
+
+function isArrayOnSomePaths(value: unknown): boolean {
+  if (Unsettled.is(value))
+    return value instanceof OneSided && (Array.isArray(value.value) || isArrayOnSomePaths(value.value));
+  return isSymbolic(value) && isSymbolic(call(Array.isArray, undefined, [value]));
+}
+
+/** Adds the items of an array, and anything else as it is. */
+function pushFlat(into: unknown[], value: unknown): unknown {
+  if (Array.isArray(value)) return search(value, (item) => push(into, [item]), { skipsHoles: true });
+  if (!isArrayOnSomePaths(value)) return push(into, [value]);
+  if (value instanceof OneSided) return onEachSide(value, (side) => pushFlat(into, side));
+  return branch(
+    call(Array.isArray, undefined, [value]),
+    () => forEach(value, (item) => push(into, [item])),
+    () => push(into, [value]),
+  );
+}
+
+function flatten(array: unknown[]): unknown[] {
+  const into = journal.created([]);
+  search(array, (item) => void pushFlat(into, item), { skipsHoles: true });
+  return into;
 }
 
 export const ARRAY_METHODS: Record<string, Method> = {
@@ -290,23 +325,23 @@ export const ARRAY_METHODS: Record<string, Method> = {
     const items = itemsOf(array);
     const holdsSymbolic = journal.isRecording && expose(items, { settles: false });
     if (!holdsSymbolic && !items.some((item) => isSymbolic(item) || Unsettled.is(item))) return native();
-    return concatenate(
-      items.flatMap((item, at) => [
-        at === 0 ? "" : separator,
-        (item instanceof Text ? item : settle(item)) ?? "",
-      ]),
-    );
+    return concatenate(items.flatMap((item, at) => [at === 0 ? "" : separator, joinedText(item)]));
   },
   toString: (array: unknown[], _: unknown[], native: () => unknown) =>
     journal.isRecording && array.join === Array.prototype.join ? call(array.join, array, []) : native(),
-  concat: (array, args, native) => ([array, ...args].some(listOf) ? concat(array, args) : native()),
+  concat(array, args, native) {
+    if (args.some(isArrayOnSomePaths)) return flatten(journal.created([array, ...args]));
+    return [array, ...args].some(listOf) ? concat(array, args) : native();
+  },
+  flat(array, args, ...rest) {
+    const [depth = 1] = args;
+    const isOpen = (item: unknown): boolean => listOf(item) !== undefined || isArrayOnSomePaths(item);
+    const isStaged = journal.isRecording && depth === 1 && (listOf(array) || itemsOf(array).some(isOpen));
+    return isStaged ? flatten(array) : reading("flat")(array, args, ...rest);
+  },
   flatMap(array, args, native) {
     if (!journal.isRecording || array.constructor !== Array) return native();
-    const addAll = (into: unknown[], _: unknown, result: unknown): unknown =>
-      Array.isArray(result)
-        ? search(result, (item) => push(into, [item]), { skipsHoles: true })
-        : push(into, [result]);
-    return collecting(true, addAll)(array, args, native, {});
+    return collecting(true, (into, _, result) => pushFlat(into, result))(array, args, native, {});
   },
   slice: (array, args, ...rest) =>
     listOf(array) && args.length === 0 ? arrayFrom(array) : reading("slice")(array, args, ...rest),
@@ -314,7 +349,7 @@ export const ARRAY_METHODS: Record<string, Method> = {
     (["copyWithin", "fill", "reverse", "splice"] as const).map((name) => [name, changing(name)]),
   ),
   ...Object.fromEntries(
-    (["entries", "flat", "keys", "toReversed", "toSpliced", "values", "with"] as const).map((name) => [
+    (["entries", "keys", "toReversed", "toSpliced", "values", "with"] as const).map((name) => [
       name,
       reading(name),
     ]),

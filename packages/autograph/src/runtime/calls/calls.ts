@@ -74,6 +74,7 @@ function callOnList(callee: Callee, self: unknown, list: unknown[], site: CallSi
 function enter(callee: Callee, args: unknown[], invoke: (args: unknown[]) => unknown): unknown {
   if (!journal.isRecording) return invoke(args);
   const { destructures, destructuresDeeply, hasDefaults } = factsOf(callee);
+  if (destructures && hasDefaults) journal.tracer?.beforeDefaults?.(callee, args);
   if (destructures)
     args.forEach((arg) => expose(arg, { settles: false, entersInstances: destructuresDeeply }));
   // These pass their arguments on to parameters that their own source does not show.
@@ -128,6 +129,6 @@ export function plainLength(value: unknown): unknown {
   if (!isSymbolic(length)) return length;
   throw refusal(
     "An array cannot be made from a length that is known only at run time.",
-    "Start with [] and push to it, or use a tensor.",
+    "Start with [] and push to it, or use Array.from({ length }, (_, at) => …).",
   );
 }

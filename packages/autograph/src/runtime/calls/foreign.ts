@@ -12,11 +12,13 @@ import {
   journal,
   listOf,
   Logger,
+  OneSided,
   propertySlot,
   Text,
   Unsettled,
 } from "@weft/core";
 import { overloadedGlobal } from "../../builtins/globals.ts";
+import { namesEnteredBy } from "../control/frame.ts";
 import { beforeAdvancing, isNativeIterator, itemsOfSequence } from "../control/iteration.ts";
 import { isObject, isOverloaded, isSymbolic } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
@@ -52,31 +54,60 @@ export function callForeign(
   const isNative = factsOf(callee).kind === "native";
   // A bound function shows no source, and its target may well be converted.
   if (isNative && journal.isRecording && isBound(callee)) {
-    args.forEach((arg) => expose(arg, { settles: false }));
-    return onEachDefault(args, true, (ready) => callUnknownBound(callee, () => invoke(ready)));
+    const takesSymbolic = args.map((arg) => expose(arg, { settles: false })).includes(true);
+    const run = (): unknown =>
+      onEachDefault(args, true, (ready) => callUnknownBound(callee, () => invoke(ready)));
+    if (!takesSymbolic || !journal.tracer?.refusesBlindResults) return run();
+    const { result, names } = namesEnteredBy(run);
+    if (names.size === 0 && isBlind(result)) throw blindResult(label);
+    return result;
   }
   if (!journal.isRecording) return invoke(args.some(needsPreparing) ? args.map(prepare(isNative)) : args);
-  const ready = args.map(prepare(isNative));
+  const takesOneSided = journal.tracer?.takesOneSided?.(callee) ?? false;
+  const ready = args.map((arg) => (takesOneSided && arg instanceof OneSided ? arg : prepare(isNative)(arg)));
   const isTrusted = isNative || isVouchedFor(callee, self);
   if (!isTrusted) for (const layer of journal.layers) layer.callsUnseenCode = true;
   let hasSymbolic = false;
   for (const arg of ready) {
     // Weft's own classes report what they read of their instances.
     const isData = !isObject(arg) || isOverloaded(arg) || isPlainData(arg) || isBuiltInData(arg);
-    if (isData || isNative || !isTrusted) hasSymbolic = expose(arg, { settles: !isNative }) || hasSymbolic;
+    if (isData || isNative || !isTrusted)
+      hasSymbolic = expose(arg, { settles: !isNative && !takesOneSided }) || hasSymbolic;
     if (isNativeIterator(arg)) beforeAdvancing(arg);
   }
   if (isNative && isObject(self) && isBuiltInData(self)) exposeShallowly(self);
   if (hasSymbolic && !isTrusted && branchesUnseen(callee)) warnOfBranch(callee.name || label);
+  const refusesBlind =
+    journal.tracer?.refusesBlindResults &&
+    (isNative || !isTrusted) &&
+    (hasSymbolic || args.some(needsPreparing));
   let result: unknown;
   try {
     result = isTrusted ? invoke(ready) : journalingChanges(ready.filter(isPlainData), () => invoke(ready));
   } catch (error) {
+    const isRejection = error instanceof TypeError || error instanceof DOMException;
+    if (refusesBlind && isRejection && !journal.hasSeen(error)) throw blindResult(label, error);
     throw hasSymbolic && !isNative ? asRefusal(error, label) : error;
   }
+  if (refusesBlind && !isTrusted && isBlind(result)) throw blindResult(label);
   if (viewsOutsideMemory(result, [self, ...ready])) return result;
   if (isObject(result) && result !== self && !ready.includes(result)) noteResult(result, isNative);
   return result;
+}
+
+/** Whether it is data with nothing symbolic in it, and so cannot depend on what a run will compute. */
+function isBlind(result: unknown): boolean {
+  if (isObject(result))
+    return isPlainData(result) && !expose(result, { settles: false, entersInstances: true });
+  return result !== undefined && typeof result !== "function";
+}
+
+function blindResult(label: string, cause?: unknown): Error {
+  const error = refusal(
+    `${label} is not converted, and cannot see a value that is known only at run time.`,
+    "Call it where the value is known, such as in a component. If it never looks at the value, wrap it in doNotConvert().",
+  );
+  return Object.assign(error, cause === undefined ? {} : { cause });
 }
 
 /**

@@ -1,8 +1,8 @@
 // Staged versions of native functions that would change state, or test a value, where the journal cannot see.
-import { ABSENT, allow, journal, listOf, propertySlot, settle, Unsettled } from "@weft/core";
+import { ABSENT, allow, journal, listOf, OneSided, propertySlot, settle, Unsettled } from "@weft/core";
 import { requireThat } from "../control/assertions.ts";
 import { arrayFrom, beforeAdvancing, isNativeIterator, iterableOf } from "../control/iteration.ts";
-import { plainTruth } from "../control/conditions.ts";
+import { onEachSide, plainTruth } from "../control/conditions.ts";
 import { isObject, isOverloaded, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
 import { binary } from "../operators.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";
@@ -23,6 +23,7 @@ import { concatenate } from "../text.ts";
 import { ARRAY_METHODS } from "./array-methods.ts";
 import { noteBinding } from "./bound.ts";
 import { call, type CallSite, plainLength } from "./calls.ts";
+import { mayBeUndefined, onEachDefault } from "./defaults.ts";
 import { callForeign, journalingChanges, warnOfClock } from "./foreign.ts";
 import { generate, LIST_METHODS } from "./list-methods.ts";
 import { locking, testingLock } from "./locks.ts";
@@ -79,6 +80,9 @@ function collectVersions(): Map<unknown, StagedVersion> {
       if (isChosen(self) && (isChanging || isStale(self))) {
         return onEachCandidate(self, (item) => call(method, item, args, site));
       }
+      // These have defaults, for which an argument that may be undefined has to be told apart.
+      if (/^(?:at|join|slice)$/.test(name) && args.some(mayBeUndefined))
+        return onEachDefault(args, false, (known) => call(method, self, known, site));
       const isList =
         listOf(self) && Object.hasOwn(LIST_METHODS, name) && isSymbolic(plainIfKnown(lengthOf(self)));
       return isList && !(name === "slice" && args.length === 0)
@@ -110,10 +114,10 @@ function collectVersions(): Map<unknown, StagedVersion> {
     const visit = allow((item: unknown, at: unknown) => call(map, receiver, [item, at]));
     return call(Array.prototype.map, items, [visit]);
   });
-  add(
-    Array,
-    "isArray",
-    (_, args, native) => Array.isArray(args[0]) || (overloaded("Array.isArray", args) ?? native()),
+  add(Array, "isArray", (_, args, native) =>
+    Unsettled.is(args[0]) && args[0] instanceof OneSided
+      ? onEachSide(args[0], (side) => call(Array.isArray, undefined, [side]))
+      : Array.isArray(args[0]) || (overloaded("Array.isArray", args) ?? native()),
   );
   add(globalThis, "parseInt", (_, args, native) => overloaded("parseInt", args) ?? native());
   add(globalThis, "parseFloat", (_, args, native) => overloaded("parseFloat", args) ?? native());

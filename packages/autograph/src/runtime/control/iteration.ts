@@ -125,7 +125,7 @@ export function itemsOfSequence(sequence: Sequence): unknown[] {
   if (items && !listOf(items)) return items;
   throw refusal(
     "This needs to know how many items there are, and that is known only at run time.",
-    "Loop over them with for…of, index them, or stack them into a tensor.",
+    "Loop over them with for…of, or index them. Tensors can be stacked; in a pipeline, pass the list to a component.",
   );
 }
 

@@ -70,6 +70,12 @@ export function requireDistinguishable(a: unknown, b: unknown): void {
     journal.tracer?.identifies?.(a, b);
     journal.tracer?.identifies?.(b, a);
   }
+  if (a !== b && journal.isRecording && readOnly.has(a as object) && readOnly.has(b as object)) {
+    throw refusal(
+      "A run-time list holds its objects by value, so it cannot tell whether two of them are the same one.",
+      "Compare a field of theirs, or their positions.",
+    );
+  }
   if (a === b || (!origins.has(a as object) && !origins.has(b as object))) return;
   const others = originsOf(b as object);
   if ([...originsOf(a as object)].some((origin) => others.has(origin))) {

@@ -1,6 +1,15 @@
 // Arrays in staged code. One keeps its identity throughout. While its length is plain it holds its own items, and
 // after that the journal keeps a run-time list for it.
-import { contentsSlot, IndexError, journal, type List, listOf, requireNotStale, settle } from "@weft/core";
+import {
+  contentsSlot,
+  IndexError,
+  journal,
+  type List,
+  listOf,
+  OneSided,
+  requireNotStale,
+  settle,
+} from "@weft/core";
 import { branch, failUnless, logical } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { itemsOfSequence, Positions } from "../control/iteration.ts";
@@ -79,7 +88,7 @@ function requireChoosable(items: readonly unknown[], position: unknown): void {
   ) {
     throw refusal(
       "An index that is known only at run time cannot choose from this array.",
-      "Keep its items in a tensor, or make the index a plain number.",
+      "Make the index a plain number, or keep only numbers in the array.",
     );
   }
   let isValid = binary("===", binary("%", position, 1), 0);
@@ -111,7 +120,7 @@ export function changeArray(array: unknown[], what: string): void {
   if (isSymbolic(plainIfKnown(list.length))) {
     throw refusal(
       `\`${what}\` cannot change an array whose length is known only at run time.`,
-      "Use push, pop, shift, unshift or an index, or stack it into a tensor.",
+      "Use push, pop, shift, unshift or an index, or make a new array with slice, filter or map.",
     );
   }
   contentsSlot(array).set(itemsOfSequence(list));
@@ -123,6 +132,11 @@ function change<Result>(array: unknown[], asList: (list: List) => Result, plainl
   if (journal.isRecording) journal.edit(array);
   const list = listIn(array);
   return list ? asList(list) : plainly();
+}
+
+/** A list that can hold anything must know that an item may be missing. */
+function asItem(value: unknown): unknown {
+  return journal.tracer?.listsHoldAnything && value instanceof OneSided ? value : settle(value);
 }
 
 function setList(array: unknown[], list: List): void {
@@ -142,7 +156,7 @@ export function setInArray(array: unknown[], given: unknown, value: unknown): vo
     const position = typeof key === "string" ? Number(key) : key;
     change(
       array,
-      (list) => setInList(array, list, position, settle(value)),
+      (list) => setInList(array, list, position, asItem(value)),
       () =>
         isObject(position) ? setAtSymbolic(array, position, value) : void (array[position as number] = value),
     );
@@ -189,7 +203,7 @@ function setAtSymbolic(array: unknown[], position: object, value: unknown): void
     array.push(value);
   } else if (items.length > MAX_SEPARATE_ITEMS && items.every(isGatherable) && !recording.isOptional) {
     requireFeature("lists", "Writing to an array at a symbolic index");
-    setList(array, requiredOverload("list", position)(position, items).with(position, settle(value)));
+    setList(array, requiredOverload("list", position)(position, items).with(position, asItem(value)));
   } else {
     requireChoosable(items, position);
     items.forEach((item, at) => {
@@ -211,7 +225,7 @@ export function push(array: unknown[], items: readonly unknown[]): void {
     (list) =>
       setList(
         target,
-        items.reduce<List>((longer, item) => longer.append(settle(item)), list),
+        items.reduce<List>((longer, item) => longer.append(asItem(item)), list),
       ),
     () => void Reflect.apply(Array.prototype.push, target, items),
   );
@@ -223,7 +237,7 @@ export function unshift(array: unknown[], items: readonly unknown[]): void {
     (list) =>
       setList(
         array,
-        items.reduceRight<List>((longer, item) => longer.prepend(settle(item)), list),
+        items.reduceRight<List>((longer, item) => longer.prepend(asItem(item)), list),
       ),
     () => void Reflect.apply(Array.prototype.unshift, array, items),
   );

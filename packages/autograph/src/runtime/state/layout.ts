@@ -90,7 +90,9 @@ function fieldsOf(object: object, view: View): Map<PropertyKey, unknown> {
 }
 
 function conflict(problem: string): Layout {
-  const fix = "Give it a tensor, a number or the same structure of those on every path.";
+  const fix = journal.tracer?.listsHoldAnything
+    ? "Give it data of the same structure on every path."
+    : "Give it a tensor, a number or the same structure of those on every path.";
   return { kind: "conflict", conflict: new Unmergeable(problem, fix) };
 }
 
@@ -106,7 +108,8 @@ function mismatch(name: string, layout: Layout, value: unknown): Layout {
       isLeaf(value) || layout.kind === "leaf" || (layout.kind === "same" && isLeaf(layout.value));
     if (fits && hasLeaf && isWhole(value)) return LEAF;
   }
-  const kinds: Partial<Record<Layout["kind"], string>> = { leaf: "a tensor or a number", list: "an array" };
+  const leaf = journal.tracer?.listsHoldAnything ? "a value from the run" : "a tensor or a number";
+  const kinds: Partial<Record<Layout["kind"], string>> = { leaf, list: "an array" };
   const one =
     layout.kind === "same" ? describe(layout.value) : (kinds[layout.kind] ?? "an array or an object");
   const other = one === describe(value) ? "another" : describe(value);

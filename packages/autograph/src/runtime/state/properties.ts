@@ -15,12 +15,14 @@ import {
   Unsettled,
 } from "@weft/core";
 import { branch, PartlyDefined } from "../control/conditions.ts";
+import { forEach } from "../control/for-each.ts";
 import { isObject, isOverloaded, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
+import { binary, typeOf } from "../operators.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";
 import { beforeChanging, isStale } from "./aliases.ts";
 import { changeArray, getFromArray, setInArray } from "./arrays.ts";
 import { candidatesOf, choosePart, isChosen, onEachCandidate } from "./choices.ts";
-import { guardKeys } from "./exposure.ts";
+import { guardKeys, isPlainData } from "./exposure.ts";
 import { guardPrototypes, prototypesOf } from "./guard-all.ts";
 
 type Indexable = Record<PropertyKey, unknown>;
@@ -36,8 +38,8 @@ export function plainKey(given: unknown): PropertyKey {
   const key = plainIfKnown(settle(given));
   if (isSymbolic(key)) {
     throw refusal(
-      "A key that is known only at run time can index only a tensor or an array.",
-      "Keep the values in a tensor or an array, or choose among them with `if`.",
+      "A key that is known only at run time cannot name a property of this object.",
+      "Keep the values in an array, or choose among them with `if`.",
     );
   }
   return isReference(key) ? Reflect.ownKeys({ [key as never]: true })[0] : plainKey(key);
@@ -56,6 +58,11 @@ export function getProperty(target: unknown, key: unknown): unknown {
     return Array.isArray(value) ? journal.created(value) : value;
   }
   requireNotStale(target);
+  if (isSymbolic(key) && typeOf(key) === "string" && isPlainData(target)) {
+    guardKeys(target, { isListing: true });
+    const found = (name: unknown): unknown => getProperty(target, name);
+    return forEach(Object.keys(target), (name) => binary("===", key, name), { found });
+  }
   const value = whereSet(target, plainKey(key));
   return value === undefined && key === "length" ? overloadFor("len", target)?.(target) : value;
 }
@@ -238,7 +245,10 @@ export function* keysOf(given: unknown): Generator<string, void, void> {
   const object = settle(given);
   if (isObject(object) && journal.isRecording) {
     if (isOverloaded(object)) {
-      throw refusal("`for…in` cannot run over a tensor.", "Use for…of, or count up to its length.");
+      throw refusal(
+        "`for…in` cannot run over a tensor or a pipeline value.",
+        "Use for…of, or count up to its length.",
+      );
     }
     guardKeys(object, { isListing: true });
   }
