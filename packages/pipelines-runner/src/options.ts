@@ -23,6 +23,8 @@ export interface RunOptions {
   readonly bundle?: string;
   /** The URL of the converter's loader, if `@weft/autograph` is not installed beside the pipeline. */
   readonly loader?: string;
+  /** The URLs of modules that each task's process imports before the pipeline's. */
+  readonly plugins?: readonly string[];
   /** Interrupts the run: its tasks are stopped, and its exit handlers run. */
   readonly signal?: AbortSignal;
   readonly onEvent?: (event: RunEvent) => void;
@@ -36,6 +38,10 @@ export const text: OptionRule = (value) =>
 export const flag: OptionRule = (value) => typeof value !== "boolean" && "true or false";
 export const callback: OptionRule = (value) => typeof value !== "function" && "a function";
 export const abortSignal: OptionRule = (value) => !(value instanceof AbortSignal) && "an AbortSignal";
+
+export const fileUrls: OptionRule = (value) =>
+  !(Array.isArray(value) && value.every((each) => typeof each === "string" && each.startsWith("file:"))) &&
+  "a list of file: URLs";
 
 export function count(most: number): OptionRule {
   return (value) =>
@@ -53,6 +59,7 @@ export const RUN_RULES: Record<keyof RunOptions, OptionRule> = {
   maxIterations: count(500_000),
   bundle: text,
   loader: text,
+  plugins: fileUrls,
   signal: abortSignal,
   onEvent: callback,
 };

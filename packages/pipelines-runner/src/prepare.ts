@@ -21,6 +21,7 @@ import { LOADING, type ModuleAddress } from "./processes/protocol.ts";
 import type { RunFolder, RunRecord } from "./store/run-folder.ts";
 import { Store } from "./store/store.ts";
 import { artifactAt } from "./tasks/importer.ts";
+import { secretNamesOf, Secrets } from "./tasks/secrets.ts";
 
 /** The path or URL of a module, with `#name` for an export other than the default, or a spec with no functions. */
 export type PipelineSource = string | URL | PipelineSpec;
@@ -49,9 +50,9 @@ export async function prepareRun(
   const store = new Store(options.store);
   const parallelism = options.parallelism ?? engine.parallelism;
   const isModule = typeof source === "string" || source instanceof URL;
-  const { loader, signal } = options;
+  const { loader, plugins, signal } = options;
   const pool = isModule
-    ? await ModulePool.open(addressOf(source), { loader, signal, size: parallelism })
+    ? await ModulePool.open(addressOf(source), { loader, plugins, signal, size: parallelism })
     : undefined;
   try {
     const spec = pool?.description.spec ?? checkedSpec(source);
@@ -59,6 +60,9 @@ export async function prepareRun(
     const earlier = resumed?.read();
     const added = typeof options.args === "function" ? options.args(spec) : options.args;
     const givenArguments = checkArguments(spec, { ...earlier?.givenArguments, ...added });
+    const secrets = new Secrets(secretNamesOf(spec));
+    for (const [name, value] of Object.entries(givenArguments))
+      secrets.guard(`The argument "${name}"`)(Buffer.from(JSON.stringify(value)));
     const record: RunRecord = {
       engine: engine.name,
       startedAt: earlier?.startedAt ?? Date.now(),

@@ -25,3 +25,11 @@ test("a secret is hidden, and found, wherever a stream is cut", () => {
   });
   fc.assert(property, { seed: 7, numRuns: 300 });
 });
+
+test("a secret is hidden when it is trimmed, or printed line by line", () => {
+  vi.stubEnv("TOKEN", "open-sesame\n");
+  vi.stubEnv("KEY", "first line of it\nsecond line of it");
+  const secrets = new Secrets(["TOKEN", "KEY"]);
+  expect(secrets.hide("open-sesame: 'first line of it' + 'second line of it'")).toBe("***: '***' + '***'");
+  expect(() => secrets.guard("It")(Buffer.from("open-sesame"))).toThrow("the secret TOKEN");
+});

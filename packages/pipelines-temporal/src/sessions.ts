@@ -16,6 +16,7 @@ export interface SessionSetup {
   readonly modules: readonly ModuleAddress[];
   readonly parallelism: number;
   readonly loader?: string;
+  readonly plugins?: readonly string[];
   readonly onEvent?: (event: RunEvent, run: string) => void;
 }
 
@@ -75,12 +76,15 @@ export class Sessions {
   }
 
   async #poolFor(wanted: NonNullable<RunRecord["module"]>): Promise<ModulePool> {
-    const { modules, loader, parallelism } = this.#setup;
+    const { modules, loader, plugins, parallelism } = this.#setup;
     const candidates = modules.length > 0 ? modules.map(({ file }) => file) : [wanted.file];
     let failure: unknown;
     for (const file of candidates) {
       try {
-        const pool = await ModulePool.open({ file, export: wanted.export }, { loader, size: parallelism });
+        const pool = await ModulePool.open(
+          { file, export: wanted.export },
+          { loader, plugins, size: parallelism },
+        );
         if (pool.digest === wanted.digest) return pool;
         await pool.close();
       } catch (error) {

@@ -9,6 +9,7 @@ import {
   callback,
   checkOptions,
   count,
+  fileUrls,
   planOf,
   Store,
   text,
@@ -29,6 +30,8 @@ export interface WorkerOptions extends ClusterOptions {
   readonly parallelism?: number;
   /** The URL of the converter's loader, if `@weft/autograph` is not installed beside the modules. */
   readonly loader?: string;
+  /** The URLs of modules that each task's process imports before the pipeline's. */
+  readonly plugins?: readonly string[];
   /** Stops the worker. The tasks that it was running go to another. */
   readonly signal?: AbortSignal;
   readonly onReady?: () => void;
@@ -51,6 +54,7 @@ export async function runWorker(options: WorkerOptions = {}): Promise<void> {
     modules: (value) => !(Array.isArray(value) && !value.some(text)) && "a list of paths",
     parallelism: count(1000),
     loader: text,
+    plugins: fileUrls,
     signal: abortSignal,
     onReady: callback,
     onEvent: callback,

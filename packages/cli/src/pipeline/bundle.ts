@@ -7,9 +7,10 @@ import { build, type Plugin } from "esbuild";
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { PluginFlags } from "../plugins.ts";
 import { type Source, withSource } from "./source.ts";
 
-export interface BundleFlags {
+export interface BundleFlags extends PluginFlags {
   readonly out: string;
   readonly base?: string;
   readonly external?: readonly string[];
@@ -22,11 +23,11 @@ const CODE = "pipeline.mjs";
 const FOLDER = "/opt/weft";
 const HEADER = "# Written by `weft pipeline bundle`.";
 
-export async function bundle(file: string, { out, base, external = [] }: BundleFlags): Promise<void> {
+export async function bundle(file: string, { out, base, external = [], plugin }: BundleFlags): Promise<void> {
   if (base !== undefined && !/^\w[\w.:/@+-]*$/.test(base))
     throw new ArgumentError(`${JSON.stringify(base)} is not the name of an image.`, { site: null });
   requireOwnFolder(out);
-  await withSource(file, async ({ value, module }) => {
+  await withSource(file, plugin, async ({ value, module }) => {
     // A mistake in the pipeline shows now, and not in a pod.
     if (isPipelineDefinition(value)) value[BUILD_PIPELINE]();
     const { code, dependencies } = await bundleCode(module, [...INSTALLED, ...external]);
@@ -73,7 +74,12 @@ async function bundleCode(
     rest.length > 0
       ? `(m) => (m.default ?? m)[${JSON.stringify(rest[0])}] ?? m[${JSON.stringify(rest[0])}]`
       : `(m) => m[${JSON.stringify(first)}]`;
-  const load = module ? `() => import(${JSON.stringify(module.file)}).then(${pick})` : "undefined";
+  const plugins = (module?.plugins ?? []).map(
+    (url) => `await import(${JSON.stringify(fileURLToPath(url))}), `,
+  );
+  const load = module
+    ? `async () => (${plugins.join("")}import(${JSON.stringify(module.file)}).then(${pick}))`
+    : "undefined";
   const contents = [
     `import { runTask } from ${JSON.stringify(container)};`,
     `runTask(process.argv.slice(2), ${load}).then((code) => process.stdout.write("", () => process.stderr.write("", () => process.exit(code))));`,

@@ -1,5 +1,6 @@
 // `weft pipeline`: its commands and their options. Each loads its code only when it runs.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { pluginOption } from "../plugins.ts";
 import type { BundleFlags } from "./bundle.ts";
 import type { CompileFlags } from "./compile.ts";
 import type { LogsFlags, ReportFlags, RunsFlags } from "./history.ts";
@@ -28,6 +29,7 @@ export function addPipelineCommands(weft: Command): void {
     .option("--max-depth <n>", "how deep a graph may call itself (default: 100)", count)
     .option("--max-iterations <n>", "how often a sequential loop may run (default: 10000)", count)
     .option("--bundle <dir>", "a folder from `weft pipeline bundle`, in place of the YAML's image")
+    .addOption(pluginOption())
     .option("--html <file>", "write the run's report")
     .option("--json", "print the result as JSON")
     .option("--quiet", "show no progress");
@@ -80,6 +82,7 @@ export function addPipelineCommands(weft: Command): void {
     .option("--image <image>", "the image that is built from `weft pipeline bundle`")
     .option("--secret <name>", "the Kubernetes secret that holds the pipeline's secrets (default: weft)")
     .option("--volume-claim <name>", "Argo: a ReadWriteMany claim for artifacts (default: one for each run)")
+    .addOption(pluginOption())
     .option("--out <file>", "write to a file, and not to standard output")
     .action(async (file: string, flags: CompileFlags) => (await import("./compile.ts")).compile(file, flags));
 
@@ -88,6 +91,7 @@ export function addPipelineCommands(weft: Command): void {
     .description("write the code and the Dockerfile of the image that compiled YAML runs")
     .argument("<file>", "a module that exports the pipeline (FILE or FILE#export), or a KFP YAML file")
     .option("--out <dir>", "a new folder, or an earlier bundle", "bundle")
+    .addOption(pluginOption())
     .option("--base <image>", "an image with Node to build on (default: Node's own)")
     .option("--external <package>", "have the image install a package, and do not bundle it", collect)
     .action(async (file: string, flags: BundleFlags) => (await import("./bundle.ts")).bundle(file, flags));
@@ -98,6 +102,7 @@ export function addPipelineCommands(weft: Command): void {
     .argument("[files...]", "the pipeline modules to serve (default: whichever a run names)")
     .addOption(storeOption())
     .option("--parallelism <n>", "tasks at once (default: the cores)", count)
+    .addOption(pluginOption())
     .option("--quiet", "print no line for each task");
   withCluster(worker).action(async (files: string[], flags: WorkerFlags) => {
     await (await import("./temporal.ts")).worker(files, flags);

@@ -10,13 +10,15 @@ import {
 } from "@weft/pipelines-runner";
 import { addressOf, readFrom, Store } from "@weft/pipelines-runner/internal";
 import { statSync } from "node:fs";
+import { dirname } from "node:path";
+import { locatePlugins, type PluginFlags } from "../plugins.ts";
 import { report } from "./history.ts";
 import { interruption, LOADER } from "./process.ts";
 import { Progress } from "./progress.ts";
 import { type ClusterFlags, importTemporal } from "./temporal.ts";
 import { printableLines } from "./text.ts";
 
-export interface RunFlags extends ClusterFlags {
+export interface RunFlags extends ClusterFlags, PluginFlags {
   readonly arg?: readonly string[];
   readonly engine?: string;
   readonly store?: string;
@@ -48,6 +50,7 @@ export async function run(file: string | undefined, flags: RunFlags): Promise<vo
     queue,
     tls,
     lostAfter,
+    plugin,
     ...shared
   } = flags;
   const cluster = { address, namespace, queue, tls, lostAfterSeconds: lostAfter };
@@ -70,6 +73,8 @@ export async function run(file: string | undefined, flags: RunFlags): Promise<vo
       return parseArguments(arg, spec);
     },
     loader: LOADER,
+    plugins:
+      typeof source === "string" ? await locatePlugins(dirname(addressOf(source).file), plugin) : undefined,
     signal: interruption(() =>
       progress.say("weft: stopping the tasks, then running exit handlers. Ctrl-C again quits at once."),
     ),

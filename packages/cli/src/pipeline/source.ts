@@ -3,21 +3,31 @@ import { ArgumentError } from "@weft/core";
 import { isPipelineDefinition } from "@weft/core/pipeline";
 import type { compilePipeline } from "@weft/pipelines-dsl";
 import { addressOf } from "@weft/pipelines-runner/internal";
+import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
+import { loadPlugins } from "../plugins.ts";
 import { readSpec } from "./yaml.ts";
 
 const LOADER = "@weft/autograph/register";
 
 export interface Source {
   readonly value: Parameters<typeof compilePipeline>[0];
-  /** The file, and the way from its exports to the value. */
-  readonly module?: { readonly file: string; readonly path: readonly string[] };
+  /** The file, the way from its exports to the value, and the URLs of the plugins that were loaded before it. */
+  readonly module?: {
+    readonly file: string;
+    readonly path: readonly string[];
+    readonly plugins: readonly string[];
+  };
 }
 
 /** Runs a command's work, and then ends the process, even if the module has left a timer or a connection open. */
-export async function withSource(given: string, work: (source: Source) => Promise<void>): Promise<void> {
+export async function withSource(
+  given: string,
+  flagged: readonly string[] | undefined,
+  work: (source: Source) => Promise<void>,
+): Promise<void> {
   try {
-    await work(await loadSource(given));
+    await work(await loadSource(given, flagged));
   } finally {
     // By then an error has been printed and has set the exit code.
     setTimeout(() => process.exit(), 100).unref();
@@ -25,11 +35,12 @@ export async function withSource(given: string, work: (source: Source) => Promis
 }
 
 /** What the module prints goes to standard error from here on, since standard output is for the YAML. */
-async function loadSource(given: string): Promise<Source> {
+async function loadSource(given: string, flagged: readonly string[] = []): Promise<Source> {
   if (/\.(?:ya?ml|json)$/i.test(given)) return { value: await readSpec(given) };
   const { file, export: wanted } = addressOf(given);
   globalThis.console = new console.Console(process.stderr);
   await import(LOADER);
+  const plugins = await loadPlugins(dirname(file), flagged);
   const exports = (await import(pathToFileURL(file).href)) as Record<string, unknown>;
   // A CommonJS module's exports are inside its default.
   const inner = typeof exports.default === "object" ? { ...exports.default } : {};
@@ -49,6 +60,6 @@ async function loadSource(given: string): Promise<Source> {
   }
   return {
     value: value as Source["value"],
-    module: { file, path: Object.hasOwn(inner, name) ? ["default", name] : [name] },
+    module: { file, plugins, path: Object.hasOwn(inner, name) ? ["default", name] : [name] },
   };
 }

@@ -1,5 +1,7 @@
 // `weft pipeline worker`. Temporal is large, so its package is installed apart, and loaded only here.
 import { ArgumentError } from "@weft/core/environment";
+import { dirname } from "node:path";
+import { locatePlugins, type PluginFlags } from "../plugins.ts";
 import { interruption, LOADER } from "./process.ts";
 import { lineOf, printableLines } from "./text.ts";
 
@@ -10,7 +12,7 @@ export interface ClusterFlags {
   readonly tls?: boolean;
 }
 
-export interface WorkerFlags extends ClusterFlags {
+export interface WorkerFlags extends ClusterFlags, PluginFlags {
   readonly store?: string;
   readonly parallelism?: number;
   readonly quiet?: boolean;
@@ -26,7 +28,10 @@ export async function importTemporal(): Promise<typeof import("@weft/pipelines-t
   return import("@weft/pipelines-temporal");
 }
 
-export async function worker(modules: readonly string[], { quiet, ...flags }: WorkerFlags): Promise<void> {
+export async function worker(
+  modules: readonly string[],
+  { quiet, plugin, ...flags }: WorkerFlags,
+): Promise<void> {
   const signal = interruption(() =>
     console.error("weft: stopping. The tasks that were running go to another worker."),
   );
@@ -35,6 +40,7 @@ export async function worker(modules: readonly string[], { quiet, ...flags }: Wo
     ...flags,
     modules,
     loader: LOADER,
+    plugins: await locatePlugins(dirname(modules.at(0) ?? "."), plugin),
     signal,
     onReady: () => console.error(`Worker ${process.pid} is ready on the queue "${flags.queue ?? "weft"}".`),
     onEvent: (event, run) => {

@@ -2,6 +2,7 @@
 import { messageOf } from "@weft/core/environment";
 import type { BuiltPipeline } from "@weft/core/pipeline";
 import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { digestOf } from "../digest.ts";
 import type { Description } from "../processes/protocol.ts";
 import { EngineView } from "./engine-view.ts";
@@ -14,8 +15,11 @@ interface Unread {
 }
 
 /** Never rejects: if the module is at fault, importing it says so better. */
-export async function readImports(file: string): Promise<ImportGraph | Unread> {
-  return ImportGraph.of(file).catch((error: unknown) => ({ file, problem: messageOf(error) }));
+export async function readImports(file: string, plugins: readonly string[]): Promise<ImportGraph | Unread> {
+  return ImportGraph.of(
+    file,
+    plugins.map((url) => fileURLToPath(url)),
+  ).catch((error: unknown) => ({ file, problem: messageOf(error) }));
 }
 
 export function describe(

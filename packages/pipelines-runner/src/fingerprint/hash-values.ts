@@ -8,6 +8,7 @@ import { inspect, types } from "node:util";
 import type { EngineView, FunctionView } from "./engine-view.ts";
 import { importedNames, readFunction, type TextFacts } from "./function-text.ts";
 import type { ImportGraph } from "./import-graph.ts";
+import { shellVariablesIn, wordsIn } from "./variables.ts";
 
 export type Fingerprint =
   | {
@@ -19,7 +20,6 @@ export type Fingerprint =
 
 const MAX_VALUES = 5_000_000;
 const MAX_DEPTH = 500;
-const VARIABLE_NAME = /[A-Za-z_]\w+/g;
 
 /** The converter writes source positions into a function's text, and they move when a line is added above it. */
 const POSITION = /"(\d+:\d+)"/g;
@@ -81,6 +81,8 @@ class Walk {
   readonly #hash = createHash("sha256");
   readonly #seen = new Map<unknown, number>();
   readonly #words = new Set<string>();
+  /** The variables that count even if the code never names `process.env`. */
+  readonly #variables = new Set<string>();
   #readsEnvironment = false;
   #count = 0;
   #depth = 0;
@@ -90,14 +92,17 @@ class Walk {
   }
 
   finish(): Fingerprint {
-    const variables = this.#readsEnvironment ? [...this.#words].sort() : [];
+    const variables = [...new Set([...this.#variables, ...(this.#readsEnvironment ? this.#words : [])])];
     return { digest: this.#hash.digest("hex"), variables };
   }
 
   /** `name` is the last of the user's variables on the way here. */
   value(value: unknown, name: string): void {
     if (++this.#count > MAX_VALUES || this.#depth > MAX_DEPTH) throw new Unhashable(`${name} is too large`);
-    if (typeof value === "string" && /^\w{2,80}$/.test(value)) this.#words.add(value);
+    if (typeof value === "string") {
+      if (/^\w{1,80}$/.test(value)) this.#words.add(value);
+      for (const variable of shellVariablesIn(value)) this.#variables.add(variable);
+    }
     if (value === process.env) this.#readsEnvironment = true;
     if ((typeof value !== "object" && typeof value !== "function") || value === null) {
       return this.#add(typeof value, Object.is(value, -0) ? "-0" : String(value));
@@ -165,7 +170,12 @@ class Walk {
     this.#add("imports", graph.importsOf(view.file));
     if (facts.usesOwnLocation) this.#add("file", view.file);
 
-    const words: string[] = text.match(VARIABLE_NAME) ?? [];
+    const words = wordsIn(text);
+    // What a file that is not loaded yet will read can be told only from its text.
+    const lazy = /\b(?:import|require)\s*\(/.test(text) ? graph.textsOfImports(view.file) : [];
+    const named = [text, ...lazy].flatMap(shellVariablesIn);
+    for (const variable of [...named, ...lazy.filter((each) => /\benv\b/.test(each)).flatMap(wordsIn)])
+      this.#variables.add(variable);
     for (const word of words) this.#words.add(word);
     if (words.includes("env")) this.#readsEnvironment = true;
     const globals = facts.freeNames.some((free) => /^global(?:This)?$/.test(free)) ? words : [];
@@ -254,6 +264,8 @@ class Walk {
 
   #properties(object: object, name: string): void {
     for (const key of Reflect.ownKeys(object)) {
+      // As in `z.object({ RATE }).parse(process.env)`.
+      if (typeof key === "string" && /^[A-Z]\w*$/.test(key)) this.#words.add(key);
       // A stack names files and lines, which say nothing about what the error is.
       if (key === "stack" && types.isNativeError(object)) continue;
       const { value, get, set } = Object.getOwnPropertyDescriptor(object, key) ?? {};

@@ -25,10 +25,12 @@ export class ImportGraph {
     this.modules = modules;
   }
 
-  static async of(entry: string): Promise<ImportGraph> {
+  /** Every file counts as importing the plugins, since they can change what any of them does. */
+  static async of(entry: string, plugins: readonly string[] = []): Promise<ImportGraph> {
     const root = dirname(entry);
     const { metafile } = await build({
-      entryPoints: [entry],
+      entryPoints: [entry, ...plugins].map((path, at) => ({ in: path, out: String(at) })),
+      outdir: root,
       absWorkingDir: root,
       bundle: true,
       write: false,
@@ -47,7 +49,10 @@ export class ImportGraph {
         {
           text: bytes.toString(),
           digest: digestOf(bytes),
-          files: imports.filter(({ external }) => !external).map(({ path }) => fileAt(root, path)),
+          files: [
+            ...imports.filter(({ external }) => !external).map(({ path }) => fileAt(root, path)),
+            ...plugins.map((plugin) => realpathSync(plugin)),
+          ],
           libraries: imports.filter(({ external }) => external).map(({ path }) => path),
           hasRequire: imports.some(({ kind }) => kind === "require-call"),
         },
@@ -74,6 +79,14 @@ export class ImportGraph {
       this.#closures.set(file, known);
     }
     return known;
+  }
+
+  /** The text of each of the user's files that a file imports, directly or not. */
+  textsOfImports(file: string): string[] {
+    const reached = new Set([file]);
+    for (const path of reached)
+      for (const imported of this.modules.get(path)?.files ?? []) reached.add(imported);
+    return [...reached].slice(1).map((path) => this.modules.get(path)?.text ?? "");
   }
 
   /** The versions of a package and of all that it depends on. */

@@ -20,15 +20,29 @@ export async function loadPipeline(
   // Imported before there are module hooks, which would slow it down.
   const describing = request.describe ? await import("../fingerprint/describe.ts") : undefined;
   const standardGlobals = new Set(Object.getOwnPropertyNames(globalThis));
-  const reading = describing?.readImports(file);
+  const { plugins = [] } = request;
+  const reading = describing?.readImports(file, plugins);
   await registerLoader(file, request.loader);
   Reflect.set(globalThis, LOADING, true);
+  await loadPlugins(plugins);
   const exports = (await import(pathToFileURL(file).href)) as Record<string, unknown>;
   const pipeline = pick(exports, request.module)[BUILD_PIPELINE]();
   Reflect.deleteProperty(globalThis, LOADING);
   const graph = await reading;
   const description = graph && describing?.describe(pipeline, graph, standardGlobals);
   return { pipeline, secrets: secretNamesOf(pipeline.spec), description };
+}
+
+async function loadPlugins(urls: readonly string[]): Promise<void> {
+  for (const url of urls) await import(url);
+  const asked = process.env.WEFT_BACKEND;
+  if (!asked || urls.length === 0) return;
+  // A task does not wait for a backend that is slow to start. If it cannot start, the first tensor says why.
+  const { Backends, container } = await import("@weft/core");
+  await container
+    .resolve(Backends)
+    .use(asked)
+    .catch(() => undefined);
 }
 
 /** The converter is not a dependency: it is taken from beside the module, or else from beside the runner. */

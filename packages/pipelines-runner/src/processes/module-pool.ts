@@ -34,6 +34,8 @@ interface Waiter {
 export interface PoolOptions {
   /** The URL of the converter's loader, for a module that has none beside it. */
   readonly loader?: string;
+  /** The URLs of modules to import before it. */
+  readonly plugins?: readonly string[];
   /** How many idle processes are kept. */
   readonly size: number;
   readonly signal?: AbortSignal;
@@ -75,7 +77,13 @@ export class ModulePool {
   static async open(module: ModuleAddress, options: PoolOptions): Promise<ModulePool> {
     const worker = new TaskWorker(process.env);
     try {
-      const request = { module, loader: options.loader, secrets: [], describe: true };
+      const request = {
+        module,
+        loader: options.loader,
+        plugins: options.plugins,
+        secrets: [],
+        describe: true,
+      };
       const show: Output = (chunk) => void process.stderr.write(chunk);
       const { description } = await worker.ask("load", request, show, options.signal ?? NEVER);
       return new ModulePool(module, description as Description, options, worker);
@@ -172,7 +180,8 @@ export class ModulePool {
     this.#members.add(member);
     const secrets = secretNamesOf(this.description.spec);
     try {
-      const request = { module: this.module, loader: this.#options.loader, secrets, describe: false };
+      const { loader, plugins } = this.#options;
+      const request = { module: this.module, loader, plugins, secrets, describe: false };
       await worker.ask("load", request, () => undefined, NEVER);
       member.isCurrent = this.#areUnchanged(this.description.files);
       this.#free(member);

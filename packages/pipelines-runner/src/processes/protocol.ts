@@ -17,7 +17,13 @@ export interface Description {
 }
 
 export interface Requests {
-  load: { module: ModuleAddress; loader?: string; secrets: readonly string[]; describe: boolean };
+  load: {
+    module: ModuleAddress;
+    loader?: string;
+    plugins?: readonly string[];
+    secrets: readonly string[];
+    describe: boolean;
+  };
   check: { arguments: Values };
   run: { id: string; parameters: Values; context: TaskContext; secrets: Readonly<Record<string, string>> };
 }

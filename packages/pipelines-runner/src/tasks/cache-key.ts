@@ -1,9 +1,10 @@
 // A task's cache key: its component, that component's code and captured values, its environment, its inputs, and its
 // place in a sequential loop or a recursion. An artifact counts by its content, and a secret by its name alone.
 import type { CommandPart, ComponentSpec, ContainerImplementation, JsonValue } from "@weft/core/pipeline";
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { digestOf } from "../digest.ts";
+import { variablesNamed, wordsIn } from "../fingerprint/variables.ts";
 import type { TaskRequest } from "../interpreter/engine.ts";
 import type { Description } from "../processes/protocol.ts";
 import { artifactsIn, type Digests } from "../store/artifacts.ts";
@@ -24,8 +25,11 @@ export interface TaskKey {
   readonly unhashable?: string;
 }
 
-/** A larger file that a command names, such as an interpreter, counts by its size. */
+/** A larger file that a command names counts by its size and time. Its program, which machines share, by its size. */
 const MAX_NAMED_FILE_BYTES = 16 * 2 ** 20;
+
+/** A larger one is not searched for the names of variables. */
+const MAX_SCRIPT_BYTES = 2 ** 20;
 
 export async function keyOf(
   request: TaskRequest,
@@ -67,9 +71,10 @@ export async function keyOf(
     byName(side).map(([name, { type }]) => [name, type]),
   );
   const own = "env" in implementation ? (implementation.env ?? {}) : {};
-  const inherited = code.variables.filter(
-    (name) => !Object.hasOwn(own, name) && Object.hasOwn(host.env, name),
-  );
+  // An input may be the name to look up.
+  const given = Object.values(request.inputs).flat();
+  const words = [...code.variables, ...given.filter((value) => typeof value === "string")];
+  const inherited = variablesNamed(words, host.env).filter((name) => !Object.hasOwn(own, name));
   const environment = inherited.map((name) => [name, host.env[name]]);
   const parts = [
     component.name,
@@ -108,12 +113,24 @@ async function commandCode(
   const files = [...new Set([program ?? [], ...named].flat())].filter((path) => sizeOf(path) !== undefined);
   const contents = files.map(async (path) => {
     const size = sizeOf(path) ?? 0;
-    return size > MAX_NAMED_FILE_BYTES ? size : digests.of(resolve(path)).catch(() => size);
+    if (size <= MAX_NAMED_FILE_BYTES) return digests.of(resolve(path)).catch(() => size);
+    return path === program || path === words[0] ? size : [size, statSync(path).mtimeMs];
   });
   return {
     digest: [facts, await Promise.all(contents), bundle === undefined ? null : await digests.of(bundle)],
-    variables: [...new Set(words.join(" ").match(/(?<=\$\{?)[A-Za-z]\w*/g))].sort(),
+    variables: [...words, ...files.map(scriptAt)].flatMap(wordsIn),
   };
+}
+
+/** A file's text, unless it is large, binary or unreadable. */
+function scriptAt(path: string): string {
+  try {
+    const size = sizeOf(path) ?? Infinity;
+    const bytes = size <= MAX_SCRIPT_BYTES ? readFileSync(path) : undefined;
+    return bytes && !bytes.includes(0) ? bytes.toString() : "";
+  } catch {
+    return "";
+  }
 }
 
 function leavesOf(part: CommandPart): CommandPart[] {

@@ -148,6 +148,13 @@ export class Executor {
       );
       return { status: "succeeded", cached: false, outputs };
     }
+    const readsFiles = Object.values(component.inputs).some(({ type }) => type.kind === "artifact");
+    if (readsFiles && (await keyOf(request, component, sources)).key !== key) {
+      this.#warn(
+        `${component.name ?? request.name} is not cached, because a file that it reads changed while it ran.`,
+      );
+      return { status: "succeeded", cached: false, outputs };
+    }
     if (request.cache && !unhashable)
       writeEntry(store, key, { outputs, createdAt: Date.now(), run: run.id, path: request.path });
     return { status: "succeeded", cached: false, outputs, key };

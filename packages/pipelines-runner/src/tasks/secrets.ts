@@ -16,17 +16,23 @@ export function secretNamesOf(spec: PipelineSpec): string[] {
 
 export class Secrets {
   readonly names: readonly string[];
-  /** Each value as it is and as JSON would write it, the longest first. */
-  readonly #forms: { readonly name: string; readonly text: string }[];
+  /** Each value as it is, trimmed, as JSON would write it, and line by line. The longest come first. */
+  readonly #forms: { readonly name: string; readonly text: string; readonly isLine?: boolean }[];
 
   constructor(names: readonly string[]) {
     this.names = names;
     this.#forms = names
       .flatMap((name) => {
         const value = process.env[name] ?? "";
-        return value === ""
-          ? []
-          : [...new Set([value, JSON.stringify(value).slice(1, -1)])].map((text) => ({ name, text }));
+        const whole = [value, value.trim()].flatMap((text) => [text, JSON.stringify(text).slice(1, -1)]);
+        // A key of many lines is often printed with something between them.
+        const lines = value.split("\n").map((line) => line.trim());
+        return [
+          ...[...new Set(whole)].filter(Boolean).map((text) => ({ name, text })),
+          ...lines
+            .filter((text) => text.length >= MIN_REFUSED_LENGTH && !whole.includes(text))
+            .map((text) => ({ name, text, isLine: true })),
+        ];
       })
       .sort((one, other) => other.text.length - one.text.length);
   }
@@ -70,7 +76,7 @@ export class Secrets {
 
   /** Is given the bytes of something that is about to be stored, and throws if a secret is among them. */
   guard(what: string): (chunk: Buffer) => void {
-    const forms = this.#forms.filter(({ text }) => text.length >= MIN_REFUSED_LENGTH);
+    const forms = this.#forms.filter(({ text, isLine }) => text.length >= MIN_REFUSED_LENGTH && !isLine);
     const overlap = Math.max(0, ...forms.map(({ text }) => Buffer.byteLength(text)));
     let tail = Buffer.alloc(0);
     return (chunk) => {
