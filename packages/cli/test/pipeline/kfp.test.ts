@@ -2,7 +2,9 @@
 // where others install packages or call cloud services.
 import { loadPipelineSpec } from "@weft/pipelines-dsl";
 import { readRun, runPipeline } from "@weft/pipelines-runner";
-import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { Project } from "./project.ts";
@@ -46,7 +48,9 @@ const hasCorpus = Boolean(process.env.WEFT_CORPUS);
 describe.skipIf(!hasCorpus)(
   `the corpus${hasCorpus ? "" : " (skipped: WEFT_CORPUS does not name it)"}`,
   () => {
-    const store = project.path("store");
+    // One of these files leaves a path unquoted, and would make a stray folder of one with a space in it.
+    const store = join(tmpdir(), `weft-corpus-${randomUUID()}`);
+    afterAll(() => rmSync(store, { recursive: true, force: true }));
     const recorded = (name: string) =>
       hasCorpus ? JSON.parse(readFileSync(join(corpus, name), "utf8")) : {};
     const load = (file: string) => loadPipelineSpec(readFileSync(join(corpus, file), "utf8"), { file });
