@@ -1,5 +1,6 @@
-import { type Shape, stridesOf } from "@weft/core";
+import { bytesOf, type Shape, stridesOf } from "@weft/core";
 import { axesOf, collapsed, countOf, still } from "../indexing/axes.ts";
+import { plannerOf } from "../planner.ts";
 import type { Layout, Piece, Term } from "./term.ts";
 import type { Terms } from "./terms.ts";
 
@@ -20,7 +21,35 @@ export function latticeIn(outer: Shape, { start, step, shape }: Lattice): Layout
 
 /** An array of shape `outer` that has the source on a lattice, and the scalar `fill` everywhere else. */
 export function pad(terms: Terms, source: Term, fill: Term, outer: Shape, lattice: Lattice): Term {
-  return assemble(terms, [{ source, into: latticeIn(outer, lattice) }], fill, outer, source.length);
+  const { target } = terms;
+  // Filling all of an array that is larger than the cache would be a second trip through memory.
+  const isLarge =
+    !source.length && !plannerOf(target) && source.size * bytesOf(source.dtype) > 4 * target.l2Bytes;
+  const margins = isLarge && lattice.step.every((step) => step === 1) ? marginsOf(outer, lattice) : [];
+  const filled = margins.map((margin) => ({
+    source: terms.view(fill, axesOf(margin.shape).map(still)),
+    into: latticeIn(outer, margin),
+  }));
+  return assemble(
+    terms,
+    [{ source, into: latticeIn(outer, lattice) }, ...filled],
+    fill,
+    outer,
+    source.length,
+  );
+}
+
+/** Boxes that cover all of `outer` around a box in it, and do not overlap. */
+function marginsOf(outer: Shape, { start, step, shape }: Lattice): Lattice[] {
+  return outer.flatMap((size, axis) => {
+    const end = start[axis] + shape[axis];
+    const margin = (first: number, count: number): Lattice => ({
+      start: start.map((inner, at) => (at < axis ? inner : at === axis ? first : 0)),
+      step,
+      shape: shape.map((inner, at) => (at < axis ? inner : at === axis ? count : outer[at])),
+    });
+    return [margin(0, start[axis]), margin(end, size - end)].filter((it) => it.shape[axis] > 0);
+  });
 }
 
 /** An array made of pieces that do not overlap, with the scalar `fill` in any gaps. */

@@ -18,8 +18,13 @@ import {
 } from "./define.ts";
 import { inEitherLayout } from "./layout.ts";
 
-type Unary = (x: Tensor) => Tensor;
+export type Unary = (x: Tensor) => Tensor;
 export type Binary = (a: Operand, b: Operand) => Tensor;
+
+/** Keeps a table's names in its type, and gives all its entries one type. */
+function tableOf<Entry>(): <Name extends string>(table: Record<Name, Entry>) => Record<Name, Entry> {
+  return (table) => table;
+}
 
 export function pointwise(inputs: readonly Tensor[], formula: (...inputs: Tensor[]) => Tensor): Tensor {
   return inEitherLayout(inputs, (ready) => t.cast(formula(...ready), inputs[0].dtype));
@@ -28,7 +33,7 @@ export function pointwise(inputs: readonly Tensor[], formula: (...inputs: Tensor
 export const softsign: Unary = (x) => t.div(x, t.add(1, t.abs(x)));
 export const mish: Unary = (x) => t.mul(x, t.tanh(t.softplus(x)));
 
-export const UNARY = {
+export const UNARY = tableOf<Unary>()({
   ...{ abs: t.abs, sign: t.sign, negative: t.negative, reciprocal: t.reciprocal, square: t.square },
   ...{ ceil: t.ceil, floor: t.floor, trunc: t.trunc, fix: t.trunc },
   // Halves go away from 0 in `round`, and down in `rint`.
@@ -54,7 +59,7 @@ export const UNARY = {
   _copy: (x) => x,
   BlockGrad: t.stopGradient,
   _contrib_div_sqrt_dim: (x) => t.div(x, Math.sqrt(x.shape[x.shape.length - 1])),
-} satisfies Record<string, Unary>;
+});
 
 const UNARY_ALIASES: Partial<Record<keyof typeof UNARY, string[]>> = {
   _copy: ["identity", "_npi_copy", "_np_copy", "_CrossDeviceCopy"],
@@ -86,12 +91,12 @@ const mod: Binary = (a, b) => {
 const maximum: Binary = (a, b) => t.where(t.logicalOr(t.greaterEqual(a, b), t.isNaN(a)), a, b);
 const minimum: Binary = (a, b) => t.where(t.logicalOr(t.lessEqual(a, b), t.isNaN(a)), a, b);
 
-export const COMMON = {
+export const COMMON = tableOf<Binary>()({
   ...{ mod, power: t.pow, maximum, minimum, hypot: t.hypot as Binary },
   ...{ equal: t.equal, not_equal: t.notEqual, greater: t.greater, greater_equal: t.greaterEqual },
   ...{ lesser: t.less, lesser_equal: t.lessEqual },
   ...{ logical_and: t.logicalAnd, logical_or: t.logicalOr, logical_xor: t.logicalXor },
-} satisfies Record<string, Binary>;
+});
 
 function affixed<Prefix extends string, Suffix extends string>(
   prefix: Prefix,

@@ -62,6 +62,20 @@ const PROGRAMS = {
     ];
   },
 
+  padding(b, input, { pick }) {
+    const image = input([pick(2, 5), 40, pick(33, 48), 24]);
+    const window = {
+      stride: [1, 1],
+      dilation: [1, 1],
+      padding: [
+        [pick(0, 2), 1],
+        [1, pick(0, 3)],
+      ],
+      groups: 24,
+    };
+    return [b.emit({ op: "conv", window }, [image, input([3, 3, 1, 24])])];
+  },
+
   transposition(b, input, { pick }) {
     const x = input(pick([1, 96, 256], [3, 128, 80], [32, 2, 160], [2, 131, 96]));
     const turned = b.emit({ op: "transpose", perm: pick([0, 2, 1], [2, 1, 0], [1, 2, 0]) }, [x]);
