@@ -1,5 +1,5 @@
 // Teaches an MXNet checkpoint the classes of a folder of images.
-import { writeFileDurably } from "@weft/core";
+import { writeFileDurably } from "@weft/core/internal";
 import { loadImages } from "@weft/image-classifier/images";
 import { initializeParams, loadCheckpoint } from "@weft/mxnet";
 import { mean, setSeed, type Tensor, tensor, transpose } from "@weft/sdk";

@@ -1,5 +1,5 @@
 // What a program can say to the converter.
-import { allow, ArgumentError, withStaging } from "@weft/core";
+import { allow, ArgumentError, withStaging } from "@weft/core/internal";
 import { requireThat } from "./runtime/control/assertions.ts";
 import { describe } from "./runtime/dispatch.ts";
 

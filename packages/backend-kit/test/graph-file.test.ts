@@ -9,7 +9,7 @@ import {
   type SavedTree,
   simplify,
   verify,
-} from "@weft/graph";
+} from "@weft/graph/internal";
 import { afterAll, expect, test, vi } from "vitest";
 import { interpret } from "../src/index.ts";
 import { randomTrial } from "../src/testing/index.ts";

@@ -8,7 +8,7 @@ import {
   type HostArray,
   type PureOperation,
 } from "@weft/core";
-import { buildGraph, inferType } from "@weft/graph";
+import { buildGraph, inferType } from "@weft/graph/internal";
 import { describe, expect, test, vi } from "vitest";
 import { interpret, ReferenceBackend } from "../src/index.ts";
 import { conformanceTrials } from "../src/testing/index.ts";

@@ -1,5 +1,5 @@
 // `weft backends`: every backend that a program in this folder could use, and whether it starts.
-import type * as Core from "@weft/core";
+import type * as Core from "@weft/core/internal";
 import { findPlugins, importOwn, loadPlugin, locate, type Plugin } from "./plugins.ts";
 import { printable } from "./refusal.ts";
 import { formatTable } from "./table.ts";
@@ -60,7 +60,7 @@ async function defaultOf(
   folder: string,
 ): Promise<{ name?: string; problem?: string }> {
   const { Backends, childContainer, Logger, messageOf, setting } = await importOwn<typeof Core>(
-    "@weft/core",
+    "@weft/core/internal",
     folder,
   );
   const scope = childContainer();

@@ -78,6 +78,19 @@ export class FormatError extends WeftError {
   override name = "FormatError";
 }
 
+/** The operating system refused to read or write a file. */
+export class FileError extends WeftError {
+  override name = "FileError";
+  /** The system's name for the cause, such as `ENOENT`. */
+  readonly code: string | undefined;
+
+  constructor(problem: string, details: ErrorDetails = {}) {
+    super(problem, details);
+    const { cause } = details;
+    this.code = cause instanceof Error && "code" in cause ? String(cause.code) : undefined;
+  }
+}
+
 /** The message of anything that was thrown. */
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);

@@ -2,20 +2,8 @@
 // then renamed, so a crash at any moment leaves the old file or the new one. Node's modules are looked up on
 // use, so this file loads in a browser too.
 import type { FileHandle } from "node:fs/promises";
-import { ArgumentError, type ErrorDetails, messageOf, WeftError } from "./errors.ts";
+import { ArgumentError, FileError, messageOf } from "./errors.ts";
 import { type Site, userSite } from "./site.ts";
-
-/** The operating system refused to read or write a file. */
-export class FileError extends WeftError {
-  override name = "FileError";
-  /** The system's name for the cause, such as `ENOENT`. */
-  readonly code: string | undefined;
-
-  constructor(problem: string, details: ErrorDetails = {}) {
-    super(problem, details);
-    this.code = codeOf(details.cause);
-  }
-}
 
 /** Bytes that are read piece by piece, so that a reader can check sizes before it allocates. */
 export interface ByteSource {
@@ -160,7 +148,7 @@ function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {
-    return codeOf(error) !== "ESRCH";
+    return (error as NodeJS.ErrnoException).code !== "ESRCH";
   }
 }
 
@@ -187,14 +175,10 @@ function refusal(action: string, cause: unknown, site: Site | undefined): unknow
   if (!(cause instanceof Error && "syscall" in cause)) return cause;
   const reason = /^\w+: ([^,]+)/.exec(cause.message)?.[1] ?? messageOf(cause);
   return new FileError(`${action}: ${reason}.`, {
-    fix: FIXES[codeOf(cause) ?? ""],
+    fix: FIXES[(cause as NodeJS.ErrnoException).code ?? ""],
     site: site ?? null,
     cause,
   });
-}
-
-function codeOf(error: unknown): string | undefined {
-  return error instanceof Error && "code" in error ? String(error.code) : undefined;
 }
 
 interface NodeModules {

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { cursor, isDebugging, isLibraryFile, Logger, ShapeError, WeftError } from "../src/index.ts";
+import { cursor, isDebugging, isLibraryFile, Logger, ShapeError, WeftError } from "../src/internal.ts";
 
 afterEach(() => {
   cursor.site = undefined;

@@ -8,7 +8,7 @@ import {
   type Operation,
   ShapeError,
   type TensorType,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { describe, expect, test } from "vitest";
 import {
   Builder,
@@ -19,7 +19,7 @@ import {
   inferTypes,
   printGraph,
   verify,
-} from "../src/index.ts";
+} from "../src/internal.ts";
 
 const N = DYNAMIC;
 const f = (...shape: number[]): TensorType => ({ dtype: "float32", shape });

@@ -20,7 +20,7 @@ import {
   reverseMode,
   typesOf,
   verify,
-} from "../src/index.ts";
+} from "../src/internal.ts";
 
 const f = (...shape: number[]): TensorType => ({ dtype: "float32", shape });
 const INDEX: TensorType = { dtype: "int32", shape: [] };

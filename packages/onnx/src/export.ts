@@ -1,6 +1,13 @@
 // Traces a function or a bound symbol, and gives the model its names, its weights and, if asked, its state.
-import { allow, ArgumentError, type Graph, type HostArray, type Shape, writeFileDurably } from "@weft/core";
-import { type SavedGraph, type SavedTree, simplify, withoutPrints } from "@weft/graph";
+import {
+  allow,
+  ArgumentError,
+  type Graph,
+  type HostArray,
+  type Shape,
+  writeFileDurably,
+} from "@weft/core/internal";
+import { type SavedGraph, type SavedTree, simplify, withoutPrints } from "@weft/graph/internal";
 import { type Executor, isSymbol } from "@weft/symbol";
 import { type Tensor, zeros } from "@weft/tensor";
 import { describe, op, readChoice, readOptions, recordFunction } from "@weft/tensor/internal";

@@ -7,7 +7,7 @@ import {
   type PipelineDefinition,
   type PipelineSpec,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import * as z from "zod";
 import { workflowOf } from "./argo/workflow.ts";
 import { commandInput } from "./components/command.ts";

@@ -9,7 +9,7 @@ import {
   listOf,
   Unmergeable,
   UNUSED,
-} from "@weft/core";
+} from "@weft/core/internal";
 import type { TaskFinalStatus } from "@weft/core/pipeline";
 import * as z from "zod";
 import { groupHandleOf, type Task } from "./components/task.ts";

@@ -1,5 +1,5 @@
 // Graph components: a function over pipeline values that becomes a sub-pipeline, and may call itself.
-import { allow, ArgumentError, journal, listOf } from "@weft/core";
+import { allow, ArgumentError, journal, listOf } from "@weft/core/internal";
 import * as z from "zod";
 import { Names, slug } from "./names.ts";
 import { checkOptions, NAME } from "./options.ts";

@@ -1,5 +1,5 @@
 // Loads KFP's files: a v2 pipeline or component, or a v1 `component.yaml`.
-import { allow, ArgumentError, journal } from "@weft/core";
+import { allow, ArgumentError, journal } from "@weft/core/internal";
 import { type ComponentSpec, PipelineError, type PipelineSpec } from "@weft/core/pipeline";
 import * as z from "zod";
 import { type Component, componentOf } from "./components/component.ts";

@@ -1,5 +1,5 @@
 // Checks the options that users pass, with the message that each mistake deserves.
-import { ArgumentError, journal } from "@weft/core";
+import { ArgumentError, journal } from "@weft/core/internal";
 import * as z from "zod";
 import { issuesOf } from "./types/ports.ts";
 

@@ -1,5 +1,5 @@
 // Pipelines: a function over pipeline values, with declared inputs. One can be run, or called inside another.
-import { allow, ArgumentError, journal, type Site, userSite } from "@weft/core";
+import { allow, ArgumentError, journal, type Site, userSite } from "@weft/core/internal";
 import {
   BUILD_PIPELINE,
   type BuiltPipeline,
@@ -9,7 +9,7 @@ import {
   type PipelineDefinition,
   PipelineError,
   requireJson,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import * as z from "zod";
 import { commandInput } from "./components/command.ts";
 import { type Component, readyComponents } from "./components/component.ts";

@@ -14,7 +14,7 @@ import {
   type PipelineSpec,
   subexpressions,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { own } from "./names.ts";
 import { inconsistency, InconsistentTypeError, isCompatible } from "./types/compatibility.ts";
 import { ANY, holdsArtifacts, listType, STATUS, typeOfPort, type ValueType } from "./types/value-type.ts";

@@ -1,5 +1,5 @@
 // Kubeflow's own files. They are compared as YAML, and not through Weft's reader.
-import { BUILD_PIPELINE } from "@weft/core/pipeline";
+import { BUILD_PIPELINE } from "@weft/core/internal/pipeline";
 import {
   artifact,
   compilePipeline,

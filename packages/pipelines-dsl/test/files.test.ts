@@ -1,5 +1,5 @@
 // Reading KFP's files, and what the compilers write.
-import { BUILD_PIPELINE } from "@weft/core/pipeline";
+import { BUILD_PIPELINE } from "@weft/core/internal/pipeline";
 import {
   artifact,
   compilePipeline,

@@ -1,5 +1,5 @@
 // What `tsc` refuses, what building refuses, and how each can be switched off.
-import { BUILD_PIPELINE } from "@weft/core/pipeline";
+import { BUILD_PIPELINE } from "@weft/core/internal/pipeline";
 import {
   artifact,
   component,

@@ -1,5 +1,5 @@
 // Reads a store's runs: the finished, the crashed and those still going.
-import { FormatError } from "@weft/core/environment";
+import { FormatError } from "@weft/core/internal/environment";
 import type { Conclusion, SkippedTask, Values } from "./interpreter/engine.ts";
 import { checkOptions, count, text } from "./options.ts";
 import { withPaths } from "./store/artifacts.ts";

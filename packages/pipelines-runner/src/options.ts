@@ -1,5 +1,5 @@
 // The options that a run takes on any engine, and their checks.
-import { ArgumentError } from "@weft/core/environment";
+import { ArgumentError } from "@weft/core/internal/environment";
 import type { PipelineSpec } from "@weft/core/pipeline";
 import type { Values } from "./interpreter/engine.ts";
 import type { RunEvent } from "./store/journal.ts";

@@ -1,5 +1,5 @@
 // What comes before a run on any engine: load the pipeline, check the arguments, and find or make the run's folder.
-import { ArgumentError } from "@weft/core/environment";
+import { ArgumentError } from "@weft/core/internal/environment";
 import {
   isOfKind,
   type JsonValue,
@@ -7,7 +7,7 @@ import {
   PIPELINE_VERSION,
   type PipelineSpec,
   requireJson,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { randomUUID } from "node:crypto";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";

@@ -1,5 +1,5 @@
 // The local engine: the interpreter and the executor in this process, and the tasks in its children.
-import { messageOf } from "@weft/core/environment";
+import { messageOf } from "@weft/core/internal/environment";
 import { PipelineError } from "@weft/core/pipeline";
 import { setMaxListeners } from "node:events";
 import { availableParallelism } from "node:os";

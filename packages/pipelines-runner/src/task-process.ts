@@ -1,6 +1,6 @@
 // The program that runs components' functions. It imports the pipeline's module once, then serves one task at a time.
-import { messageOf, WeftError } from "@weft/core/environment";
-import { type BuiltPipeline, PipelineError, requireJson } from "@weft/core/pipeline";
+import { messageOf, WeftError } from "@weft/core/internal/environment";
+import { type BuiltPipeline, PipelineError, requireJson } from "@weft/core/internal/pipeline";
 import { setImmediate } from "node:timers/promises";
 import { inspect } from "node:util";
 import { loadPipeline } from "./processes/load-pipeline.ts";

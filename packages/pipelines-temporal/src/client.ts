@@ -8,7 +8,7 @@ import {
   WorkflowNotFoundError,
 } from "@temporalio/client";
 import { rootCause } from "@temporalio/common";
-import { messageOf } from "@weft/core/environment";
+import { messageOf } from "@weft/core/internal/environment";
 import { PipelineError } from "@weft/core/pipeline";
 import type { PipelineSource, RunOptions, RunResult } from "@weft/pipelines-runner";
 import {

@@ -1,5 +1,5 @@
 // Which cluster, and which of its queues.
-import { messageOf } from "@weft/core/environment";
+import { messageOf } from "@weft/core/internal/environment";
 import { PipelineError } from "@weft/core/pipeline";
 import { flag, type OptionRule, text } from "@weft/pipelines-runner/internal";
 

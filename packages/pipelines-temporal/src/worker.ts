@@ -1,7 +1,7 @@
 // A worker: it serves a queue's workflows and activities, and runs tasks just as the local runner does.
 import { Context } from "@temporalio/activity";
 import { ApplicationFailure, ApplicationFailureCategory } from "@temporalio/common";
-import { messageOf, WeftError } from "@weft/core/environment";
+import { messageOf, WeftError } from "@weft/core/internal/environment";
 import type { RunEvent } from "@weft/pipelines-runner";
 import {
   abortSignal,

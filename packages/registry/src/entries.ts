@@ -6,7 +6,7 @@ import {
   NamedRegistry,
   type RegistrationOptions,
   RegistryError,
-} from "@weft/core";
+} from "@weft/core/internal";
 import type { Keywords } from "./binding.ts";
 import { parseCall } from "./syntax/calls.ts";
 import { parseSignature, type Signature } from "./syntax/signatures.ts";

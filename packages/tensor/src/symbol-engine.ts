@@ -1,5 +1,13 @@
 // Traces and runs symbols for @weft/symbol, which finds this in the container.
-import { allow, container, List, settle, sizeOf, SYMBOL_ENGINE, type SymbolEngine } from "@weft/core";
+import {
+  allow,
+  container,
+  List,
+  settle,
+  sizeOf,
+  SYMBOL_ENGINE,
+  type SymbolEngine,
+} from "@weft/core/internal";
 import { jit, releasePrograms } from "./jit/jit.ts";
 import { reshape, stack, sum } from "./ops/index.ts";
 import { defaultRandomState } from "./random/generator.ts";

@@ -1,6 +1,6 @@
 // `compile`: `jit`, for functions written in TensorFlow.js.
 import * as tf from "@tensorflow/tfjs-core";
-import { allow, factsOf, isAllowed, journal, messageOf, StagingError } from "@weft/core";
+import { allow, factsOf, isAllowed, journal, messageOf, StagingError } from "@weft/core/internal";
 import { isTensor, jit, type JitOptions, type Tensor } from "@weft/tensor";
 import {
   flatten,

@@ -1,6 +1,6 @@
 // How a builtin reads what it is given. Where Python raises TypeError or ValueError, it throws a TypeError or a
 // RangeError.
-import { ArgumentError, formatSite, listOf, settle, userSite } from "@weft/core";
+import { ArgumentError, formatSite, listOf, settle, userSite } from "@weft/core/internal";
 import { failUnless } from "../runtime/control/conditions.ts";
 import { describe, isObject, isSymbolic, overloadFor, plainIfKnown } from "../runtime/dispatch.ts";
 import { binary } from "../runtime/operators.ts";

@@ -1,5 +1,5 @@
 // JavaScript's own functions that go through the builtins' registries: `Math.*`, `Number`, `console.log`…
-import { journal, settle } from "@weft/core";
+import { journal, settle } from "@weft/core/internal";
 import { truth } from "../runtime/control/conditions.ts";
 import { overloadFor } from "../runtime/dispatch.ts";
 import { output } from "./print.ts";

@@ -1,5 +1,5 @@
 // `enumerate`, `zip`, `map`, `filter` and `next`.
-import { journal, UNUSED } from "@weft/core";
+import { journal, UNUSED } from "@weft/core/internal";
 import { branch } from "../runtime/control/conditions.ts";
 import { overloadFor } from "../runtime/dispatch.ts";
 import { binary } from "../runtime/operators.ts";

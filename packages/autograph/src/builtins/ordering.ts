@@ -1,5 +1,5 @@
 // Python's `<`, and the builtins that rest on it: `min`, `max` and `sorted`.
-import { journal, listOf, settle, UNUSED } from "@weft/core";
+import { journal, listOf, settle, UNUSED } from "@weft/core/internal";
 import { itemAt } from "../runtime/state/arrays.ts";
 import { branch, logical, plainTruth, truth } from "../runtime/control/conditions.ts";
 import { describe, isOverloaded, isSymbolic, overloadFor, requiredOverload } from "../runtime/dispatch.ts";

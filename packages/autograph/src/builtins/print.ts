@@ -1,4 +1,4 @@
-import { journal, Unsettled } from "@weft/core";
+import { journal, Unsettled } from "@weft/core/internal";
 import { isObject, overloadFor } from "../runtime/dispatch.ts";
 import { isRecord, readOptions, wrongType } from "./arguments.ts";
 

@@ -1,4 +1,4 @@
-import { journal, overload, type Sequence } from "@weft/core";
+import { journal, overload, type Sequence } from "@weft/core/internal";
 import { failUnless } from "../runtime/control/conditions.ts";
 import { isSymbolic, overloadFor } from "../runtime/dispatch.ts";
 import { binary } from "../runtime/operators.ts";

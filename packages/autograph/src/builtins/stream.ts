@@ -1,7 +1,7 @@
 // The lazy iterators that `enumerate`, `zip`, `map` and `filter` give. As Python's do, each runs once, and is
 // not closed when a loop leaves it. The same code serves plain and symbolic items: a step is written with
 // `branch`, and a position is state in the journal, so it is merged and carried like any variable.
-import { journal, List, overload, type Sequence, settle, UNUSED } from "@weft/core";
+import { journal, List, overload, type Sequence, settle, UNUSED } from "@weft/core/internal";
 import { itemAt, lengthOf, push } from "../runtime/state/arrays.ts";
 import { branch, plainTruth, truth } from "../runtime/control/conditions.ts";
 import { forEach } from "../runtime/control/for-each.ts";

@@ -1,5 +1,5 @@
 // `len`, Python's idea of truth, which rests on it, and `any` and `all`.
-import { journal, List, OneSided, Text } from "@weft/core";
+import { journal, List, OneSided, Text } from "@weft/core/internal";
 import { lengthOf } from "../runtime/state/arrays.ts";
 import { branch, onEachSide, truth } from "../runtime/control/conditions.ts";
 import { isObject, isOverloaded, overloadFor } from "../runtime/dispatch.ts";

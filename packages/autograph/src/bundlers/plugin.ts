@@ -1,5 +1,5 @@
 // The one plugin behind the Vite, Rollup, esbuild and webpack entries.
-import { ArgumentError, Logger } from "@weft/core/environment";
+import { ArgumentError, Logger } from "@weft/core/internal/environment";
 import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { FilterPattern, UnpluginFactory } from "unplugin";

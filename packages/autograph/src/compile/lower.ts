@@ -1,5 +1,5 @@
 // Removes what an engine cannot run (types, decorators, `using`, JSX) with esbuild, and keeps the source map.
-import { ArgumentError } from "@weft/core/environment";
+import { ArgumentError } from "@weft/core/internal/environment";
 import { type TransformFailure, type TransformOptions, transformSync } from "esbuild";
 import { restoreNames } from "./restore-names.ts";
 import { type EmitOptions, languageOf } from "./source-file.ts";

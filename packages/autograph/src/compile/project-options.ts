@@ -1,5 +1,5 @@
 // The converter's options under "weft" in the nearest package.json. The loader and every bundler read them.
-import { ArgumentError, FormatError, messageOf } from "@weft/core/environment";
+import { ArgumentError, FormatError, messageOf } from "@weft/core/internal/environment";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";

@@ -1,5 +1,5 @@
 // What a file's path says about how to compile it. Nothing here loads a compiler.
-import { isLibraryFile } from "@weft/core/environment";
+import { isLibraryFile } from "@weft/core/internal/environment";
 import { getTsconfig, type TsConfigJson, type TsConfigResult } from "get-tsconfig";
 import { dirname } from "node:path";
 import { isExcluded } from "./project-options.ts";

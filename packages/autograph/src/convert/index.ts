@@ -8,7 +8,7 @@ import {
   StagingError,
   staging,
   withStaging,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { isRecord, readOptions } from "../builtins/arguments.ts";
 import { describe, isObject } from "../runtime/dispatch.ts";
 import * as runtime from "../runtime/index.ts";

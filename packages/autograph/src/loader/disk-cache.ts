@@ -1,5 +1,5 @@
 // Compiled modules on disk. The cache only ever saves time: whatever is wrong with it counts as a miss.
-import { setting } from "@weft/core/environment";
+import { setting } from "@weft/core/internal/environment";
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { homedir } from "node:os";

@@ -1,5 +1,5 @@
 // Gives a file's compiled text, from the disk cache where it can.
-import { Logger, setting } from "@weft/core/environment";
+import { Logger, setting } from "@weft/core/internal/environment";
 import { readdirSync, readFileSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";

@@ -1,7 +1,7 @@
 // The same as hooks.ts, for `require`, which Node 20's module hooks do not see.
 import { existsSync, realpathSync } from "node:fs";
 import Module, { createRequire } from "node:module";
-import { isLibraryFile } from "@weft/core/environment";
+import { isLibraryFile } from "@weft/core/internal/environment";
 import type * as loading from "./load-module.ts";
 import type * as resolving from "./resolve.ts";
 

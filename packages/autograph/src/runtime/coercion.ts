@@ -1,6 +1,6 @@
 // JavaScript's ToPrimitive, for a trace. The engine's own would read an array or a Date behind the journal's back,
 // and would pass over a `valueOf` that gives a traced number, since that is an object.
-import { journal, Unsettled } from "@weft/core";
+import { journal, Unsettled } from "@weft/core/internal";
 import { isObject, isOverloaded } from "./dispatch.ts";
 
 interface Reach {

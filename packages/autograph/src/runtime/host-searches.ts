@@ -1,6 +1,6 @@
 // Native searches in host code. `filter` would take any tensor for true, and `includes` would find no number in
 // one, so the guards pass their arguments through here.
-import { staging, Unsettled } from "@weft/core";
+import { staging, Unsettled } from "@weft/core/internal";
 import { plainTruth } from "./control/conditions.ts";
 import { isOverloaded, overloadFor, plainIfKnown } from "./dispatch.ts";
 const { mayBeOverloaded } = staging;

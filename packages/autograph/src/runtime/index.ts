@@ -2,7 +2,7 @@
 import { rememberNatives } from "./calls/natives.ts";
 import { type FileInfo, Operations } from "./operations.ts";
 
-export { staging } from "@weft/core";
+export { staging } from "@weft/core/internal";
 
 /** The operations for one converted file. */
 export function bind(info: FileInfo): Operations {

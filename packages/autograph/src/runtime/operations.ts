@@ -1,6 +1,13 @@
 // What converted code calls. Each file binds its own copy, which knows the file's name: so a place in the code
 // is just "line:column". Host code passes no place, and its errors find their line on the stack.
-import { type BinaryOperator, cursor, journal, type Site, type Slot, type UnaryOperator } from "@weft/core";
+import {
+  type BinaryOperator,
+  cursor,
+  journal,
+  type Site,
+  type Slot,
+  type UnaryOperator,
+} from "@weft/core/internal";
 import { overloadedGlobal } from "../builtins/globals.ts";
 import type { Feature } from "../features.ts";
 import { noteBinding } from "./calls/bound.ts";

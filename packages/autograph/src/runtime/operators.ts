@@ -1,5 +1,12 @@
 // Operators: JavaScript's own on plain values, and an overload's on the rest.
-import { type BinaryOperator, OneSided, settle, Text, type UnaryOperator, Unsettled } from "@weft/core";
+import {
+  type BinaryOperator,
+  OneSided,
+  settle,
+  Text,
+  type UnaryOperator,
+  Unsettled,
+} from "@weft/core/internal";
 import { needsCoercion, toPrimitive } from "./coercion.ts";
 import { branch, onEachSide } from "./control/conditions.ts";
 import { isObject, isOverloaded, isSymbolic, overloadFor } from "./dispatch.ts";

@@ -1,5 +1,5 @@
 // Errors that end a trace. The program's own `catch` never sees them, since the real program would not.
-import { cursor, journal, type Site, StagingError } from "@weft/core";
+import { cursor, journal, type Site, StagingError } from "@weft/core/internal";
 import type { Feature } from "../features.ts";
 import { isObject } from "./dispatch.ts";
 

@@ -1,5 +1,5 @@
 // Strings with symbolic values in them, and the errors that take one as their message.
-import { journal, OneSided, settle, Text, Unsettled } from "@weft/core";
+import { journal, OneSided, settle, Text, Unsettled } from "@weft/core/internal";
 import { needsCoercion, toPrimitive } from "./coercion.ts";
 import { isSymbolic, overloadFor } from "./dispatch.ts";
 

@@ -1,7 +1,7 @@
 // The converter. It runs on one file at a time, when that is loaded or bundled. All its passes are listed here.
 import { generate, type GeneratorResult } from "@babel/generator";
 import type * as t from "@babel/types";
-import { ArgumentError, Logger } from "@weft/core/environment";
+import { ArgumentError, Logger } from "@weft/core/internal/environment";
 import type { Staged, Unit } from "./context.ts";
 import { Emitter } from "./emit.ts";
 import { addPrologues } from "./host/add-prologues.ts";

@@ -1,4 +1,4 @@
-import { ArgumentError, setting } from "@weft/core/environment";
+import { ArgumentError, setting } from "@weft/core/internal/environment";
 import { type Feature, FEATURES } from "../features.ts";
 
 export interface TransformOptions {

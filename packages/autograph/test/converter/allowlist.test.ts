@@ -1,5 +1,5 @@
 "use no graph";
-import { container, isAllowed, Logger } from "@weft/core";
+import { container, isAllowed, Logger } from "@weft/core/internal";
 import { expect, onTestFinished, test, vi } from "vitest";
 import * as runtime from "../../src/runtime/index.ts";
 import { transform } from "../../src/transform/index.ts";

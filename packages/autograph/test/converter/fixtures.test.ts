@@ -1,6 +1,6 @@
 // Each fixture runs as written, and then converted in three ways. Results, logs and errors must agree.
 "use no graph";
-import { allow, withStaging } from "@weft/core";
+import { allow, withStaging } from "@weft/core/internal";
 import { describe, expect, test } from "vitest";
 import { fixturesIn } from "./fixtures.ts";
 import { asWritten, converted } from "./load.ts";

@@ -1,6 +1,6 @@
 // Searches, conditions and comparisons in host code: right on eager values, and JavaScript's own on the rest.
 "use no graph";
-import { overload, withStaging } from "@weft/core";
+import { overload, withStaging } from "@weft/core/internal";
 import { runInNewContext } from "node:vm";
 import { describe, expect, test, vi } from "vitest";
 import { Eager, unwrap } from "./eager.ts";

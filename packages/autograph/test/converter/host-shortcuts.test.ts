@@ -1,6 +1,6 @@
 // The short cuts that keep host code quick: where each applies, where it must not, and that nobody can tell.
 "use no graph";
-import { withStaging } from "@weft/core";
+import { withStaging } from "@weft/core/internal";
 import { runInNewContext } from "node:vm";
 import { describe, expect, test } from "vitest";
 import { transform } from "../../src/transform/index.ts";

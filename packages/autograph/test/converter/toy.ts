@@ -1,8 +1,8 @@
 // A symbolic class that has nothing to do with tensors: a `Term` stands for any primitive, and a trace is a list of
 // closures. It shows that the runtime needs only the overloads, and it is the tests' way to run staged code.
 "use no graph";
-import { journal, List, overload, settle, type Slot, Text, UNUSED, Unmergeable } from "@weft/core";
-import { OneSided, listOf } from "@weft/core";
+import { journal, List, overload, settle, type Slot, Text, UNUSED, Unmergeable } from "@weft/core/internal";
+import { OneSided, listOf } from "@weft/core/internal";
 
 type Values = Map<Term, unknown>;
 interface Step {

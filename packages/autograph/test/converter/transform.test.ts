@@ -1,5 +1,5 @@
 "use no graph";
-import { cursor, withStaging } from "@weft/core";
+import { cursor, withStaging } from "@weft/core/internal";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { transform } from "../../src/transform/index.ts";

@@ -1,5 +1,5 @@
 "use no graph";
-import { withStaging } from "@weft/core";
+import { withStaging } from "@weft/core/internal";
 import { expect, test } from "vitest";
 import { lower } from "../../src/compile/lower.ts";
 import * as runtime from "../../src/runtime/index.ts";

@@ -5,7 +5,7 @@ import {
   sameShape,
   type TypedArray,
 } from "@weft/core";
-import { scalarFunction } from "@weft/graph";
+import { scalarFunction } from "@weft/graph/internal";
 import { broadcast } from "./layout.ts";
 import { zeros } from "./walk.ts";
 

@@ -13,7 +13,7 @@ import {
   type Value,
   type Window,
 } from "@weft/core";
-import { typesOf } from "@weft/graph";
+import { typesOf } from "@weft/graph/internal";
 import { Dice, edgeValues } from "./random/dice.ts";
 import { Draft } from "./random/draft.ts";
 import { takes } from "./random/primitives.ts";

@@ -9,7 +9,7 @@ import {
   regionsOf,
   type TensorType,
 } from "@weft/core";
-import { buildGraph, simplify, verify, withRegions } from "@weft/graph";
+import { buildGraph, simplify, verify, withRegions } from "@weft/graph/internal";
 import { evaluate } from "../reference/evaluate.ts";
 import { type PureNode, resolveType } from "../reference/lengths.ts";
 import { copyOf } from "../reference/walk.ts";

@@ -1,5 +1,12 @@
 // Takes out of a trial just the nodes that a backend cannot run, so that the rest of it is still tested.
-import { type Capabilities, firstLack, type HostArray, isDynamic, type Node, type Value } from "@weft/core";
+import {
+  type Capabilities,
+  firstLack,
+  type HostArray,
+  isDynamic,
+  type Node,
+  type Value,
+} from "@weft/core/internal";
 import { simplify, usedValues } from "@weft/graph";
 import { copyOf } from "../reference/walk.ts";
 import { expectationOf } from "./bounds/expectation.ts";

@@ -8,7 +8,15 @@ import {
   regionsOf,
   type Value,
 } from "@weft/core";
-import { buildGraph, canFault, forEachNode, hasEffects, usedValues, verify, withRegions } from "@weft/graph";
+import {
+  buildGraph,
+  canFault,
+  forEachNode,
+  hasEffects,
+  usedValues,
+  verify,
+  withRegions,
+} from "@weft/graph/internal";
 import { copyOf } from "../reference/walk.ts";
 import { expectationOf, type Step } from "./bounds/expectation.ts";
 import type { Trial } from "./trial.ts";

@@ -9,7 +9,7 @@ import {
   DTYPES,
   lackFor,
   messageOf,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { expectationOf } from "./bounds/expectation.ts";
 import { conformanceTrials } from "./cases.ts";
 import { CONTRACT } from "./contract.ts";

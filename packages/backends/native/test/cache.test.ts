@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { BackendError } from "@weft/core";
-import { coreQuota } from "@weft/kernel/host";
+import { coreQuota } from "@weft/kernel/internal/host";
 import { afterEach, expect, test, type TestContext, vi } from "vitest";
 import { NativeExecutable } from "../src/runtime/executable.ts";
 import { DiskCache, keyOf } from "../src/toolchain/cache.ts";

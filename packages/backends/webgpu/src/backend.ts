@@ -12,7 +12,7 @@ import {
   Logger,
   sizeOf,
 } from "@weft/core";
-import { lowerForGpu } from "@weft/kernel/gpu";
+import { lowerForGpu } from "@weft/kernel/internal/gpu";
 import { connect } from "./device/connect.ts";
 import { type Limits, limitsOf, requireFit } from "./device/limits.ts";
 import { GpuExecutable } from "./runtime/executable.ts";

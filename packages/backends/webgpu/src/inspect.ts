@@ -1,6 +1,6 @@
 // What a curious user may want to see: the device, and the code for a graph.
 import { Backends, container, type Graph } from "@weft/core";
-import { flattened, lowerForGpu } from "@weft/kernel/gpu";
+import { flattened, lowerForGpu } from "@weft/kernel/internal/gpu";
 import { runtimeOf } from "./backend.ts";
 import { LEAST_LIMITS } from "./device/limits.ts";
 import { moduleOf } from "./runtime/dispatch.ts";

@@ -1,6 +1,6 @@
 // `weft convert`: an MXNet checkpoint to safetensors and a saved graph, or either of the two to ONNX.
-import { allow, formatType, writeFileDurably } from "@weft/core";
-import { readGraphFile } from "@weft/graph";
+import { allow, formatType, writeFileDurably } from "@weft/core/internal";
+import { readGraphFile } from "@weft/graph/internal";
 import { loadCheckpoint } from "@weft/mxnet";
 import { type OnnxModel, savedGraphToOnnx, saveOnnx } from "@weft/onnx";
 import { saveFunction, saveTensors, type Tensor, zeros } from "@weft/sdk";

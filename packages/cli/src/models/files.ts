@@ -1,5 +1,5 @@
 // Tells the kinds of model file apart, and reads the options that describe one.
-import { readingFile, type Shape } from "@weft/core";
+import { readingFile, type Shape } from "@weft/core/internal";
 import { Refusal } from "../refusal.ts";
 
 const GRAPH_MAGIC = "WEFTGRPH";

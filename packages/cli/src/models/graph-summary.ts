@@ -10,7 +10,7 @@ import {
   sizeOf,
   type Value,
 } from "@weft/core";
-import { leavesOf, type SavedGraph, usedValues } from "@weft/graph";
+import { leavesOf, type SavedGraph, usedValues } from "@weft/graph/internal";
 import type { DrawnGroup } from "../drawing/index.ts";
 import type { Layer, Summary } from "./summary.ts";
 

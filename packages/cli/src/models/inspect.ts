@@ -1,6 +1,6 @@
 // `weft inspect`.
-import { writeFileDurably } from "@weft/core";
-import { readGraphFile } from "@weft/graph";
+import { writeFileDurably } from "@weft/core/internal";
+import { readGraphFile } from "@weft/graph/internal";
 import { basename } from "node:path";
 import { Refusal } from "../refusal.ts";
 import { kindOf, parseShapes, refuseForGraph } from "./files.ts";

@@ -1,7 +1,7 @@
 // `weft pipeline bundle`: the folder from which the image that compiled YAML runs is built.
 import weft from "@weft/autograph/esbuild";
-import { ArgumentError, messageOf, WeftError, writeFileDurably } from "@weft/core";
-import { BUILD_PIPELINE, isPipelineDefinition } from "@weft/core/pipeline";
+import { ArgumentError, messageOf, WeftError, writeFileDurably } from "@weft/core/internal";
+import { BUILD_PIPELINE, isPipelineDefinition } from "@weft/core/internal/pipeline";
 import { TASK_COMMAND } from "@weft/pipelines-dsl/container";
 import { build, type Plugin } from "esbuild";
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";

@@ -1,5 +1,5 @@
 // `weft pipeline compile`
-import { writeFileDurably } from "@weft/core";
+import { writeFileDurably } from "@weft/core/internal";
 import { type CompileOptions, compilePipeline } from "@weft/pipelines-dsl";
 import type { PluginFlags } from "../plugins.ts";
 import { withSource } from "./source.ts";

@@ -1,5 +1,5 @@
 // `weft pipeline runs`, `logs` and `report`: the commands that read a store.
-import { ArgumentError } from "@weft/core/environment";
+import { ArgumentError } from "@weft/core/internal/environment";
 import { listRuns, readRun, type RunHistory, type TaskHistory } from "@weft/pipelines-runner";
 import { readFrom, Store } from "@weft/pipelines-runner/internal";
 import { setTimeout } from "node:timers/promises";
@@ -114,7 +114,7 @@ export async function report(id: string, { store, html }: ReportFlags): Promise<
   const run = readRun(id, { store });
   const [{ reportPage }, { writeFileDurably }] = await Promise.all([
     import("./report.ts"),
-    import("@weft/core"),
+    import("@weft/core/internal"),
   ]);
   const file = html ?? `${run.id}.html`;
   await writeFileDurably(file, [Buffer.from(reportPage(run))]);

@@ -1,6 +1,6 @@
 // `weft pipeline run`. The result goes to standard output, and all else to standard error.
-import { ArgumentError } from "@weft/core/environment";
-import { type JsonValue, parseParameter, type PipelineSpec } from "@weft/core/pipeline";
+import { ArgumentError } from "@weft/core/internal/environment";
+import { type JsonValue, parseParameter, type PipelineSpec } from "@weft/core/internal/pipeline";
 import {
   type PipelineSource,
   readRun,

@@ -1,6 +1,6 @@
 // Finds what `weft pipeline compile` and `bundle` work on: a module's export, or a KFP file.
 import { ArgumentError } from "@weft/core";
-import { isPipelineDefinition } from "@weft/core/pipeline";
+import { isPipelineDefinition } from "@weft/core/internal/pipeline";
 import type { compilePipeline } from "@weft/pipelines-dsl";
 import { addressOf } from "@weft/pipelines-runner/internal";
 import { dirname } from "node:path";

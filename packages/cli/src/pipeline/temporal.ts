@@ -1,5 +1,5 @@
 // `weft pipeline worker`. Temporal is large, so its package is installed apart, and loaded only here.
-import { ArgumentError } from "@weft/core/environment";
+import { ArgumentError } from "@weft/core/internal/environment";
 import { dirname } from "node:path";
 import { locatePlugins, type PluginFlags } from "../plugins.ts";
 import { interruption, LOADER } from "./process.ts";

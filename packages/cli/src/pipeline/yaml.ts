@@ -1,5 +1,5 @@
-import { readingFile } from "@weft/core";
-import { FormatError } from "@weft/core/environment";
+import { readingFile } from "@weft/core/internal";
+import { FormatError } from "@weft/core/internal/environment";
 import type { PipelineSpec } from "@weft/core/pipeline";
 import { loadPipelineSpec } from "@weft/pipelines-dsl";
 

@@ -1,7 +1,5 @@
-export * from "./definition.ts";
+// The contract between whatever writes a pipeline and whatever runs one.
+export type { ArtifactFile, PipelineDefinition, TaskContext } from "./definition.ts";
 export * from "./errors.ts";
-export * from "./evaluate.ts";
-export * from "./expression.ts";
-export { box, isPipelineFunction, unbox } from "./functions.ts";
-export * from "./parameters.ts";
+export type { Expression, JsonValue } from "./expression.ts";
 export * from "./spec.ts";

@@ -1,5 +1,5 @@
 // One run over a dataset, and its position.
-import { ArgumentError, FormatError, RESUME, type Resumable } from "@weft/core";
+import { ArgumentError, FormatError, RESUME, type Resumable } from "@weft/core/internal";
 import { randomBits } from "@weft/tensor";
 import { isTracing, refuse } from "@weft/tensor/internal";
 import { digest, mix } from "./seeds.ts";

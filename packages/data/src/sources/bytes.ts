@@ -1,6 +1,6 @@
 // A source's bytes, from a file or from memory. A file is opened for each read and closed again, so an iterator
 // that is dropped half way holds nothing open.
-import { FileError, FormatError, messageOf, readingPath, WeftError } from "@weft/core";
+import { FileError, FormatError, messageOf, readingPath, WeftError } from "@weft/core/internal";
 import { digest } from "../datasets/seeds.ts";
 import { ignore } from "../datasets/task.ts";
 

@@ -1,5 +1,5 @@
 // A folder with a subfolder of images for each class.
-import { ArgumentError, FormatError, readingPath } from "@weft/core";
+import { ArgumentError, FormatError, readingPath } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
 import { scalar } from "@weft/tensor/internal";
 import { optionalNumber, optionsOf } from "../datasets/arguments.ts";

@@ -3,7 +3,8 @@
 // false where no use ran. It is a scalar, or has the leading axes of a batch whose examples parted ways.
 // Leaving a condition out is always sound: it only gives up that protection.
 import { BINARY_OPS, type Node, sameShape, type Shape, UNARY_OPS, type Value } from "@weft/core";
-import { type Emitter, range } from "../ir/emitter.ts";
+import type { Emitter } from "../ir/emitter.ts";
+import { range } from "../ir/range.ts";
 
 /** Undefined stands for "everywhere". */
 export type Condition = Value | undefined;

@@ -1,6 +1,7 @@
 // Forward-mode differentiation, from graph to graph: each active value gets a tangent beside it.
 import type { Node, NodeOf, Region, Value } from "@weft/core";
-import { Emitter, range } from "../ir/emitter.ts";
+import { Emitter } from "../ir/emitter.ts";
+import { range } from "../ir/range.ts";
 import { extendBranch, extendLoop } from "../ir/extend.ts";
 import { rulesOf } from "../primitives/table.ts";
 import { activeValues } from "./activity.ts";

@@ -12,7 +12,7 @@ import {
   type Site,
   type TensorType,
   type Value,
-} from "@weft/core";
+} from "@weft/core/internal";
 import type { SimpleOperation } from "../primitives/table.ts";
 import { inferTypes, typesOf } from "./infer.ts";
 

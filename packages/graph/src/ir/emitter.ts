@@ -14,13 +14,10 @@ import {
   type UnaryOp,
 } from "@weft/core";
 import { Builder } from "./builder.ts";
+import { range } from "./range.ts";
 
 /** A number takes the dtype of the value beside it. */
 export type Term = Value | number;
-
-export function range(length: number, from = 0): number[] {
-  return Array.from({ length }, (_, at) => from + at);
-}
 
 export class Emitter extends Builder {
   readonly #definitions = new Map<Value, Node>();

@@ -1,5 +1,12 @@
 // Stands in front of a backend that lacks something, and refuses what needs it before the backend sees it.
-import { DTYPES, firstLack, lackError, lackFor, type StartedBackend, type TensorType } from "@weft/core";
+import {
+  DTYPES,
+  firstLack,
+  lackError,
+  lackFor,
+  type StartedBackend,
+  type TensorType,
+} from "@weft/core/internal";
 
 /** The same backend, if it lacks nothing. */
 export function withinCapabilities(backend: StartedBackend): StartedBackend {

@@ -1,6 +1,7 @@
 // Matrix products. Their gradients are products too, with flags for transposes.
 import { DYNAMIC, isDynamic, sizeOf, type Value } from "@weft/core";
-import { type Emitter, range } from "../ir/emitter.ts";
+import type { Emitter } from "../ir/emitter.ts";
+import { range } from "../ir/range.ts";
 import { checkPair, checkShape, mayAgree, mismatch, NUMBERS, tryBroadcast } from "./checks.ts";
 import { bilinear } from "./families.ts";
 import type { Applied, Contribution, Operand, OperationOf, Product, Table } from "./rules.ts";

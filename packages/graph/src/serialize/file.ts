@@ -12,7 +12,7 @@ import {
   sizeOf,
   type TensorType,
   userSite,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { Flaw } from "./fields.ts";
 import { bytesIn, decodeBody, decodeEntries, encodeBody, type TensorEntry } from "./header.ts";
 import { LIMITS, type SavedGraph } from "./saved.ts";

@@ -1,5 +1,5 @@
 // What the platform says about this computer's cores and caches. A browser tells only the number of cores.
-import { ArgumentError, setting } from "@weft/core";
+import { ArgumentError, setting } from "@weft/core/internal";
 
 export const MAX_THREADS = 256;
 

@@ -1,5 +1,5 @@
 // A checkpoint is a symbol file and a file of parameters.
-import { ArgumentError, FormatError, writeFileDurably } from "@weft/core";
+import { ArgumentError, FormatError, writeFileDurably } from "@weft/core/internal";
 import { isSymbol, type Sym } from "@weft/symbol";
 import { isRecord, listNames } from "@weft/symbol/internal";
 import { isTensor, type Tensor } from "@weft/tensor";

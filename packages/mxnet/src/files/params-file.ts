@@ -7,8 +7,8 @@ import {
   type DType,
   formatShape,
   type FormatError,
-} from "@weft/core";
-import { type HostArray, MAX_ELEMENTS, narrow, readingFile, type Shape, sizeOf } from "@weft/core";
+} from "@weft/core/internal";
+import { type HostArray, MAX_ELEMENTS, narrow, readingFile, type Shape, sizeOf } from "@weft/core/internal";
 import { damaged } from "@weft/symbol/internal";
 import { type Tensor, tensor } from "@weft/tensor";
 import type { FileSource } from "./symbol-file.ts";

@@ -8,7 +8,7 @@ import {
   formatShape,
   type Inferred,
   type OptionType,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { type PartialShape, type Shape, ShapeError, sizeOf } from "@weft/core";
 import { type Defaulted, type Keywords, option, type OperatorDefinition } from "@weft/symbol";
 import { type OperatorFunction, registerOperator } from "@weft/symbol";

@@ -3,7 +3,7 @@
 //   model.head.weight                   a variable, by its path
 //   optimizer/steps                     an optimiser's counter
 //   optimizer/mean/model.head.weight    an optimiser's state for a parameter
-import { ArgumentError, isResumable, type Resumable } from "@weft/core";
+import { ArgumentError, isResumable, type Resumable } from "@weft/core/internal";
 import { isVariable, RandomGenerator, type Variable } from "@weft/tensor";
 import { describe } from "@weft/tensor/internal";
 import { findAll, joinName } from "../modules/walk.ts";

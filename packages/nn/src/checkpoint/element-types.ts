@@ -1,8 +1,8 @@
 // The element types of safetensors files, and how each becomes one of Weft's dtypes. Files are
 // little-endian, as is every machine that Weft runs on.
-import { ARRAY_CLASS, bytesOf, decodeFloat16, type DType, type TypedArray } from "@weft/core";
+import { ARRAY_CLASS, bytesOf, decodeFloat16, type DType, type TypedArray } from "@weft/core/internal";
 
-export { narrow } from "@weft/core";
+export { narrow } from "@weft/core/internal";
 
 export interface ElementType {
   readonly bytes: number;

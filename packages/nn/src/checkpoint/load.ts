@@ -1,6 +1,6 @@
 // Loading has three phases, so that a bad file changes nothing: match the header's names and types with the
 // target, read the matched tensors, and only then assign them, all in one turn of the event loop.
-import { ArgumentError, readingFile, RESUME, userSite } from "@weft/core";
+import { ArgumentError, readingFile, RESUME, userSite } from "@weft/core/internal";
 import { setRandomState, type Tensor } from "@weft/tensor";
 import { constant, describe, isTracing } from "@weft/tensor/internal";
 import { checkFlag, checkOptions } from "../arguments.ts";

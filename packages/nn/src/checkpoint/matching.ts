@@ -8,7 +8,7 @@ import {
   type Resumable,
   sameShape,
   type TensorType,
-} from "@weft/core";
+} from "@weft/core/internal";
 import type { RandomGenerator, RandomState, Variable } from "@weft/tensor";
 import { type Optimizer, STATE } from "../optimizers/optimizer.ts";
 import { type Contents, parseStateName, type StateName } from "./contents.ts";

@@ -13,7 +13,7 @@ import {
   type Shape,
   type Site,
   sizeOf,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { ELEMENT_TYPES, type ElementType, narrow, STORED_AS } from "./element-types.ts";
 import { parseShallowJson } from "./json.ts";
 

@@ -1,4 +1,4 @@
-import { ArgumentError, type HostArray, writeFileDurably } from "@weft/core";
+import { ArgumentError, type HostArray, writeFileDurably } from "@weft/core/internal";
 import { equal, isTensor, type Tensor } from "@weft/tensor";
 import { isTracing, readRandomState } from "@weft/tensor/internal";
 import { checkOptions } from "../arguments.ts";

@@ -1,5 +1,5 @@
 // Plain tensors, to and from any safetensors file.
-import { ArgumentError, type HostArray, readingFile, userSite, writeFileDurably } from "@weft/core";
+import { ArgumentError, type HostArray, readingFile, userSite, writeFileDurably } from "@weft/core/internal";
 import { isTensor, type Operand, tensor, type Tensor } from "@weft/tensor";
 import { constant, describe, isTracing } from "@weft/tensor/internal";
 import { checkOptions } from "../arguments.ts";

@@ -1,6 +1,6 @@
 // A module's parameters are found in its public fields, so one that it keeps in a private field or a closure would be
 // neither trained nor saved. Nothing can search those places, but a gradient sees which variables a method reads.
-import { container, cursor, formatShape, formatSite, Logger } from "@weft/core";
+import { container, cursor, formatShape, formatSite, Logger } from "@weft/core/internal";
 import { variablesOfGradient } from "@weft/tensor/internal";
 import { isFrozen, isParameter } from "./parameters.ts";
 import { findAll } from "./walk.ts";

@@ -1,4 +1,4 @@
-import { ArgumentError, journal, overload } from "@weft/core";
+import { ArgumentError, journal, overload } from "@weft/core/internal";
 import type { Variable } from "@weft/tensor";
 import { describe, plain } from "@weft/tensor/internal";
 import { read, write } from "../tracked.ts";

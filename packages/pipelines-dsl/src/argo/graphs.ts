@@ -9,7 +9,7 @@ import {
   type PipelineSpec,
   subexpressions,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import {
   call,
   type Compute,

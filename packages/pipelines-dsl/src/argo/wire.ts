@@ -1,5 +1,5 @@
 // How values pass between Argo's templates, which know only text.
-import { box, type JsonValue, unbox } from "@weft/core/pipeline";
+import { box, type JsonValue, unbox } from "@weft/core/internal/pipeline";
 
 /**
  * Every value is this mark and then boxed JSON, so nothing in it looks like one of Argo's `{{…}}` or Kubernetes'

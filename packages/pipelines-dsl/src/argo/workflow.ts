@@ -1,5 +1,10 @@
 // The Argo workflow of a spec: its parameters, its volume, and a main template that reads and writes plain text.
-import { type ComponentSpec, type Expression, parameterText, type PipelineSpec } from "@weft/core/pipeline";
+import {
+  type ComponentSpec,
+  type Expression,
+  parameterText,
+  type PipelineSpec,
+} from "@weft/core/internal/pipeline";
 import { asJson, mapValues, slug } from "../names.ts";
 import { taskError } from "../validate.ts";
 import { Graphs } from "./graphs.ts";

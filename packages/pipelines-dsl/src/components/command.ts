@@ -1,6 +1,11 @@
 // A container's command line, as users write it.
 import { ArgumentError } from "@weft/core";
-import { type CommandPart, type ComponentSpec, type InputSpec, parameterText } from "@weft/core/pipeline";
+import {
+  type CommandPart,
+  type ComponentSpec,
+  type InputSpec,
+  parameterText,
+} from "@weft/core/internal/pipeline";
 import { own } from "../names.ts";
 
 /**

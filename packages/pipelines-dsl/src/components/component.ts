@@ -1,12 +1,12 @@
 // Components: a TypeScript function or a container's command, with typed inputs and outputs.
-import { allow, ArgumentError, journal, userSite } from "@weft/core";
+import { allow, ArgumentError, journal, userSite } from "@weft/core/internal";
 import {
   type ComponentFunction,
   type ComponentSpec,
   type JsonValue,
   PipelineError,
   requireJson,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import * as z from "zod";
 import { asJson, own } from "../names.ts";
 import { checkOptions, FUNCTION, NAME, requireName } from "../options.ts";

@@ -6,7 +6,7 @@ import {
   parameterText,
   parseParameter,
   type PortType,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { Trace } from "../tracing/scope.ts";
 import { primitiveTerm, sourceTerm, type Term } from "../tracing/term.ts";
 import { holdsArtifacts, typeOfPort } from "../types/value-type.ts";

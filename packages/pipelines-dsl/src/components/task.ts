@@ -1,5 +1,5 @@
 // A task's handle, and the checks on what is wired to it.
-import { allow, ArgumentError, journal, listOf, OneSided } from "@weft/core";
+import { allow, ArgumentError, journal, listOf, OneSided } from "@weft/core/internal";
 import { type InputSpec, type OutputSpec, PipelineError } from "@weft/core/pipeline";
 import { own } from "../names.ts";
 import { checkOptions, NAME } from "../options.ts";

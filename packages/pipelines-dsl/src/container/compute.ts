@@ -6,7 +6,7 @@ import {
   type JsonValue,
   type PipelineDefinition,
   PipelineError,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { mapValues, own } from "../names.ts";

@@ -1,6 +1,6 @@
 // The command `weft-task`, which compiled YAML runs. `weft pipeline bundle` builds it from this and a pipeline's module.
 import { WeftError } from "@weft/core";
-import { isPipelineDefinition, type PipelineDefinition, PipelineError } from "@weft/core/pipeline";
+import { isPipelineDefinition, type PipelineDefinition, PipelineError } from "@weft/core/internal/pipeline";
 import type { Component } from "../components/component.ts";
 import { pipelineOfComponent } from "../pipeline.ts";
 import { runOnArgo } from "./on-argo.ts";

@@ -13,7 +13,7 @@ import {
   parseParameter,
   PipelineError,
   type Placeholder,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { forKubernetes, fromWire, MARK, portName, resourcesOf, toWire, UNSET } from "../argo/wire.ts";

@@ -7,7 +7,7 @@ import {
   PipelineError,
   requireJson,
   type TaskFinalStatus,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";

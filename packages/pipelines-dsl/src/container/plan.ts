@@ -6,7 +6,7 @@ import {
   type Expression,
   type InputSpec,
   type RetryPolicy,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { Names } from "../names.ts";
 
 export const TASK_COMMAND = "weft-task";

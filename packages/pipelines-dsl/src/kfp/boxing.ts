@@ -9,7 +9,7 @@ import {
   type OutputSpec,
   type PipelineSpec,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { call } from "../container/plan.ts";
 import { own } from "../names.ts";
 import { writeConstant } from "./placeholders.ts";

@@ -1,5 +1,10 @@
 // A task's condition, in a form that KFP can test.
-import { type Expression, type InputSpec, type OutputSpec, subexpressions } from "@weft/core/pipeline";
+import {
+  type Expression,
+  type InputSpec,
+  type OutputSpec,
+  subexpressions,
+} from "@weft/core/internal/pipeline";
 import { call, isLeaf, type Leaf, rewrite } from "../container/plan.ts";
 import { slug } from "../names.ts";
 import { writeCondition } from "./conditions.ts";

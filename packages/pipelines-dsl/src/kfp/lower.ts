@@ -12,7 +12,7 @@ import {
   type PipelineSpec,
   subexpressions,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import {
   call,
   type Compute,

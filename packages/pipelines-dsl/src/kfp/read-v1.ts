@@ -12,7 +12,7 @@ import {
   PIPELINE_VERSION,
   type PipelineSpec,
   type PortType,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import * as z from "zod";
 import { asJson, mapValues, own, slug } from "../names.ts";
 import { standardName } from "../types/artifacts.ts";

@@ -14,7 +14,7 @@ import {
   type PipelineSpec,
   type Resources,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { asJson, mapValues, own } from "../names.ts";
 import { badFile, parseAs } from "../yaml.ts";
 import { readArtifactType } from "./artifact-types.ts";

@@ -12,7 +12,7 @@ import {
   type PipelineSpec,
   type Resources,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { asJson, mapValues, own } from "../names.ts";
 import { taskError } from "../validate.ts";
 import { writeArtifactType } from "./artifact-types.ts";

@@ -1,6 +1,6 @@
 // JavaScript fills in a parameter's default before any converted code runs, and only for a real `undefined`. A value
 // that may be absent at run time would pass it by in silence, so such a call is refused.
-import { factsOf, listOf, type Site, StagingError } from "@weft/core";
+import { factsOf, listOf, type Site, StagingError } from "@weft/core/internal";
 import type { ValueType } from "../types/value-type.ts";
 import { Optional, PipelineValue, termOf } from "./values.ts";
 

@@ -8,7 +8,7 @@ import type {
   InputSpec,
   OutputSpec,
   TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { applySettings, policiesOf } from "../components/settings.ts";
 import { asJson, mapValues, Names, slug } from "../names.ts";
 import { isCompatible } from "../types/compatibility.ts";

@@ -1,5 +1,5 @@
 // `try` and `finally`: a graph for each block, the second of which runs however the first one ends.
-import { journal, type Layer, type Slot, type TryRegion, Unmergeable } from "@weft/core";
+import { journal, type Layer, type Slot, type TryRegion, Unmergeable } from "@weft/core/internal";
 import { doneTerm, FROM_TRY, FROM_TRY_FIX, refuse, Scope, type TaskDraft, Trace } from "./scope.ts";
 import type { Term } from "./term.ts";
 

@@ -1,5 +1,5 @@
 // A branch. One with no task in it is an expression. Any other becomes a task for each side, under a condition.
-import { type Fork, type Join, List, StagingError, Unmergeable, UNUSED, userSite } from "@weft/core";
+import { type Fork, type Join, List, StagingError, Unmergeable, UNUSED, userSite } from "@weft/core/internal";
 import { Names, slug } from "../names.ts";
 import { formatType, holdsArtifacts, unify, type ValueType } from "../types/value-type.ts";
 import { joinRuns, PipelineList } from "./list.ts";

@@ -3,7 +3,7 @@
 // One that calls itself becomes a reference. What that call gives is not known until the trace is over, so the
 // first pass takes it for a path that throws, and learns the result from the other paths. Later passes use that
 // result, until its types stop growing.
-import { branchesUnseen, journal, StagingError } from "@weft/core";
+import { branchesUnseen, journal, StagingError } from "@weft/core/internal";
 import { type InputSpec } from "@weft/core/pipeline";
 import { mapValues } from "../names.ts";
 import { isSameType, portOfType, unify, type ValueType } from "../types/value-type.ts";

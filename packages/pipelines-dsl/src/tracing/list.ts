@@ -1,6 +1,6 @@
 // A list whose items are known only at run time. It is kept as the runs that were joined to make it, so that a
 // branch or a loop can see that a list was only added to.
-import { List, type Sequence, userSite } from "@weft/core";
+import { List, type Sequence, userSite } from "@weft/core/internal";
 import { BOOLEAN, INTEGER, listType, NEVER, unify, type ValueType } from "../types/value-type.ts";
 import { Scope, Trace } from "./scope.ts";
 import {

@@ -1,6 +1,14 @@
 // A loop. One with no task in it is an expression. One over a list whose iterations hand nothing on, but for
 // what they push, is a fan-out. Any other runs in sequence.
-import { type Leaf, type List, type Loop, type LoopPlan, Unmergeable, UNUSED, userSite } from "@weft/core";
+import {
+  type Leaf,
+  type List,
+  type Loop,
+  type LoopPlan,
+  Unmergeable,
+  UNUSED,
+  userSite,
+} from "@weft/core/internal";
 import { Names, slug } from "../names.ts";
 import { BOOLEAN, INTEGER, isSameType, listType, NEVER, unify, type ValueType } from "../types/value-type.ts";
 import { isListLeaf, orUnmergeable, requireAlike } from "./fork.ts";

@@ -1,6 +1,6 @@
 // Fields, methods and built-in functions on pipeline values, with the type of what each gives.
 import { allow } from "@weft/core";
-import { isPipelineFunction } from "@weft/core/pipeline";
+import { isPipelineFunction } from "@weft/core/internal/pipeline";
 import {
   ANY,
   BOOLEAN,

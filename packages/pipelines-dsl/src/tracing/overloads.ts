@@ -7,7 +7,7 @@ import {
   Text,
   type Tracer,
   type UnaryOperator,
-} from "@weft/core";
+} from "@weft/core/internal";
 import {
   ANY,
   BOOLEAN,

@@ -1,13 +1,13 @@
 // What a trace records: a tree of scopes, each with its tasks. A scope may read what the scopes around it made;
 // `emit.ts` later turns each into a closed graph.
-import { formatSite, type Site, StagingError, userSite } from "@weft/core";
+import { formatSite, type Site, StagingError, userSite } from "@weft/core/internal";
 import {
   type ComponentFunction,
   type ComponentSpec,
   type InputSpec,
   PipelineError,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import type { TaskSettings } from "../components/settings.ts";
 import { type Source, sourcesOf, type Term } from "./term.ts";
 

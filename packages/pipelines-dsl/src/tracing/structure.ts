@@ -1,6 +1,6 @@
 // Takes values apart and puts them together again, for the explicit functions. Plain statements leave that to the
 // converter's runtime. Each field passes by itself, so that one that nothing reads is never computed.
-import { journal, type List, type Sequence } from "@weft/core";
+import { journal, type List, type Sequence } from "@weft/core/internal";
 import { fixedFields, type ValueType } from "../types/value-type.ts";
 import { listOfColumns, PipelineList } from "./list.ts";
 import type { Term } from "./term.ts";

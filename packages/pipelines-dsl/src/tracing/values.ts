@@ -16,7 +16,7 @@ import {
   OneSided,
   Text,
   Unsettled,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { ANY, BOOLEAN, fixedFields, INTEGER, NEVER, STRING, type ValueType } from "../types/value-type.ts";
 import { listOfColumns, PipelineList } from "./list.ts";
 import { memberOf } from "./members.ts";

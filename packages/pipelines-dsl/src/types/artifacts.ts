@@ -1,6 +1,6 @@
 // Artifact types: files and folders that pass between tasks, known by a name and its properties.
 import { allow, ArgumentError } from "@weft/core";
-import { type ArtifactType, type JsonValue, type NamedType, requireJson } from "@weft/core/pipeline";
+import { type ArtifactType, type JsonValue, type NamedType, requireJson } from "@weft/core/internal/pipeline";
 
 declare const TYPE_NAME: unique symbol;
 

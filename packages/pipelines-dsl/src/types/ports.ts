@@ -6,7 +6,7 @@ import {
   type JsonValue,
   PipelineError,
   requireJson,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import * as z from "zod";
 import { type Artifact, ArtifactPort, namedType, type Properties } from "./artifacts.ts";
 import { NAMED_KEY, portOfType, typeOfSchema } from "./value-type.ts";

@@ -1,6 +1,6 @@
 // A fingerprint for each of a pipeline's functions, taken before any task has run and changed anything.
-import { messageOf } from "@weft/core/environment";
-import type { BuiltPipeline } from "@weft/core/pipeline";
+import { messageOf } from "@weft/core/internal/environment";
+import type { BuiltPipeline } from "@weft/core/internal/pipeline";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { digestOf } from "../digest.ts";

@@ -1,7 +1,7 @@
 // Hashes everything that a function can reach: its text, the values that it captures, the functions among those,
 // and so on. So editing one component leaves its neighbours' cache entries alone. Anything whose state cannot be
 // seen stops the walk, because a guess could return a stale result.
-import { isLibraryFile } from "@weft/core/environment";
+import { isLibraryFile } from "@weft/core/internal/environment";
 import { createHash } from "node:crypto";
 import { createRequire } from "node:module";
 import { inspect, types } from "node:util";

@@ -1,6 +1,6 @@
 // Which files and packages a module imports, also lazily. The user's files count by their content, and installed
 // packages by their version.
-import { isLibraryFile } from "@weft/core/environment";
+import { isLibraryFile } from "@weft/core/internal/environment";
 import { build, type Metafile, type Plugin } from "esbuild";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";

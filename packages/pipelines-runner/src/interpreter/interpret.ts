@@ -15,7 +15,7 @@ import {
   requireJson,
   type RetryPolicy,
   type TaskSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import type {
   Attempt,
   Conclusion,

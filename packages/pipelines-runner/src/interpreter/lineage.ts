@@ -1,5 +1,5 @@
 // Which tasks a value came from. Nothing depends on it but the edges that a report draws.
-import { type Expression, subexpressions } from "@weft/core/pipeline";
+import { type Expression, subexpressions } from "@weft/core/internal/pipeline";
 
 /** Paths of tasks. */
 export type Sources = readonly string[];

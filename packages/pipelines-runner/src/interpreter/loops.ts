@@ -6,7 +6,7 @@ import {
   parseParameter,
   PipelineError,
   type Repeat,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { type Sources, union } from "./lineage.ts";
 import { type Call, type Outcome, valueIn, withoutOutputs, worstOf } from "./steps.ts";
 

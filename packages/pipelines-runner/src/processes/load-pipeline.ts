@@ -1,11 +1,11 @@
 // In a task process: imports a pipeline's module, builds it, and says what its functions depend on.
-import { ArgumentError, messageOf } from "@weft/core/environment";
+import { ArgumentError, messageOf } from "@weft/core/internal/environment";
 import {
   BUILD_PIPELINE,
   type BuiltPipeline,
   isPipelineDefinition,
   type PipelineDefinition,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { secretNamesOf } from "../tasks/secrets.ts";

@@ -1,7 +1,7 @@
 // The task processes of one pipeline module. Starting Node and importing the module takes far longer than a cheap
 // task, so processes are kept. Components with different environments get different processes, since a module or a
 // library may read a variable as it loads.
-import { messageOf } from "@weft/core/environment";
+import { messageOf } from "@weft/core/internal/environment";
 import { PipelineError } from "@weft/core/pipeline";
 import { digestOf } from "../digest.ts";
 import type { Values } from "../interpreter/engine.ts";

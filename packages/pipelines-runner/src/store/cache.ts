@@ -1,5 +1,5 @@
 // The outputs that a cache key last led to. An entry is written after its artifacts are whole and in place.
-import { FormatError } from "@weft/core/environment";
+import { FormatError } from "@weft/core/internal/environment";
 import { join } from "node:path";
 import type { Values } from "../interpreter/engine.ts";
 import { readRecord, writeRecord } from "./files.ts";

@@ -1,6 +1,6 @@
 // The store's small files. They are written and read synchronously, since a task's own work is in another process,
 // and a trip to the thread pool for each call would cost more than the call.
-import { FormatError } from "@weft/core/environment";
+import { FormatError } from "@weft/core/internal/environment";
 import { randomUUID } from "node:crypto";
 import {
   closeSync,

@@ -7,7 +7,7 @@
 //   work/ATTEMPT/   outputs while they are written; they move to artifacts/ once they are whole
 //   workspace/      a folder that its tasks share
 //   result.json     how it ended
-import { FormatError } from "@weft/core/environment";
+import { FormatError } from "@weft/core/internal/environment";
 import { PipelineError, type PipelineSpec } from "@weft/core/pipeline";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";

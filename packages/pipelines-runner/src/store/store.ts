@@ -5,7 +5,7 @@
 //   runs/ID/              see run-folder.ts
 //   artifacts/ATTEMPT/    the outputs of one attempt that succeeded
 //   cache/AB/KEY.json     the outputs for a cache key
-import { ArgumentError, messageOf, setting } from "@weft/core/environment";
+import { ArgumentError, messageOf, setting } from "@weft/core/internal/environment";
 import { PipelineError } from "@weft/core/pipeline";
 import { accessSync, constants, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";

@@ -1,7 +1,7 @@
 // Carries out one attempt at a task, for either engine: reuses an earlier result if it may, or else runs the task. The
 // cache and the journal name outputs only once they are whole and in place, so a crash at any moment leaves nothing
 // half-written to be reused.
-import { messageOf } from "@weft/core/environment";
+import { messageOf } from "@weft/core/internal/environment";
 import type { ComponentSpec } from "@weft/core/pipeline";
 import { hostname } from "node:os";
 import { delimiter } from "node:path";

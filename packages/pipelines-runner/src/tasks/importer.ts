@@ -7,7 +7,7 @@ import {
   type ImporterImplementation,
   parameterText,
   PipelineError,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";

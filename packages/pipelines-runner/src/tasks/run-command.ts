@@ -11,7 +11,7 @@ import {
   PipelineError,
   type Placeholder,
   type PortType,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { valueIn } from "../interpreter/steps.ts";

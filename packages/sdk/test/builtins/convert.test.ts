@@ -1,6 +1,6 @@
 // Conversion at run time. Functions are made from text here, so that no plugin has seen them.
 import { convert, doNotConvert, toCode } from "@weft/autograph";
-import { Logger, staging } from "@weft/core";
+import { Logger, staging } from "@weft/core/internal";
 import { jit, tensor, useBackend } from "@weft/sdk";
 import { spawnSync } from "node:child_process";
 import { beforeAll, expect, test, vi } from "vitest";

@@ -1,7 +1,14 @@
 // The suite on backends that are asynchronous or lack things: it skips only what they deny, and still catches bugs.
 import { interpret, ReferenceBackend } from "@weft/backend-kit";
 import { runConformance } from "@weft/backend-kit/testing";
-import { type Capabilities, DTYPES, firstLack, type Graph, type HostArray, isFloat } from "@weft/core";
+import {
+  type Capabilities,
+  DTYPES,
+  firstLack,
+  type Graph,
+  type HostArray,
+  isFloat,
+} from "@weft/core/internal";
 import { expect, test } from "vitest";
 import "../capabilities/mocks.ts";
 

@@ -2,7 +2,7 @@
 import { interpret } from "@weft/backend-kit";
 import { NativeBackend } from "@weft/backend-native";
 import { type HostArray, Logger, type PureOperation, type Shape, sizeOf, type Window } from "@weft/core";
-import { buildGraph, inferType } from "@weft/graph";
+import { buildGraph, inferType } from "@weft/graph/internal";
 import { afterEach, expect, test, vi } from "vitest";
 import { need } from "./toolchains.ts";
 

@@ -11,7 +11,7 @@ import {
   rangeOf,
   type TypedArray,
 } from "@weft/core";
-import { scalarFunction } from "@weft/graph";
+import { scalarFunction } from "@weft/graph/internal";
 import {
   type Buffer,
   Code,

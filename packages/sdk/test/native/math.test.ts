@@ -1,7 +1,7 @@
 // The expanded transcendentals against JavaScript's float64 ones. WEFT_MATH_ROUNDS tries more arguments.
 import { NativeExecutable, type Runtime } from "@weft/backend-native/internal";
 import { ARRAY_CLASS, type BinaryOp, type DType, type UnaryOp } from "@weft/core";
-import { scalarFunction } from "@weft/graph";
+import { scalarFunction } from "@weft/graph/internal";
 import { type Buffer, Code, expandMath, expressions as e, Kernels } from "@weft/kernel/internal";
 import { expect, test } from "vitest";
 import { need, runtimeFor, TOOLCHAINS } from "./toolchains.ts";

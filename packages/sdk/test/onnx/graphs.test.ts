@@ -2,7 +2,7 @@
 import { interpret } from "@weft/backend-kit";
 import { conformanceTrials } from "@weft/backend-kit/testing";
 import { DTYPES, type HostArray, type Value, type WeftError } from "@weft/core";
-import { type Builder, buildGraph, withoutPrints } from "@weft/graph";
+import { type Builder, buildGraph, withoutPrints } from "@weft/graph/internal";
 import { graphToOnnx } from "@weft/onnx";
 import { expect, test } from "vitest";
 import { open } from "./runtime.ts";

@@ -1,5 +1,5 @@
 // Holds every way of running a pipeline to one result.
-import { parameterText, type PipelineDefinition } from "@weft/core/pipeline";
+import { parameterText, type PipelineDefinition } from "@weft/core/internal/pipeline";
 import { compilePipeline } from "@weft/pipelines-dsl";
 import { expect, vi } from "vitest";
 import { runOnModel } from "./argo-model.ts";

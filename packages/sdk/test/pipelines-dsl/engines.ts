@@ -8,7 +8,7 @@ import {
   parseParameter,
   type PipelineDefinition,
   type PipelineSpec,
-} from "@weft/core/pipeline";
+} from "@weft/core/internal/pipeline";
 import { compilePipeline, loadPipelineSpec } from "@weft/pipelines-dsl";
 import { runTask } from "@weft/pipelines-dsl/container";
 import { interpret, type TaskRequest } from "@weft/pipelines-runner/internal/interpreter";

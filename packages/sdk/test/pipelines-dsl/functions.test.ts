@@ -1,5 +1,5 @@
 // The explicit functions, graph components, and what a task's handle can do.
-import { BUILD_PIPELINE, type PipelineDefinition } from "@weft/core/pipeline";
+import { BUILD_PIPELINE, type PipelineDefinition } from "@weft/core/internal/pipeline";
 import {
   compilePipeline,
   component,

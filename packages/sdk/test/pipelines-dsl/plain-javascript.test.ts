@@ -1,5 +1,5 @@
 // Places where JavaScript looks at a value with no operator to convert. Each agrees with it, or is refused.
-import { BUILD_PIPELINE } from "@weft/core/pipeline";
+import { BUILD_PIPELINE } from "@weft/core/internal/pipeline";
 import { component, constant, forEach, graphComponent, pipeline, when } from "@weft/pipelines-dsl";
 import { join } from "node:path";
 import { inspect, isDeepStrictEqual } from "node:util";

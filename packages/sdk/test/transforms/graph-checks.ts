@@ -1,7 +1,7 @@
 // Independent checks of a graph's transformations, on the reference interpreter.
 import { interpret } from "@weft/backend-kit";
 import { allocate, type Graph, type HostArray, isDynamic, sizeOf, type TensorType } from "@weft/core";
-import { batch, buildGraph, forwardMode, reverseMode, type Selection, verify } from "@weft/graph";
+import { batch, buildGraph, forwardMode, reverseMode, type Selection, verify } from "@weft/graph/internal";
 import { expect } from "vitest";
 
 export type Random = () => number;

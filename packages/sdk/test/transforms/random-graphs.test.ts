@@ -2,7 +2,7 @@
 import { interpret } from "@weft/backend-kit";
 import { randomTrial } from "@weft/backend-kit/testing";
 import { type Graph, type HostArray, isDynamic } from "@weft/core";
-import { batch, forwardMode, reverseMode, verify } from "@weft/graph";
+import { batch, forwardMode, reverseMode, verify } from "@weft/graph/internal";
 import { afterEach, expect, test, vi } from "vitest";
 import {
   checkBatching,

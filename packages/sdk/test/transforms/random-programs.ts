@@ -1,7 +1,7 @@
 // Random graphs that are smooth almost everywhere, and rich in what makes differentiation hard: nested branches and
 // loops whose tests depend on the data, lists that grow and shrink, look-ups, shared weights and guarded singularities.
 import { DYNAMIC, type PureOperation, sameType, type TensorType, type Value } from "@weft/core";
-import { Builder, typesOf } from "@weft/graph";
+import { Builder, typesOf } from "@weft/graph/internal";
 import { noise, type Point, type Random } from "./graph-checks.ts";
 
 const float = (...shape: number[]): TensorType => ({ dtype: "float64", shape });

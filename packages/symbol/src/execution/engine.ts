@@ -1,6 +1,13 @@
 // Reaches tensors through the container: the engine that traces and runs, and the overloads of their class.
-import { container, type OverloadName, Overloads, RegistryError, SYMBOL_ENGINE } from "@weft/core";
-import { ArgumentError, List, settle, type SymbolEngine, type TensorType, type TracedType } from "@weft/core";
+import { container, type OverloadName, Overloads, RegistryError, SYMBOL_ENGINE } from "@weft/core/internal";
+import {
+  ArgumentError,
+  List,
+  settle,
+  type SymbolEngine,
+  type TensorType,
+  type TracedType,
+} from "@weft/core/internal";
 import { describe } from "../graph/messages.ts";
 import type { Application } from "../graph/node.ts";
 

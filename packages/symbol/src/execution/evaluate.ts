@@ -9,7 +9,7 @@ import {
   settle,
   type TensorType,
   UNUSED,
-} from "@weft/core";
+} from "@weft/core/internal";
 import {
   type Application,
   blaming,

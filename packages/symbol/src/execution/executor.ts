@@ -1,6 +1,6 @@
 // A symbol bound to tensors. Each kind of call is one compiled function of the variables' values. `backward`
 // computes the forward pass again, with the same random draws, so that `forward` keeps no activations.
-import { allow, ArgumentError, type CompiledSymbol, isFloat } from "@weft/core";
+import { allow, ArgumentError, type CompiledSymbol, isFloat } from "@weft/core/internal";
 import { DTypeError, StagingError, type TensorType } from "@weft/core";
 import { describe, isRecord, listNames, readEntries, readFlag, readOptions } from "../graph/messages.ts";
 import { outputName } from "../graph/node.ts";

@@ -1,5 +1,13 @@
 // The functions that an executor compiles. Each takes the values of the named variables first.
-import { cursor, formatShape, isFloat, sameShape, ShapeError, type TensorType, userSite } from "@weft/core";
+import {
+  cursor,
+  formatShape,
+  isFloat,
+  sameShape,
+  ShapeError,
+  type TensorType,
+  userSite,
+} from "@weft/core/internal";
 import { outputName } from "../graph/node.ts";
 import type { Survey } from "../graph/survey.ts";
 import { checkDTypes } from "../inference/dtypes.ts";

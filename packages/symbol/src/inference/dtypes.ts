@@ -7,7 +7,7 @@ import {
   isFloat,
   type PartialShape,
   type TracedType,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { traceTypes } from "../execution/engine.ts";
 import {
   type Application,

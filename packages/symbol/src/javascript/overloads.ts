@@ -8,8 +8,8 @@ import {
   messageOf,
   overload,
   settle,
-} from "@weft/core";
-import { StagingError, type Tracer, withStaging } from "@weft/core";
+} from "@weft/core/internal";
+import { StagingError, type Tracer, withStaging } from "@weft/core/internal";
 import { describe } from "../graph/messages.ts";
 import type { Entry } from "../graph/node.ts";
 import {

@@ -1,5 +1,11 @@
 // Operators by name, and the functions that make symbols of them.
-import { allow, ArgumentError, branchesUnseen, type Container, container as shared } from "@weft/core";
+import {
+  allow,
+  ArgumentError,
+  branchesUnseen,
+  type Container,
+  container as shared,
+} from "@weft/core/internal";
 import {
   type Operator,
   Operators,

@@ -1,5 +1,5 @@
 // What a traced function has changed outside itself, in a form that each call can repeat.
-import { ABSENT, contentsSlot, journal, listOf, requireNotStale, type Write } from "@weft/core";
+import { ABSENT, contentsSlot, journal, listOf, requireNotStale, type Write } from "@weft/core/internal";
 import { type Block, context } from "../runtime/block.ts";
 import { place } from "../runtime/copying.ts";
 import { type Filling, type Purpose, type Template, TemplateBuilder } from "../runtime/template.ts";

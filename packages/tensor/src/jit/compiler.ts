@@ -7,7 +7,7 @@ import {
   type StartedBackend,
   userSite,
   formatSite,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { activeBackend } from "../runtime/capabilities.ts";
 import { refuseUnconverted } from "../runtime/index.ts";
 import { containerOf } from "../runtime/tree.ts";

@@ -1,6 +1,6 @@
 // Where a tensor decides which object a place holds, the trace goes on with a merged copy, and with a number that
 // says which one it is. If that object is older than the call, it is the one to store or return, and not the copy.
-import { type Identities, journal } from "@weft/core";
+import { type Identities, journal } from "@weft/core/internal";
 import type { Alternatives } from "../runtime/template.ts";
 
 export class LastingObjects implements Identities {

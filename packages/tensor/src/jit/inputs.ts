@@ -1,6 +1,6 @@
 // The inputs of one trace. Each argument, and each piece of outside state that is read, becomes a pattern to
 // check at later calls, and a stand-in for the function to work on.
-import { journal, type Slot, type Value } from "@weft/core";
+import { journal, type Slot, type Value } from "@weft/core/internal";
 import { type Block, DATA } from "../runtime/block.ts";
 import { TensorObject, wrap } from "../runtime/tensor.ts";
 import { outsideTrace } from "../runtime/trace.ts";

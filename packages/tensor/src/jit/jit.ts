@@ -1,5 +1,5 @@
 // `jit`: runs a function once on symbolic values, compiles what it did, and from then on calls that.
-import { allow, ArgumentError, factsOf, listOf, setting, staging, withStaging } from "@weft/core";
+import { allow, ArgumentError, factsOf, listOf, setting, staging, withStaging } from "@weft/core/internal";
 import { readFlag, readInteger, readOptions } from "../ops/arguments.ts";
 import { op, opError } from "../ops/op.ts";
 import { context } from "../runtime/block.ts";

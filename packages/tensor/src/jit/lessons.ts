@@ -1,5 +1,5 @@
 // What a compiled function has learned, from one trace to the next, about which of its inputs to trace.
-import type { Slot } from "@weft/core";
+import type { Slot } from "@weft/core/internal";
 
 /** A value within the arguments, or within what an outside slot holds. */
 export interface Place {

@@ -8,7 +8,7 @@ import {
   type Value,
   WeftError,
   type Write,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { hasEffects } from "@weft/graph";
 import { context, type PendingState, Trace } from "../runtime/block.ts";
 import type { Template } from "../runtime/template.ts";

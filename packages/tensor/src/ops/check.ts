@@ -1,5 +1,5 @@
 // Checks on the values in a tensor: made at once on eager tensors, and at each call under `jit`.
-import { type HostArray, userSite } from "@weft/core";
+import { type HostArray, userSite } from "@weft/core/internal";
 import { isPending } from "../runtime/capabilities.ts";
 import { check as checkScalar, isTracing, type Tensor } from "../runtime/index.ts";
 import { unwrap } from "../runtime/tensor.ts";

@@ -1,6 +1,6 @@
 // Products of vectors and matrices, and their diagonals.
 import { isDynamic, type Shape, sizeOf } from "@weft/core";
-import { broadcastShapes } from "@weft/graph";
+import { broadcastShapes } from "@weft/graph/internal";
 import type { Tensor } from "../runtime/index.ts";
 import { mayAgree } from "./agreement.ts";
 import { checkRank, fixedSize, readAxis, readFlag, readInteger, readList, readOptions } from "./arguments.ts";

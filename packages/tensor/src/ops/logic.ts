@@ -1,6 +1,6 @@
 // Comparisons, truth and choice.
 import { type DType, isInteger } from "@weft/core";
-import { broadcastShapes } from "@weft/graph";
+import { broadcastShapes } from "@weft/graph/internal";
 import { isTensor, isWeak, type Tensor } from "../runtime/index.ts";
 import { readFlag, readOptions } from "./arguments.ts";
 import { type Binary, unary } from "./families.ts";

@@ -11,7 +11,7 @@ import {
   type Site,
   userSite,
   WeftError,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { context } from "../runtime/block.ts";
 import { limits, refuseFloat64In } from "../runtime/capabilities.ts";
 import { isTensor, snapshot } from "../runtime/index.ts";

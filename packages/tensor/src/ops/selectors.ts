@@ -1,7 +1,7 @@
 // Works out which elements an index such as `[i, { start: 1 }, null]` names. Plain numbers and ranges make a
 // strided box. Anything else makes one tensor of positions, on the axes that it spans merged into one.
 import { ArgumentError, DYNAMIC, formatShape, IndexError, type Shape, ShapeError, sizeOf } from "@weft/core";
-import { broadcastShapes } from "@weft/graph";
+import { broadcastShapes } from "@weft/graph/internal";
 import { isTensor, type Operand, scalar, type Tensor } from "../runtime/index.ts";
 import { containerOf } from "../runtime/tree.ts";
 import { isRunTime, readInteger, readOptions } from "./arguments.ts";

@@ -9,7 +9,7 @@ import {
   ShapeError,
   sizeOf,
 } from "@weft/core";
-import { broadcastShapes } from "@weft/graph";
+import { broadcastShapes } from "@weft/graph/internal";
 import { isTensor, type Operand, type Tensor, weaken } from "../runtime/index.ts";
 import {
   type Axes,

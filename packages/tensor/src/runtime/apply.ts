@@ -8,7 +8,7 @@ import {
   performEffect,
   type PureOperation,
 } from "@weft/core";
-import { inferType } from "@weft/graph";
+import { inferType } from "@weft/graph/internal";
 import { context, sourcesOf } from "./block.ts";
 import { readNow } from "./device.ts";
 import { applyEagerly } from "./eager.ts";

@@ -10,7 +10,7 @@ import {
   type TensorType,
   userSite,
   type Value,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { TensorObject, type VariableObject, type Weakness } from "./tensor.ts";
 
 /** The most nodes that one trace records. A loop that unrolls without end stops here. */

@@ -8,7 +8,7 @@ import {
   type StartedBackend,
   type TensorType,
 } from "@weft/core";
-import { computeElementwise, needsFloat64, withinCapabilities, withoutFloat64 } from "@weft/graph";
+import { computeElementwise, needsFloat64, withinCapabilities, withoutFloat64 } from "@weft/graph/internal";
 import { context } from "./block.ts";
 import { onHost, TensorObject } from "./tensor.ts";
 

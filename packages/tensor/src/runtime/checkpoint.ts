@@ -1,4 +1,4 @@
-import type { Checkpoint } from "@weft/core";
+import type { Checkpoint } from "@weft/core/internal";
 import { openBlock } from "./block.ts";
 import { TensorObject } from "./tensor.ts";
 

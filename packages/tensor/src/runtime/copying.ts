@@ -1,5 +1,5 @@
 // How a template makes, at each call, a new object like one that the trace made.
-import { ABSENT, journal, Text } from "@weft/core";
+import { ABSENT, journal, Text } from "@weft/core/internal";
 import { type Container, containerOf, entriesOf } from "./tree.ts";
 
 /** Gives a new object the parts of `original`, each as its template makes it. */

@@ -7,7 +7,7 @@ import {
   type Region,
   userSite,
   type Value,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { Builder, simplify } from "@weft/graph";
 import { activeBackend, lacksFloat64 } from "./capabilities.ts";
 import { bufferOn } from "./device.ts";

@@ -11,7 +11,7 @@ import {
   type StartedBackend,
   type TensorType,
 } from "@weft/core";
-import { inferType, needsFloat64 } from "@weft/graph";
+import { inferType, needsFloat64 } from "@weft/graph/internal";
 import { currentWatcher } from "../serving/watcher.ts";
 import { activeBackend, applyOnHost, limits } from "./capabilities.ts";
 import { bufferOn, readNow } from "./device.ts";

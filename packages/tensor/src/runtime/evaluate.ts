@@ -12,7 +12,7 @@ import {
   regionsOf,
   type TensorType,
   type Value,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { apply, emitEffect, scalar } from "./apply.ts";
 import { type Block, context, sourcesOf } from "./block.ts";
 import { activeBackend } from "./capabilities.ts";

@@ -9,7 +9,7 @@ import {
   UNARY_OPS,
   userSite,
   type Value,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { apply, scalar } from "./apply.ts";
 import { check } from "./check.ts";
 import { type Tensor, type TensorObject, unwrap, wrap } from "./tensor.ts";

@@ -11,7 +11,7 @@ import {
   settle,
   Text,
   Unsettled,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { openBlock, refuse } from "./block.ts";
 import { booleanFlagOf, setBooleanFlag } from "./booleans.ts";
 import { fillerFor, lockOf, makerFor } from "./copying.ts";

@@ -9,7 +9,7 @@ import {
   type Value,
   withStaging,
   type Write,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { context, sourcesOf, Trace } from "./block.ts";
 import { REWINDING } from "./checkpoint.ts";
 import { box } from "./numbers.ts";

@@ -1,5 +1,13 @@
 // Trees: nested arrays, plain objects and Maps, with tensors at their leaves.
-import { ArgumentError, contentsSlot, journal, List, listOf, requireNotStale, settle } from "@weft/core";
+import {
+  ArgumentError,
+  contentsSlot,
+  journal,
+  List,
+  listOf,
+  requireNotStale,
+  settle,
+} from "@weft/core/internal";
 import { refuse } from "./block.ts";
 import { isTensor, type Operand, type Tensor } from "./tensor.ts";
 

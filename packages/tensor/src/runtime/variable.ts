@@ -12,7 +12,7 @@ import {
   ShapeError,
   type TensorType,
   userSite,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { apply, scalar } from "./apply.ts";
 import { context } from "./block.ts";
 import { check } from "./check.ts";

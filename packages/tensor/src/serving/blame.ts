@@ -1,7 +1,7 @@
 // Adds to a graph the search for its first NaN, so that it works on any backend. Beside each value goes an int32:
 // the number of the node or param where the value's NaNs began. A NaN that a `select` masks is forgotten with it.
 import { type Graph, isFloat, type Node, type NodeOf, type Region, type Value } from "@weft/core";
-import { Builder, renamed, type Renaming, typesOf } from "@weft/graph";
+import { Builder, renamed, type Renaming, typesOf } from "@weft/graph/internal";
 
 /** The blame of a value that holds no NaN. */
 const NOBODY = -1;

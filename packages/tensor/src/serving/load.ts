@@ -9,7 +9,7 @@ import {
   ShapeError,
   type TensorType,
 } from "@weft/core";
-import { leavesOf, readGraphFile, type SavedGraph, type SavedTree } from "@weft/graph";
+import { leavesOf, readGraphFile, type SavedGraph, type SavedTree } from "@weft/graph/internal";
 import { jit } from "../jit/index.ts";
 import { partOf, pathTo } from "../jit/pattern.ts";
 import {

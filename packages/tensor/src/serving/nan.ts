@@ -14,7 +14,7 @@ import {
   type TensorType,
   userSite,
   WeftError,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { simplify } from "@weft/graph";
 import { describe } from "../runtime/index.ts";
 import { withBlame } from "./blame.ts";

@@ -9,7 +9,7 @@ import {
   type Site,
   type StartedBackend,
   userSite,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { describe } from "../runtime/index.ts";
 import { type Watcher, watchers } from "./watcher.ts";
 

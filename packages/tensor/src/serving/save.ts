@@ -1,6 +1,13 @@
 // Traces a function and writes its graph to a file, with the tensors and variables that it reads as weights.
-import { ArgumentError, type HostArray, journal, settle, StagingError, writeFileDurably } from "@weft/core";
-import { encodeGraphFile, type Literal, type SavedGraph, type SavedTree } from "@weft/graph";
+import {
+  ArgumentError,
+  type HostArray,
+  journal,
+  settle,
+  StagingError,
+  writeFileDurably,
+} from "@weft/core/internal";
+import { encodeGraphFile, type Literal, type SavedGraph, type SavedTree } from "@weft/graph/internal";
 import { openBlock } from "../runtime/block.ts";
 import {
   box,

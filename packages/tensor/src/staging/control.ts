@@ -1,5 +1,5 @@
 // Branches and loops as plain functions, for code that is not converted. Outside a trace they are JavaScript's.
-import { ArgumentError, journal, settle, ShapeError, UNUSED, WeftError } from "@weft/core";
+import { ArgumentError, journal, settle, ShapeError, UNUSED, WeftError } from "@weft/core/internal";
 import { readFlag, readInteger, readOptions } from "../ops/arguments.ts";
 import { op } from "../ops/op.ts";
 import { toTensor } from "../ops/promotion.ts";

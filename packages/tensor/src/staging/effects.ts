@@ -1,5 +1,5 @@
 // Logs and throws that happen at each call of the compiled function.
-import { type HostArray, journal, messageOf, Text, Unsettled } from "@weft/core";
+import { type HostArray, journal, messageOf, Text, Unsettled } from "@weft/core/internal";
 import { context, openBlock } from "../runtime/block.ts";
 import { limits } from "../runtime/capabilities.ts";
 import { describe, emitEffect } from "../runtime/index.ts";

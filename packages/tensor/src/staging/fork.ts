@@ -1,5 +1,5 @@
 // Records a branch: two blocks, whose differences become the results of one `if` node.
-import { cursor, type Fork, type Join, type Site, userSite, type Value } from "@weft/core";
+import { cursor, type Fork, type Join, type Site, userSite, type Value } from "@weft/core/internal";
 import { Block, mergedVariables, openBlock, sourcesOf } from "../runtime/block.ts";
 import { TensorObject, VariableObject } from "../runtime/tensor.ts";
 import { store } from "../runtime/variable.ts";

@@ -1,6 +1,14 @@
 // Run-time lists. The items all have one structure, and each of its leaves is kept as a column: a tensor with a
 // row for each item. Appended items wait in a tail, so that a loop which only appends can stack them instead.
-import { allocate, BackendError, DYNAMIC, isDynamic, sameShape, settle, type TensorType } from "@weft/core";
+import {
+  allocate,
+  BackendError,
+  DYNAMIC,
+  isDynamic,
+  sameShape,
+  settle,
+  type TensorType,
+} from "@weft/core/internal";
 import { convert } from "../ops/promotion.ts";
 import { openBlock } from "../runtime/block.ts";
 import { booleanFlagOf } from "../runtime/booleans.ts";

@@ -12,7 +12,7 @@ import {
   UNUSED,
   userSite,
   type Value,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { hasEffects, usedValues } from "@weft/graph";
 import { Block, DATA, openBlock, sourcesOf } from "../runtime/block.ts";
 import { apply, isTensor } from "../runtime/index.ts";

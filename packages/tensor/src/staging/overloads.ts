@@ -1,5 +1,13 @@
 // What JavaScript's statements and operators mean for a tensor. The converter finds these in the container.
-import { type BinaryOperator, formatShape, isDynamic, journal, overload, ShapeError, Text } from "@weft/core";
+import {
+  type BinaryOperator,
+  formatShape,
+  isDynamic,
+  journal,
+  overload,
+  ShapeError,
+  Text,
+} from "@weft/core/internal";
 import { binaryOperator, truthy, unaryOperator } from "../ops/javascript.ts";
 import { context, DATA, mergedVariables } from "../runtime/block.ts";
 import { booleanFlagOf, withoutBooleanFlag } from "../runtime/booleans.ts";

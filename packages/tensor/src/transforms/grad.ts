@@ -1,6 +1,6 @@
 // The gradient of a scalar, by a function's first argument or by variables.
-import { ArgumentError, DTypeError, formatShape, isFloat, settle, ShapeError } from "@weft/core";
-import { freeValues, reverseMode } from "@weft/graph";
+import { ArgumentError, DTypeError, formatShape, isFloat, settle, ShapeError } from "@weft/core/internal";
+import { freeValues, reverseMode } from "@weft/graph/internal";
 import { readFlag, readOptions } from "../ops/arguments.ts";
 import {
   box,

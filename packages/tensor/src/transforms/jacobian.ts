@@ -1,6 +1,6 @@
 // Whole Jacobians: forward or reverse mode, batched over the unit vectors.
 import { DTypeError, formatShape, isDynamic, isFloat, type Region, ShapeError, sizeOf } from "@weft/core";
-import { batch, forwardMode, splitReverseMode, withoutPrints } from "@weft/graph";
+import { batch, forwardMode, splitReverseMode, withoutPrints } from "@weft/graph/internal";
 import { readChoice, readOptions } from "../ops/arguments.ts";
 import * as p from "../ops/primitives.ts";
 import { describe, evaluate, type Operand, type Tensor, unflatten } from "../runtime/index.ts";

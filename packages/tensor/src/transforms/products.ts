@@ -1,6 +1,6 @@
 // A function's Jacobian times a vector, from either side, without making the Jacobian.
 import { allow, ArgumentError } from "@weft/core";
-import { forwardMode, splitReverseMode } from "@weft/graph";
+import { forwardMode, splitReverseMode } from "@weft/graph/internal";
 import * as p from "../ops/primitives.ts";
 import { describe, scalar, type Structure, type Tensor, unflatten } from "../runtime/index.ts";
 import { differentiable, directionsFor, markedLike, traceable } from "./arguments.ts";

@@ -1,6 +1,6 @@
 // One call of the user's function, as a region. A transformation rewrites the region and runs the new one instead.
 import { isFloat, type Region } from "@weft/core";
-import type { Selection } from "@weft/graph";
+import type { Selection } from "@weft/graph/internal";
 import { op } from "../ops/op.ts";
 import {
   evaluate,

@@ -1,6 +1,6 @@
 // Maps a function over an axis of its arguments, as one computation on the whole batch.
 import { ArgumentError, DYNAMIC, formatShape, ShapeError } from "@weft/core";
-import { batch } from "@weft/graph";
+import { batch } from "@weft/graph/internal";
 import { readAxis, readOptions } from "../ops/arguments.ts";
 import * as p from "../ops/primitives.ts";
 import {

@@ -8,7 +8,7 @@ import {
   readingPath,
   sizeOf,
   writeFileDurably,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { describe } from "@weft/tensor/internal";
 
 type Group = io.WeightsManifestConfig[number];

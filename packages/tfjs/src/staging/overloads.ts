@@ -12,7 +12,7 @@ import {
   Overloads,
   type Sequence,
   ShapeError,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { isTensor, type Tensor, vjp } from "@weft/tensor";
 import { isTracing, log, rowOf, TensorObject } from "@weft/tensor/internal";
 import { isNumeric } from "../backend/cell.ts";

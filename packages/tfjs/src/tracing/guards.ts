@@ -1,6 +1,6 @@
 // TensorFlow.js is not converted, so what it reads of its own objects must be reported to the journal for it.
 import * as tf from "@tensorflow/tfjs-core";
-import { journal } from "@weft/core";
+import { journal } from "@weft/core/internal";
 
 type Fields = Record<string, unknown>;
 

@@ -2,7 +2,7 @@
 // stateful RNN, replaces tensors of its own at each step.
 import * as tf from "@tensorflow/tfjs-core";
 import { layers, LayersModel, RNN, Sequential } from "@tensorflow/tfjs-layers";
-import { factsOf, journal } from "@weft/core";
+import { factsOf, journal } from "@weft/core/internal";
 import { outsideTrace } from "@weft/tensor/internal";
 import { guardFields, isValue, throughJournal } from "./guards.ts";
 import { intercept } from "./intercept.ts";

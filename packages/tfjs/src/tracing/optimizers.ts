@@ -1,6 +1,6 @@
 // An optimiser keeps its settings and its count of steps in plain properties, and makes its state at its first step.
 import * as tf from "@tensorflow/tfjs-core";
-import { factsOf, isAllowed, journal } from "@weft/core";
+import { factsOf, isAllowed, journal } from "@weft/core/internal";
 import { add, isTensor, type Tensor } from "@weft/tensor";
 import { primitives as p } from "@weft/tensor/internal";
 import { representable } from "../conversion.ts";

@@ -2,7 +2,7 @@
 // that is right, since each call gives the same numbers anyway. Without one, the op asks `Math.random` for a seed.
 // That marks its result, which is then replaced by a draw in the graph, from the distribution of its generator.
 import * as tf from "@tensorflow/tfjs-core";
-import { type DType, journal, type Shape } from "@weft/core";
+import { type DType, journal, type Shape } from "@weft/core/internal";
 import { rand, randn, RandomGenerator, round, type Tensor, truncatedNormal, whileLoop } from "@weft/tensor";
 import { constant, outsideTrace, primitives as p, refuse } from "@weft/tensor/internal";
 import { hostArrayOf } from "../backend/backend.ts";

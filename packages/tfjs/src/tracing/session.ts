@@ -1,7 +1,7 @@
 // What TensorFlow.js does during one trace. Its tensors hold symbolic ones, its variables are mirrored, and what
 // it disposes of is only noted, since a loop's body is traced more than once and a branch may not run.
 import * as tf from "@tensorflow/tfjs-core";
-import { type HostArray, journal, sizeOf, type Tracer } from "@weft/core";
+import { type HostArray, journal, sizeOf, type Tracer } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
 import { constant, drawNumber, isTracing, outsideTrace, refuse, snapshot } from "@weft/tensor/internal";
 import { unreadable, weftBackend } from "../backend/backend.ts";

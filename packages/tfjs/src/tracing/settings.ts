@@ -2,7 +2,7 @@
 // an activation, a cell. Unconverted code reads those unseen, so all of them are guarded.
 import * as tf from "@tensorflow/tfjs-core";
 import { layers, SymbolicTensor } from "@tensorflow/tfjs-layers";
-import { journal } from "@weft/core";
+import { journal } from "@weft/core/internal";
 import { guard, isValue } from "./guards.ts";
 
 interface Setting {

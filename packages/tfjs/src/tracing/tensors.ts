@@ -1,6 +1,6 @@
 // Making, reading, assigning and disposing of tensors during a trace.
 import * as tf from "@tensorflow/tfjs-core";
-import { type DType, journal } from "@weft/core";
+import { type DType, journal } from "@weft/core/internal";
 import { isTensor, type Tensor } from "@weft/tensor";
 import { log, outsideTrace, refuse } from "@weft/tensor/internal";
 import { BACKEND_NAME, hostArrayOf, weftBackend } from "../backend/backend.ts";

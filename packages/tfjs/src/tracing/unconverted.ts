@@ -1,7 +1,7 @@
 // A function that the converter never saw cannot say what it does with a tensor. But two mistakes leave a mark:
 // a comparison that no op uses was taken for a condition, and a tensor that is kept was stored for the next call.
 import * as tf from "@tensorflow/tfjs-core";
-import { container, factsOf, isAllowed, Logger } from "@weft/core";
+import { container, factsOf, isAllowed, Logger } from "@weft/core/internal";
 import { refuse } from "@weft/tensor/internal";
 import type { Mode, Session } from "./session.ts";
 

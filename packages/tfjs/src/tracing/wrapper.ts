@@ -1,6 +1,6 @@
 // Tells `jit` that a `tf.Tensor` holds one of Weft's, so that it can be an argument, a result or outside state.
 import * as tf from "@tensorflow/tfjs-core";
-import { journal } from "@weft/core";
+import { journal } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
 import { type Wrapper, wrappers } from "@weft/tensor/internal";
 import { weftBackend } from "../backend/backend.ts";

@@ -3,7 +3,7 @@ import { CpuBackend } from "@weft/backend-cpu";
 import { shadersOf } from "@weft/backend-webgpu";
 import { drawGraph } from "@weft/cli/drawing";
 import { Backends, container, type Graph, Logger, messageOf, type Stage } from "@weft/core";
-import { forEachNode, printGraph, withoutFloat64 } from "@weft/graph";
+import { forEachNode, printGraph, withoutFloat64 } from "@weft/graph/internal";
 import type { Compilation, Listing } from "../program.ts";
 import { drawingOf } from "./graph-drawing.ts";
 

@@ -1,6 +1,6 @@
 // Array methods in staged code. While nothing is symbolic they are the native ones. Those that test what a
 // callback gives, and all of them on a run-time list, are written here again as staged loops.
-import { journal, listOf, OneSided, settle, Text, Unsettled } from "@weft/core";
+import { journal, listOf, OneSided, settle, Text, Unsettled } from "@weft/core/internal";
 import { branch, logical, onEachSide, plainTruth, truth } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { arrayFrom, Positions } from "../control/iteration.ts";

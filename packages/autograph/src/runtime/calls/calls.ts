@@ -1,6 +1,6 @@
 // Calls from staged code. A converted callee needs nothing, since its own prologue stages it. A native one may
 // have a staged version. Any other is foreign, and the runtime does around it what it cannot do inside it.
-import { allow, factsOf, isAllowed, journal, listOf, settle, Text, Unsettled } from "@weft/core";
+import { allow, factsOf, isAllowed, journal, listOf, settle, Text, Unsettled } from "@weft/core/internal";
 import { isWriter, overloadedGlobal } from "../../builtins/globals.ts";
 import { isObject, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";

@@ -1,6 +1,6 @@
 // JavaScript fills in a default parameter before the callee's prologue runs, and only for a real `undefined`.
 // So a call with an argument that is undefined on some paths is made once for each side.
-import { journal, OneSided, propertySlot } from "@weft/core";
+import { journal, OneSided, propertySlot } from "@weft/core/internal";
 import { branch } from "../control/conditions.ts";
 import { isPlainData } from "../state/exposure.ts";
 

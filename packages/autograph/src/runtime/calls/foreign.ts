@@ -16,7 +16,7 @@ import {
   propertySlot,
   Text,
   Unsettled,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { overloadedGlobal } from "../../builtins/globals.ts";
 import { namesEnteredBy } from "../control/frame.ts";
 import { beforeAdvancing, isNativeIterator, itemsOfSequence } from "../control/iteration.ts";

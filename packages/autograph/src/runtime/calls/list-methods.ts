@@ -1,5 +1,5 @@
 // Array methods that make or rearrange a run-time list. Each is a staged loop over its positions.
-import { contentsSlot, journal, listOf, settle } from "@weft/core";
+import { contentsSlot, journal, listOf, settle } from "@weft/core/internal";
 import { branch, logical } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { arrayOfSpreads, Positions, spreadInArray } from "../control/iteration.ts";

@@ -1,5 +1,5 @@
 // Freezing, sealing, preventing extensions and setting a prototype. The journal can neither undo these nor repeat them.
-import { journal, settle } from "@weft/core";
+import { journal, settle } from "@weft/core/internal";
 import { isObject, isOverloaded } from "../dispatch.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";
 import { beforeChanging, identityOf, mayBeLocked } from "../state/aliases.ts";

@@ -1,5 +1,5 @@
 // `has` and `get` of a Map or a Set. A symbolic scalar finds a key that it equals, as `===` would.
-import { ABSENT, OneSided, Unsettled } from "@weft/core";
+import { ABSENT, OneSided, Unsettled } from "@weft/core/internal";
 import { onEachSide } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { isAnonymous, isOverloaded, isSymbolic, plainIfKnown } from "../dispatch.ts";

@@ -1,5 +1,14 @@
 // Staged versions of native functions that would change state, or test a value, where the journal cannot see.
-import { ABSENT, allow, journal, listOf, OneSided, propertySlot, settle, Unsettled } from "@weft/core";
+import {
+  ABSENT,
+  allow,
+  journal,
+  listOf,
+  OneSided,
+  propertySlot,
+  settle,
+  Unsettled,
+} from "@weft/core/internal";
 import { requireThat } from "../control/assertions.ts";
 import { arrayFrom, beforeAdvancing, isNativeIterator, iterableOf } from "../control/iteration.ts";
 import { onEachSide, plainTruth } from "../control/conditions.ts";

@@ -1,4 +1,4 @@
-import { settle, Text } from "@weft/core";
+import { settle, Text } from "@weft/core/internal";
 import { requireFeature } from "../refusals.ts";
 import { constructorArgument, makeError } from "../text.ts";
 import { branch, truth } from "./conditions.ts";

@@ -1,5 +1,5 @@
 // Conditions in expressions: `?:`, `&&`, `||`, `??` and `?.`.
-import { ABSENT, cursor, OneSided, settle, StagingError, Text, Unsettled } from "@weft/core";
+import { ABSENT, cursor, OneSided, settle, StagingError, Text, Unsettled } from "@weft/core/internal";
 import { isObject, isSymbolic, overloadFor, requiredOverload } from "../dispatch.ts";
 import { refusal, requireFeature } from "../refusals.ts";
 import { Flow, RETURN } from "./flow.ts";

@@ -1,5 +1,5 @@
 // What differs between the kinds of loop. A driver yields steps, and the converted code runs each in its place.
-import { journal, type Sequence, type Slot } from "@weft/core";
+import { journal, type Sequence, type Slot } from "@weft/core/internal";
 import { binary } from "../operators.ts";
 import { Box } from "../state/changes.ts";
 import { truth } from "./conditions.ts";

@@ -16,7 +16,7 @@ import {
   Text,
   UNUSED,
   WeftError,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { requiredOverload } from "../dispatch.ts";
 import { unary } from "../operators.ts";
 import { finalRefusal, isFatal, markFatal } from "../refusals.ts";

@@ -1,7 +1,7 @@
 // The statements of one call of a staged function. Each is a generator that converted code drives with a native
 // `for…of`, and each yield runs a part of the statement in its place: once on plain values, and as often as it
 // takes on symbolic ones. So no closure comes between the user's code and its `this`, `yield` or `var`.
-import { type BinaryOperator, cursor, journal, type Site, type Slot } from "@weft/core";
+import { type BinaryOperator, cursor, journal, type Site, type Slot } from "@weft/core/internal";
 import { binary } from "../operators.ts";
 import { isFatal, refusal } from "../refusals.ts";
 import { keysOf } from "../state/properties.ts";

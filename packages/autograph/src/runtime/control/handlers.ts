@@ -1,6 +1,6 @@
 // The `try` statements that are running. A throw under a symbolic condition ends the whole run, so it must know
 // what it would have passed on its way out.
-import { journal, type Tracer, type TryRegion } from "@weft/core";
+import { journal, type Tracer, type TryRegion } from "@weft/core/internal";
 import { refusal } from "../refusals.ts";
 
 export interface Handler {

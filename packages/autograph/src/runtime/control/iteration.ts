@@ -1,5 +1,5 @@
 // How staged code walks over a value: by position, as a `Sequence`, or else with its own iterator.
-import { contentsSlot, journal, List, listOf, type Sequence, settle, Unsettled } from "@weft/core";
+import { contentsSlot, journal, List, listOf, type Sequence, settle, Unsettled } from "@weft/core/internal";
 import { isObject, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";
 import { binary } from "../operators.ts";
 import { changeIrreversibly, refusal } from "../refusals.ts";

@@ -4,7 +4,7 @@
 // subject, or many iterations that each record operations. The iteration that showed this is then taken back,
 // so that nothing is peeled. If recording is refused, say because the counter picks from an array of layers, the
 // loop unrolls after all, with its later iterations guarded.
-import { type Checkpoint, cursor, journal, type Layer, WeftError } from "@weft/core";
+import { type Checkpoint, cursor, journal, type Layer, WeftError } from "@weft/core/internal";
 import type { LoopOptions } from "../../directives.ts";
 import { binary, unary } from "../operators.ts";
 import { isFatal, isFinal, markFatal, refusal } from "../refusals.ts";

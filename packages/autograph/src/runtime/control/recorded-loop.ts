@@ -9,7 +9,7 @@ import {
   type Slot,
   Unmergeable,
   UNUSED,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { requiredOverload } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 import { Box, store, valueIn, viewAfter } from "../state/changes.ts";

@@ -1,6 +1,12 @@
 // Where a variable holds one object or another, depending on the path, the runtime goes on with a merged copy.
 // That is exact until one of them is changed, or they are compared: then nobody knows which are the same.
-import { cursor, journal, listItems as readOnly, requireNotStale, staleObjects as stale } from "@weft/core";
+import {
+  cursor,
+  journal,
+  listItems as readOnly,
+  requireNotStale,
+  staleObjects as stale,
+} from "@weft/core/internal";
 import { isObject } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 

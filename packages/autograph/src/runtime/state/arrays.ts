@@ -9,7 +9,7 @@ import {
   OneSided,
   requireNotStale,
   settle,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { branch, failUnless, logical } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { itemsOfSequence, Positions } from "../control/iteration.ts";

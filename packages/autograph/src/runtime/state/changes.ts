@@ -1,5 +1,5 @@
 // A slot's value as a layout sees it: there, the contents of an array are an array like any other.
-import { ContentsSlot, contentsSlot, journal, type Slot, UNUSED } from "@weft/core";
+import { ContentsSlot, contentsSlot, journal, type Slot, UNUSED } from "@weft/core/internal";
 import type { View } from "./layout.ts";
 
 /** The state as a path left it, given what it changed. */

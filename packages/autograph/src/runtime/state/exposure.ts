@@ -9,7 +9,7 @@ import {
   propertySlot,
   requireNotStale,
   Unsettled,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { isObject, isOverloaded, isSymbolic, overloadFor } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 import { guardEntries } from "./collections.ts";

@@ -1,5 +1,5 @@
 // Guards on a whole list of things about an object, such as its keys or its prototypes.
-import { journal, type Slot, slotOf } from "@weft/core";
+import { journal, type Slot, slotOf } from "@weft/core/internal";
 import { isOverloaded } from "../dispatch.ts";
 
 /** Guards a list of things about an object. Its slot holds the same copy for as long as they stay the same. */

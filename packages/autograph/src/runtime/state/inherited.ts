@@ -1,6 +1,6 @@
 // `super.x`. Only JavaScript knows where the search for it starts, so the journal follows it along the receiver's
 // own prototypes.
-import { journal, propertySlot } from "@weft/core";
+import { journal, propertySlot } from "@weft/core/internal";
 import { journalingChanges } from "../calls/foreign.ts";
 import { guardPrototypes, prototypesOf } from "./guard-all.ts";
 import { plainKey, readProperty } from "./properties.ts";

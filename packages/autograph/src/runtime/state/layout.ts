@@ -12,7 +12,7 @@ import {
   type Slot,
   Unmergeable,
   UNUSED,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { PartlyDefined } from "../control/conditions.ts";
 import { describe, isObject, isOverloaded } from "../dispatch.ts";
 import { refusal, requireFeature } from "../refusals.ts";

@@ -1,5 +1,5 @@
 // Destructuring stays JavaScript's own. What it takes apart is a view, whose reads are those of staged code.
-import { journal, listOf, settle, Unsettled } from "@weft/core";
+import { journal, listOf, settle, Unsettled } from "@weft/core/internal";
 import { mayBeUndefined } from "../calls/defaults.ts";
 import { branch, onEachSide } from "../control/conditions.ts";
 import { iterableOf, sequenceOf } from "../control/iteration.ts";

@@ -13,7 +13,7 @@ import {
   slotOf,
   Text,
   Unsettled,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { branch, PartlyDefined } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { isObject, isOverloaded, isSymbolic, overloadFor, plainIfKnown } from "../dispatch.ts";

@@ -1,5 +1,5 @@
 // A reference is the left side of an assignment, or a method with its receiver. Its parts are evaluated once.
-import { type BinaryOperator, journal, type Slot, slotOf, Unsettled } from "@weft/core";
+import { type BinaryOperator, journal, type Slot, slotOf, Unsettled } from "@weft/core/internal";
 import { call } from "../calls/calls.ts";
 import { logical, type LogicalOperator, plainTruth, unlessNullish } from "../control/conditions.ts";
 import type { Locate } from "../control/frame.ts";

@@ -1,5 +1,5 @@
 // Variables that are assigned to. They stay JavaScript's own, and the journal reaches them through two closures.
-import { journal, type Slot, type Tracer } from "@weft/core";
+import { journal, type Slot, type Tracer } from "@weft/core/internal";
 
 type Getter = () => unknown;
 type Setter = (value: unknown) => void;

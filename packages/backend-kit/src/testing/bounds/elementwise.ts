@@ -1,7 +1,7 @@
 // Radii of elementwise results, by interval arithmetic. Where a jump lies within reach of an operand's error, the
 // result is unknown, so rounding before a `floor` or a comparison raises no false alarm.
 import { type DType, type ElementwiseOperation, type HostArray, isFloat, type OpName } from "@weft/core";
-import { type ScalarFunction, scalarFunction } from "@weft/graph";
+import { type ScalarFunction, scalarFunction } from "@weft/graph/internal";
 import { broadcastOffsets } from "../../reference/walk.ts";
 import { type Bounded, bounded, precisionOf, UNKNOWN } from "./radius.ts";
 

@@ -1,6 +1,6 @@
 // Recipes for branches, loops, effects and markers. `grow` fills a region with further random nodes.
 import { DYNAMIC, isDynamic, sameType, sizeOf, type TensorType, type Value } from "@weft/core";
-import { typesOf } from "@weft/graph";
+import { typesOf } from "@weft/graph/internal";
 import type { Draft, Recipe } from "./draft.ts";
 
 export type Grow = (draft: Draft, steps: number) => void;

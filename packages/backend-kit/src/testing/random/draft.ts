@@ -14,7 +14,7 @@ import {
   type TensorType,
   type Value,
 } from "@weft/core";
-import { Builder, inferType, typesOf } from "@weft/graph";
+import { Builder, inferType, typesOf } from "@weft/graph/internal";
 import { Dice, edgeValues } from "./dice.ts";
 
 /** Adds a few nodes, and gives the results that later ones may use. It may throw if its choices do not fit. */

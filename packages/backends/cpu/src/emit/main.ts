@@ -1,7 +1,7 @@
 // A program's main body: where its buffers are, its launches, and its words with the host.
 import { bytesOf, MAX_ELEMENTS, type TypedArray } from "@weft/core";
 import type { Buffer, Expression, Handover, Kernel, MainStatement, Program } from "@weft/kernel";
-import type { Launch, Message } from "@weft/kernel/host";
+import type { Launch, Message } from "@weft/kernel/internal/host";
 import { type Definition, int, Local, sequence, set, type Wasm, when } from "../wasm/syntax.ts";
 import { BodyWriter, type Library } from "./body.ts";
 import { cast } from "./conversions.ts";

@@ -1,7 +1,7 @@
 // A loop program as a module: a function for each kernel, the main body, and the pool's code.
 import type { TypedArray } from "@weft/core";
 import type { Expression, Kernel, Program } from "@weft/kernel";
-import { aligned, type Launch, type Message } from "@weft/kernel/host";
+import { aligned, type Launch, type Message } from "@weft/kernel/internal/host";
 import { type Definition, int, type Module, set, type Wasm } from "../wasm/syntax.ts";
 import { BodyWriter } from "./body.ts";
 import { type Features, PARCEL } from "./interface.ts";

@@ -10,7 +10,7 @@ import {
   type TypedArray,
 } from "@weft/core";
 import type { Program } from "@weft/kernel";
-import { aligned, LoopExecutable, type Message } from "@weft/kernel/host";
+import { aligned, LoopExecutable, type Message } from "@weft/kernel/internal/host";
 import { PARCEL } from "../emit/interface.ts";
 import { emit } from "../emit/program.ts";
 import { encode } from "../wasm/binary.ts";

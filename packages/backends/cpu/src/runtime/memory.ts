@@ -13,7 +13,7 @@ import {
   type TensorType,
   type TypedArray,
 } from "@weft/core";
-import { aligned, byteLength } from "@weft/kernel/host";
+import { aligned, byteLength } from "@weft/kernel/internal/host";
 import type { Space } from "./space.ts";
 
 /** Time is counted in bytes that have entered. A buffer stays at least this long after its last use. */

@@ -1,7 +1,7 @@
 // A program's main body as a C function: where its buffers are, its launches, and its words with the host.
 import { bytesOf, type TypedArray } from "@weft/core";
 import type { Buffer, Handover, Kernel, MainStatement, Program } from "@weft/kernel";
-import { aligned, type Launch, type Message } from "@weft/kernel/host";
+import { aligned, type Launch, type Message } from "@weft/kernel/internal/host";
 import { memoryType, type Prelude } from "./prelude.ts";
 import { BodyWriter } from "./statements.ts";
 

@@ -1,7 +1,7 @@
 // A loop program as C files: one function for each kernel, and the main body as the library's entry.
 import { MAX_ELEMENTS, type TypedArray } from "@weft/core";
 import type { Kernel, Program } from "@weft/kernel";
-import type { Launch, Message } from "@weft/kernel/host";
+import type { Launch, Message } from "@weft/kernel/internal/host";
 import { INTERFACE } from "./interface.ts";
 import { MainWriter } from "./main.ts";
 import { type Dialect, memoryType, Prelude } from "./prelude.ts";

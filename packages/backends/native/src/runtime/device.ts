@@ -1,7 +1,7 @@
 // Runs the families of eager kernels.
 import type { TensorType } from "@weft/core";
 import type { Program } from "@weft/kernel";
-import { LoopDevice } from "@weft/kernel/host";
+import { LoopDevice } from "@weft/kernel/internal/host";
 import { NativeExecutable } from "./executable.ts";
 import type { NativeBuffer } from "./memory.ts";
 import type { Runtime } from "./runtime.ts";

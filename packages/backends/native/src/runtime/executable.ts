@@ -8,7 +8,7 @@ import {
   type TypedArray,
 } from "@weft/core";
 import type { Program } from "@weft/kernel";
-import { aligned, byteLength, LoopExecutable, type Message } from "@weft/kernel/host";
+import { aligned, byteLength, LoopExecutable, type Message } from "@weft/kernel/internal/host";
 import type { LibraryHandle } from "koffi";
 import { FRAME } from "../c/interface.ts";
 import { emit, ENTRY, wholeFile } from "../c/program.ts";

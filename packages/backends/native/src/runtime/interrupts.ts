@@ -1,7 +1,7 @@
 // Ctrl-C in a compiled loop. Node runs a program's SIGINT listeners from the event loop, which a run never
 // returns to, so C takes the signal for as long as the run lasts. With no listener, it kills the process anyway.
 import { isMainThread } from "node:worker_threads";
-import { ECHO_MS, GRACE_MS } from "@weft/kernel/host";
+import { ECHO_MS, GRACE_MS } from "@weft/kernel/internal/host";
 import type { LibraryHandle } from "koffi";
 
 export const INTERRUPTS = `static volatile int signals;

@@ -11,7 +11,7 @@ import {
   type TensorType,
   type TypedArray,
 } from "@weft/core";
-import { byteLength } from "@weft/kernel/host";
+import { byteLength } from "@weft/kernel/internal/host";
 import { HUGE_PAGE, LARGE_WORKSPACE } from "./source.ts";
 
 export class NativeBuffer {

@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import { BackendError, type Logger, messageOf, OutOfMemoryError } from "@weft/core";
 import type { Target } from "@weft/kernel";
-import { cacheBytes, threadCount } from "@weft/kernel/host";
+import { cacheBytes, threadCount } from "@weft/kernel/internal/host";
 import type * as Koffi from "koffi";
 import { FRAME } from "../c/interface.ts";
 import { DiskCache } from "../toolchain/cache.ts";

@@ -4,7 +4,7 @@
 // Its owner claims from the front, and a thread with nothing left claims from the back of another's. The
 // caller waits only for tasks that were claimed, so a worker that is asleep or descheduled costs it nothing.
 // A launch is read only after a claim, which keeps it from ending, so a late worker never sees a stale one.
-import { MAX_THREADS } from "@weft/kernel/host";
+import { MAX_THREADS } from "@weft/kernel/internal/host";
 import { INTERFACE } from "../c/interface.ts";
 import { PRIMITIVE_TYPES } from "../c/prelude.ts";
 import { INTERRUPTS } from "./interrupts.ts";

@@ -15,8 +15,8 @@ import {
 } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { type Logger, messageOf, setting } from "@weft/core";
-import { countSetting } from "@weft/kernel/host";
+import { type Logger, messageOf, setting } from "@weft/core/internal";
+import { countSetting } from "@weft/kernel/internal/host";
 
 const FORMAT = "weft-native-1";
 const DEFAULT_MEGABYTES = 256;

@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { accessSync, constants, realpathSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
-import { BackendError, setting } from "@weft/core";
+import { BackendError, setting } from "@weft/core/internal";
 import type { Dialect } from "../c/prelude.ts";
 import { type DiskCache, keyOf } from "./cache.ts";
 import { processorIdentity } from "./machine.ts";

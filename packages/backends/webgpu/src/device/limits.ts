@@ -1,5 +1,5 @@
 import { OutOfMemoryError } from "@weft/core";
-import type { GpuTarget } from "@weft/kernel/gpu";
+import type { GpuTarget } from "@weft/kernel/internal/gpu";
 
 /** What generated code keeps within. */
 export interface Limits extends GpuTarget {

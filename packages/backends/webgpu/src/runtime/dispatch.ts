@@ -1,6 +1,6 @@
 // One launch of a program, with all that can be made ahead of its runs: its pipeline and its bind groups.
 import { BackendError } from "@weft/core";
-import { evaluatorOf, type Shader, type Statement, STATUS, type Variable } from "@weft/kernel/gpu";
+import { evaluatorOf, type Shader, type Statement, STATUS, type Variable } from "@weft/kernel/internal/gpu";
 import type { Limits } from "../device/limits.ts";
 import type { Pipeline } from "../device/pipelines.ts";
 import { emitShader, type Module } from "../wgsl/shader.ts";

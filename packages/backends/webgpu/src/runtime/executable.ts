@@ -1,7 +1,13 @@
 // A compiled function. Its bind groups name buffers, so it keeps those the same from run to run: variables are
 // updated in place, and a small batch or result is copied through a buffer of the function's own.
 import { type Executable, isDynamic } from "@weft/core";
-import { type Buffer, flattened, type GpuProgram, type Resource, type Shader } from "@weft/kernel/gpu";
+import {
+  type Buffer,
+  flattened,
+  type GpuProgram,
+  type Resource,
+  type Shader,
+} from "@weft/kernel/internal/gpu";
 import { roundedUp, type Steps } from "../device/pool.ts";
 import { Dispatch, type Launch, type Socket } from "./dispatch.ts";
 import { Host } from "./host.ts";

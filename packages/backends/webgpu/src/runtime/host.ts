@@ -17,7 +17,7 @@ import {
   STATE,
   type Statement,
   type Variable,
-} from "@weft/kernel/gpu";
+} from "@weft/kernel/internal/gpu";
 import { roundedUp, type Steps } from "../device/pool.ts";
 import type { Dispatch, Launch, Socket } from "./dispatch.ts";
 import type { Range, Ticket } from "./ledger.ts";

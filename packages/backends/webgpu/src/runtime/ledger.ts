@@ -2,7 +2,7 @@
 // and each read brings those back first. A failure also halts the device: until a read has reported it, the calls
 // that could change a variable, print or fail are dropped, as if the exception had skipped them.
 import { faultError, type HostArray, performEffect } from "@weft/core";
-import { type Report, reportedTypes, STATUS_LAYOUT } from "@weft/kernel/gpu";
+import { type Report, reportedTypes, STATUS_LAYOUT } from "@weft/kernel/internal/gpu";
 import type { Commands } from "../device/commands.ts";
 import { type Pool, roundedUp, type Steps } from "../device/pool.ts";
 import { arrayFrom } from "./tensors.ts";

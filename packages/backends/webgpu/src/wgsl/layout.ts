@@ -1,5 +1,11 @@
 // How a shader sees its buffers: as arrays of vectors where its accesses allow, since those load faster.
-import { type Buffer, type Expression, flattened, type Shader, type Statement } from "@weft/kernel/gpu";
+import {
+  type Buffer,
+  type Expression,
+  flattened,
+  type Shader,
+  type Statement,
+} from "@weft/kernel/internal/gpu";
 
 /** Whether a vector at this index starts at a multiple of four. */
 export function isAligned(index: Expression): boolean {

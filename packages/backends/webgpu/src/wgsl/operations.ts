@@ -1,6 +1,6 @@
 // Spells each operation of a loop program in WGSL, given its operands' text.
 import { BackendError, type BinaryOp, type CompareOp, type UnaryOp } from "@weft/core";
-import type { Element, Type } from "@weft/kernel/gpu";
+import type { Element, Type } from "@weft/kernel/internal/gpu";
 import type { Use } from "./library.ts";
 
 const SCALARS: Partial<Record<Element, string>> = {

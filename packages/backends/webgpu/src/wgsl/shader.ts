@@ -18,7 +18,7 @@ import {
   type Type,
   usesOf,
   type Variable,
-} from "@weft/kernel/gpu";
+} from "@weft/kernel/internal/gpu";
 import { isAligned, operandsOf, vectorBuffers } from "./layout.ts";
 import { Library } from "./library.ts";
 import { spellBinary, spellCast, spellLiteral, spellUnary, typeName } from "./operations.ts";

@@ -1,5 +1,5 @@
 // The op that turns strings into numbers by a table.
-import { ArgumentError, FormatError, readingFile } from "@weft/core";
+import { ArgumentError, FormatError, readingFile } from "@weft/core/internal";
 import { tensor } from "@weft/tensor";
 import { readNpz } from "../../sources/arrays/npz.ts";
 import { readString, readStrings, readWhole } from "../arguments.ts";

@@ -11,7 +11,7 @@ import {
   type Shape,
   sizeOf,
   stridesOf,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { type Bytes, type ContentReader, MOST_INFLATION } from "../bytes.ts";
 
 interface NumberType {

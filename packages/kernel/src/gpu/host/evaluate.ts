@@ -1,6 +1,6 @@
 // The arithmetic that the host does itself: on integers and bools, where it is sure to agree with the device.
 import { ARRAY_CLASS, type DType } from "@weft/core";
-import { scalarFunction } from "@weft/graph";
+import { scalarFunction } from "@weft/graph/internal";
 import type { Element, Expression, Variable } from "../../loops/program.ts";
 
 export type Variables = ReadonlyMap<Variable, number>;

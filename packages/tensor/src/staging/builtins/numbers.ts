@@ -1,4 +1,4 @@
-import { ArgumentError, cursor, formatSite, isFloat, overload } from "@weft/core";
+import { ArgumentError, cursor, formatSite, isFloat, overload } from "@weft/core/internal";
 import { MATH, NUMBER_TESTS, toNumber, truthy } from "../../ops/javascript.ts";
 import * as p from "../../ops/primitives.ts";
 import { markNumber } from "../../ops/promotion.ts";
