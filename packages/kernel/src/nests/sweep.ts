@@ -5,7 +5,7 @@ import { spansOf, type Stage } from "../fusion/group.ts";
 import { type Axis, countOf, locate } from "../indexing/axes.ts";
 import { Position } from "../indexing/position.ts";
 import type { Code } from "../loops/code.ts";
-import { binary, div, fold, literal, mul, type Operand } from "../loops/expressions.ts";
+import { binary, div, fold, literal, mul, multiplyAdd, type Operand, splat } from "../loops/expressions.ts";
 import type { Expression, Variable } from "../loops/program.ts";
 import { lanesOf } from "../loops/tile.ts";
 import type { Target } from "../target.ts";
@@ -53,9 +53,11 @@ export function writeSweep(
   const unrolls = steps * terms.length <= LARGEST_UNROLLED;
   // Several accumulators hide the latency of an add, which only a light loop would feel.
   const isLight =
-    terms.length <= 8 &&
+    terms.length <= 12 &&
     terms.every((term) => term.kind !== "map" || !/exp|log|tan|sin|cos|erf|pow/.test(term.operation.op));
-  const copies = reductions.length > 0 && isLight && widest > 1 && (innermost.reduced || !unrolls) ? 4 : 1;
+  // Over kept lanes, more of them also share the work of finding each step's place.
+const most = !innermost.reduced && (known(innermost.extent) ?? 1) % (8 * widest) === 0 && reductions.length === 1 ? 8 : 4;
+const copies = reductions.length > 0 && isLight && widest > 1 && (innermost.reduced || !unrolls) ? most : 1;
 
   /** Computes everything at one position, and then stores it, so that a root can overwrite what it is made from. */
   const visit = (position: Position, lanes: number, totals: readonly Variable[]): void => {
@@ -70,7 +72,10 @@ export function writeSweep(
         };
       if (root.kind !== "reduce") return { root, at: position, value: evaluator.compute(root, position) };
       const total = totals[reductions.indexOf(root)];
-      code.assign(total, binary(COMBINE[root.reducer], total, evaluator.at(root.source, position)));
+      const { source } = root;
+const fuses = source.kind === "map" && source.fuses && !surroundings.place(source);
+const [a, b] = fuses ? source.operands.map((operand) => splat(evaluator.at(operand, position), lanes)) : [];
+code.assign(total, fuses ? multiplyAdd(a, b, total) : binary(COMBINE[root.reducer], total, evaluator.at(source, position)));
       return running ? { root, at: position, value: total } : undefined;
     });
     for (const store of stores) {

@@ -1,10 +1,10 @@
-// A convolution and both its gradients are products whose left side is a sliding window: overlapping
-// strided axes over a padded image. No patch matrix is made.
-import { type Shape, stridesOf, type Window } from "@weft/core";
+// A convolution and both its gradients are products whose left side is a sliding window. No patch matrix is made.
+import { type Shape, type Window } from "@weft/core";
 import { type Axis, axesOf, still } from "../indexing/axes.ts";
 import { assemble, latticeIn, pad } from "./padding.ts";
+import { Patches, type Reach } from "./patches.ts";
 import { multiply } from "./products.ts";
-import { reduce } from "./reductions.ts";
+import { contract } from "./reductions.ts";
 import type { Factor, Piece, Span, Term } from "./term.ts";
 import type { Terms } from "./terms.ts";
 
@@ -18,18 +18,6 @@ export interface Geometry {
   readonly length: Term | undefined;
 }
 
-/** An image under a sliding window. */
-interface Patches {
-  readonly source: Term;
-  readonly offset: number;
-  readonly images: Axis;
-  /** Where the window stands, and where its taps lie: each as a row and a column. */
-  readonly places: readonly Axis[];
-  readonly taps: readonly Axis[];
-  readonly groups: Axis;
-  readonly channels: Axis;
-}
-
 /** A filter as the right side of a product. */
 interface Weights {
   readonly source: Term;
@@ -41,7 +29,8 @@ interface Weights {
 }
 
 export function convolve(terms: Terms, image: Term, filter: Term, geometry: Geometry): Term {
-  return slide(terms, patchesOf(terms, image, geometry), weightsOf(filter, geometry), geometry.length);
+  const patches = new Patches(terms, image, geometry.image, geometry.window.padding);
+ return slide(patches, reachesOf(geometry), weightsOf(filter, geometry), geometry.length);
 }
 
 /**
@@ -73,18 +62,12 @@ export function convolveInput(terms: Terms, cotangent: Term, filter: Term, geome
     return convolveInput(terms, pad(terms, cotangent, zero, spread, lattice), filter, dense);
   }
 
-  const before = phases.map((side) => Math.max(0, ...side.map(({ places }) => -places[0])));
-  const sides = phases.map((side, axis) => {
-    const ends = side.map(({ places, size }) => places[places.length - 1] + size);
-    return before[axis] + Math.max(output[axis + 1], ...ends);
+  const margins = phases.map((side, axis) => {
+    const before = Math.max(0, ...side.map(({ places }) => -places[0]));
+    const after = Math.max(0, ...side.map(({ places, size }) => places[places.length - 1] + size - output[axis + 1]));
+    return [before, after] as const;
   });
-  const shape = [output[0], ...sides, output[3]];
-  const source = pad(terms, cotangent, zero, shape, {
-    start: [0, ...before, 0],
-    step: [1, 1, 1, 1],
-    shape: output,
-  });
-  const [images, ...strides] = stridesOf(shape);
+  const patches = new Patches(terms, cotangent, output, margins);
   const weights = weightsOf(filter, geometry);
   const spaced = (values: readonly number[], stride: number): Axis => ({
     size: values.length,
@@ -93,15 +76,7 @@ export function convolveInput(terms: Terms, cotangent: Term, filter: Term, geome
   const pieces = phases[0].flatMap((rows) =>
     phases[1].map((columns): Piece => {
       const both = [rows, columns];
-      const patches: Patches = {
-        source,
-        offset: both.reduce((sum, { places }, axis) => sum + (before[axis] + places[0]) * strides[axis], 0),
-        images: { size: image[0], stride: images },
-        places: axesOf([rows.size, columns.size], strides),
-        taps: both.map(({ places }, axis) => spaced(places, strides[axis])),
-        groups: weights.groups,
-        channels: weights.outputs,
-      };
+      const reaches = both.map(({ places, size }): Reach => ({ first: places[0], places: { size, stride: 1 }, taps: spaced(places, 1) }));
       const mirrored: Weights = {
         ...weights,
         offset: both.reduce((sum, { taps }, axis) => sum + taps[0] * weights.taps[axis].stride, 0),
@@ -114,7 +89,7 @@ export function convolveInput(terms: Terms, cotangent: Term, filter: Term, geome
         step: [1, ...window.stride, 1],
         shape: [image[0], rows.size, columns.size, image[3]],
       };
-      return { source: slide(terms, patches, mirrored, length), into: latticeIn(image, lattice) };
+      return { source: slide(patches, reaches, mirrored, length), into: latticeIn(image, lattice) };
     }),
   );
   return assemble(terms, pieces, zero, image, length);
@@ -134,17 +109,20 @@ function phasesOf({ window, image, filter }: Geometry, axis: number): Phase[] {
 
 /** Sums over images and places, with the taps as rows. */
 export function convolveFilter(terms: Terms, image: Term, cotangent: Term, geometry: Geometry): Term {
-  const { source, offset, images, places, taps, groups, channels } = patchesOf(terms, image, geometry);
-  const { length } = geometry;
-  const depth = axesOf(geometry.output).slice(0, 3);
-  const outputs = geometry.output[3] / groups.size;
+  const { length, window, output } = geometry;
+  const [patches, reaches] = [new Patches(terms, image, geometry.image, window.padding), reachesOf(geometry)];
+  const channels = { size: geometry.filter[2], stride: 1 };
+  const groups = { size: window.groups, stride: channels.size };
+  const depth = axesOf(output).slice(0, 3);
+  const outputs = output[3] / groups.size;
   const rightGroups = { size: groups.size, stride: outputs };
   if (channels.size === 1 && outputs === 1 && !length) {
-    const window = terms.view(source, [images, ...places, ...taps, groups], { offset });
-    const spread = terms.view(cotangent, [...depth, ...taps.map(still), rightGroups]);
+    const taps = reaches.map(({ taps }) => still(taps));
+    const spread = terms.view(cotangent, [...depth, ...taps, rightGroups]);
     const spans = [...depth.map(summed), ...[...taps, groups].map(kept)];
-    return reduce(terms, terms.binary("mul", window, spread), "sum", spans);
+    return contract(terms, patches.elements(reaches), spread, spans);
   }
+  const { source, offset, images, places, taps } = patches.strided(reaches);
   const product = multiply(terms, {
     left: { source, offset, batch: [groups], free: [...taps, channels], depth: [images, ...places] },
     right: {
@@ -160,20 +138,12 @@ export function convolveFilter(terms: Terms, image: Term, cotangent: Term, geome
   return terms.view(product, axesOf([rows, groups.size, outputs], [outputs, rows * outputs, 1]));
 }
 
-function patchesOf(terms: Terms, source: Term, { window, image, filter, output }: Geometry): Patches {
-  const [[top, bottom], [left, right]] = window.padding;
-  const shape = [image[0], top + image[1] + bottom, left + image[2] + right, image[3]];
-  const lattice = { start: [0, top, left, 0], step: [1, 1, 1, 1], shape: image };
-  const [images, row, column] = stridesOf(shape);
-  return {
-    source: pad(terms, source, terms.literal(source.dtype, 0), shape, lattice),
-    offset: 0,
-    images: { size: image[0], stride: images },
-    places: axesOf(output.slice(1, 3), [row * window.stride[0], column * window.stride[1]]),
-    taps: axesOf(filter.slice(0, 2), [row * window.dilation[0], column * window.dilation[1]]),
-    groups: { size: window.groups, stride: filter[2] },
-    channels: { size: filter[2], stride: 1 },
-  };
+function reachesOf({ window, filter, output }: Geometry): Reach[] {
+  return [0, 1].map((axis) => ({
+    first: -window.padding[axis][0],
+    places: { size: output[axis + 1], stride: window.stride[axis] },
+    taps: { size: filter[axis], stride: window.dilation[axis] },
+  }));
 }
 
 function weightsOf(source: Term, { window, filter }: Geometry): Weights {
@@ -190,17 +160,19 @@ function weightsOf(source: Term, { window, filter }: Geometry): Weights {
 }
 
 /** The NHWC sums of patches times weights. */
-function slide(terms: Terms, patches: Patches, weights: Weights, length: Term | undefined): Term {
-  const { source, offset, images, places, taps, groups, channels } = patches;
+function slide(patches: Patches, reaches: readonly Reach[], weights: Weights, length: Term | undefined): Term {
+  const { terms } = patches;
   const { outputs } = weights;
+  const channels = { size: weights.inputs.size, stride: 1 };
+  const groups = { size: weights.groups.size, stride: channels.size };
   if (channels.size === 1 && outputs.size === 1 && !length) {
     // Depthwise: there is no matrix to tile, but the groups lie side by side, as the lanes of a vector do.
-    const window = terms.view(source, [images, ...places, ...taps, groups], { offset });
-    const stretched = [...[images, ...places].map(still), ...weights.taps, weights.groups];
-    const spread = terms.view(weights.source, stretched, { offset: weights.offset });
-    const spans = [...[images, ...places].map(kept), ...taps.map(summed), kept(groups)];
-    return reduce(terms, terms.binary("mul", window, spread), "sum", spans);
+    const pixels = [{ size: patches.shape[0], stride: 0 }, ...reaches.map(({ places }) => still(places))];
+    const spread = terms.view(weights.source, [...pixels, ...weights.taps, weights.groups], { offset: weights.offset });
+    const spans = [...pixels.map(kept), ...weights.taps.map(summed), kept(groups)];
+    return contract(terms, patches.elements(reaches), spread, spans);
   }
+  const { source, offset, images, places, taps } = patches.strided(reaches);
   const left: Factor = { source, offset, batch: [images, groups], free: places, depth: [...taps, channels] };
   const right: Factor = {
     ...{ source: weights.source, offset: weights.offset, batch: [still(images), weights.groups] },

@@ -17,7 +17,7 @@ import { Position } from "../indexing/position.ts";
 import { fullTile, tileRows, type TileShape } from "../loops/tile.ts";
 import { plannerOf } from "../planner.ts";
 import { assemble } from "./padding.ts";
-import { reduce } from "./reductions.ts";
+import { contract, reduce } from "./reductions.ts";
 import type { Band, Factor, Span, Term } from "./term.ts";
 import type { Terms } from "./terms.ts";
 
@@ -106,16 +106,9 @@ export function sumOfProducts(terms: Terms, { left, right }: Product): Term {
   const spread = ({ source, offset, batch, depth }: Factor, free: readonly Axis[]): Term =>
     terms.view(source, arrange(batch, free, depth), { offset });
   const free = [...left.free, ...right.free.map(still)];
-  const products = terms.binary(
-    "mul",
-    spread(left, free),
-    spread(right, [...left.free.map(still), ...right.free]),
-  );
+  
   const span = (axes: readonly Axis[], reduced: boolean): Span[] => [{ size: countOf(axes), reduced }];
-  return reduce(
-    terms,
-    products,
-    "sum",
+  return contract(terms, spread(left, free), spread(right, [...left.free.map(still), ...right.free]),
     arrange(span(left.batch, false), span(free, false), span(left.depth, true)),
   );
 }

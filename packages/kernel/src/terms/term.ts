@@ -56,8 +56,8 @@ export type Definition =
   | { readonly kind: "constant"; readonly data: TypedArray }
   | { readonly kind: "literal"; readonly value: number }
   | { readonly kind: "iota" }
-  /** Each operand has the term's extent, or is a scalar. */
-  | { readonly kind: "map"; readonly operation: ElementwiseOperation; readonly operands: readonly Term[] }
+  /** Each operand has the term's extent, or is a scalar. `fuses` marks the products of a contraction. */
+  | { readonly kind: "map"; readonly operation: ElementwiseOperation; readonly operands: readonly Term[]; readonly fuses?: boolean }
   /** It must not be read before its `guard` has passed. */
   | { readonly kind: "view"; readonly source: Term; readonly layout: Layout; readonly guard?: Check }
   /** With `running`, it keeps every partial result, and has one reduced span. */
