@@ -1,9 +1,10 @@
 // `nx generate @weft/generators:backend NAME`. Nx loads this file as it is, so it is JavaScript.
 import { generateFiles, names, writeJson } from "@nx/devkit";
+import { pack, tarballOf } from "@weft/release/pack";
+import { packageIn, ROOT, withDependencies } from "@weft/workspace/packages";
 import { existsSync, readdirSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { manifestOf, pack, tarballOf, withDependencies } from "./tarballs.js";
 
 const TEMPLATES = fileURLToPath(new URL("../templates/backend", import.meta.url));
 const TAKEN = ["native", "cpu", "webgpu", "reference"];
@@ -27,10 +28,11 @@ export default function backend(tree, { name, directory = `weft-backend-${name}`
     throw new Error(`${folder} is not empty. Choose another --directory.`);
   }
 
-  const { version, engines } = manifestOf("@weft/core");
-  const { vitest, typescript, "@types/node": nodeTypes } = manifestOf().devDependencies;
+  const { version, engines, devDependencies: tools = {} } = packageIn(ROOT);
   const used = ["@weft/backend-kit", "@weft/cli", "@weft/core", "@weft/sdk"];
-  const packages = packs ? withDependencies(used) : used;
+  const sources = packs
+    ? withDependencies(used).map((each) => [each.name, `file:vendor/${tarballOf(each)}`])
+    : used.map((each) => [each, `^${version}`]);
   const root = relative(tree.root, folder);
   generateFiles(tree, TEMPLATES, root, { name, className: `${names(name).className}Backend`, dot: "." });
   writeJson(tree, `${root}/package.json`, {
@@ -51,17 +53,18 @@ export default function backend(tree, { name, directory = `weft-backend-${name}`
     dependencies: { "@weft/backend-kit": `^${version}` },
     peerDependencies: { "@weft/core": `^${version}` },
     devDependencies: {
-      "@types/node": nodeTypes,
-      ...Object.fromEntries(
-        packages.map((each) => [each, packs ? `file:vendor/${tarballOf(each)}` : `^${version}`]),
-      ),
-      typescript,
-      vitest,
+      "@types/node": tools["@types/node"],
+      ...Object.fromEntries(sources.sort()),
+      typescript: tools.typescript,
+      vitest: tools.vitest,
     },
   });
 
   return () => {
-    if (packs) pack(packages, resolve(folder, "vendor"));
+    if (packs) {
+      console.log("\nBuilding and packing Weft...");
+      pack(used, resolve(folder, "vendor"));
+    }
     console.log(`\nNow, in ${folder}:\n  npm install\n  npm test\n  npm run train`);
   };
 }

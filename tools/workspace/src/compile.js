@@ -1,8 +1,10 @@
-// Turns a package's src/ into runnable dist/. Declarations come from tsc, in `nx build`.
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+// Turns a package's src/ into the JavaScript of its dist/, which is all that running it takes.
+import { readFileSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
 import { buildSync, transformSync } from "esbuild";
+import { filesIn, refresh } from "./outputs.js";
+import { packageIn } from "./packages.js";
 
 /**
  * Node takes about a millisecond to load a module, so a package is bundled. These find their own files by
@@ -22,35 +24,28 @@ const COMMON = /** @type {const} */ ({
 });
 
 /**
- * Builds one package, unless it is up to date.
- * @param {string} root the package's folder
+ * @param {string} folder the package's
  * @returns {void}
  */
-export function compile(root) {
-  const folder = resolve(root);
-  const [manifest, dist] = [join(folder, "package.json"), join(folder, "dist")];
+export function compile(folder) {
   const sources = filesIn(join(folder, "src")).filter((file) => /(?<!\.d)\.ts$/.test(file));
-  const hash = createHash("sha256").update(JSON.stringify([sources, compilerOptions]));
-  for (const file of [new URL(import.meta.url), manifest, ...sources]) hash.update(readFileSync(file));
-  const [stamp, digest] = [join(dist, ".built"), hash.digest("hex")];
-  if (existsSync(stamp) && readFileSync(stamp, "utf8") === digest) return;
-
-  const outputs = new Map(
-    FILE_BY_FILE.has(basename(folder)) ? sources.flatMap((file) => transpile(folder, file)) : bundle(folder),
-  );
-  for (const [path, text] of outputs) replaceFile(path, text);
-  for (const file of filesIn(dist))
-    if (/\.js(\.map)?$/.test(file) && !outputs.has(file)) rmSync(file, { force: true });
-  replaceFile(stamp, digest);
+  refresh(folder, {
+    stamp: ".built",
+    kind: /\.js(\.map)?$/,
+    inputs: [fileURLToPath(import.meta.url), ...sources],
+    make: () =>
+      FILE_BY_FILE.has(basename(folder))
+        ? sources.flatMap((file) => transpile(folder, file))
+        : bundle(folder),
+  });
 }
 
 /**
  * @param {string} folder
- * @returns {[path: string, text: string][]}
+ * @returns {import("./outputs.js").Output[]}
  */
 function bundle(folder) {
-  /** @type {{ exports: Record<string, { "@weft/source"?: string }> }} */
-  const { exports } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const { exports } = packageIn(folder);
   const { outputFiles } = buildSync({
     ...COMMON,
     absWorkingDir: folder,
@@ -70,7 +65,7 @@ function bundle(folder) {
 /**
  * @param {string} folder
  * @param {string} source
- * @returns {[path: string, text: string][]}
+ * @returns {import("./outputs.js").Output[]}
  */
 function transpile(folder, source) {
   const output = join(folder, "dist", relative(join(folder, "src"), source).replace(/ts$/, "js"));
@@ -87,28 +82,4 @@ function transpile(folder, source) {
     [`${output}.map`, map],
     [output, `${code}//# sourceMappingURL=${basename(output)}.map\n`],
   ];
-}
-
-/**
- * @param {string} folder
- * @returns {string[]}
- */
-function filesIn(folder) {
-  if (!existsSync(folder)) return [];
-  return readdirSync(folder, { recursive: true, encoding: "utf8" })
-    .sort()
-    .map((name) => join(folder, name));
-}
-
-/**
- * @param {string} path
- * @param {string} text
- * @returns {void}
- */
-function replaceFile(path, text) {
-  if (existsSync(path) && readFileSync(path, "utf8") === text) return;
-  const temporary = `${path}.${String(process.pid)}.tmp`;
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(temporary, text);
-  renameSync(temporary, path);
 }
