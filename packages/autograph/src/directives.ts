@@ -1,7 +1,6 @@
 // What a program can say to the converter.
-import { allow, ArgumentError, withStaging } from "@weft/core/internal";
+import { allow, ArgumentError, checkOptions, describe, withStaging } from "@weft/core/internal";
 import { requireThat } from "./runtime/control/assertions.ts";
-import { describe } from "./runtime/dispatch.ts";
 
 export interface LoopOptions {
   /** A staged loop that would make more iterations than this throws a RangeError. */
@@ -12,11 +11,8 @@ export interface LoopOptions {
 
 /** Sets how a loop is staged. It must be the first statement of the loop's body, and does nothing elsewhere. */
 export function loopOptions(options: LoopOptions): LoopOptions {
-  const { maxIterations, unroll, ...others } = options;
+  const { maxIterations, unroll } = checkOptions("loopOptions", options, ["maxIterations", "unroll"]);
   const fix = "Write loopOptions({ maxIterations: 100 }) or loopOptions({ unroll: true }).";
-  const [unknown] = Object.keys(others);
-  if (unknown !== undefined)
-    throw new ArgumentError(`loopOptions: there is no option "${unknown}".`, { fix });
   if (maxIterations !== undefined && !(Number.isSafeInteger(maxIterations) && maxIterations >= 0)) {
     throw new ArgumentError(
       `loopOptions: maxIterations is ${describe(maxIterations)}, and not a plain count.`,

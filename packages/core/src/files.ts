@@ -3,6 +3,7 @@
 // use, so this file loads in a browser too.
 import type { FileHandle } from "node:fs/promises";
 import { ArgumentError, FileError, messageOf } from "./errors.ts";
+import { builtinModule } from "./platform.ts";
 import { type Site, userSite } from "./site.ts";
 
 /** Bytes that are read piece by piece, so that a reader can check sizes before it allocates. */
@@ -190,10 +191,10 @@ interface NodeModules {
 }
 
 function node<Name extends keyof NodeModules>(name: Name): NodeModules[Name] {
-  if (typeof process === "undefined" || typeof process.getBuiltinModule !== "function") {
+  if (!builtinModule) {
     throw new FileError("There is no file system here.", {
       fix: "Work with a Uint8Array instead of a path.",
     });
   }
-  return process.getBuiltinModule(name) as NodeModules[Name];
+  return builtinModule(name) as NodeModules[Name];
 }

@@ -5,6 +5,24 @@ export function setting(name: `WEFT_${string}`): string | undefined {
   return (typeof process === "undefined" ? undefined : process.env[name]) || undefined;
 }
 
+/** An environment variable that holds a count. */
+export function countSetting(name: `WEFT_${string}`, most: number): number | undefined {
+  const text = setting(name);
+  if (text === undefined) return undefined;
+  if (/^\s*\d+\s*$/.test(text) && Number(text) >= 1 && Number(text) <= most) return Number(text);
+  throw new ArgumentError(`${name} is ${JSON.stringify(text)}, which is no whole number from 1 to ${most}.`, {
+    fix: "Correct it, or unset it.",
+    site: null,
+  });
+}
+
+/** An environment variable that is a switch. */
+export function flagSetting(name: `WEFT_${string}`): boolean {
+  const text = setting(name) ?? "0";
+  if (/^(0|1|false|true)$/i.test(text)) return /^[1t]/i.test(text);
+  throw new ArgumentError(`${name} is ${JSON.stringify(text)}.`, { fix: "Set it to 1 or 0.", site: null });
+}
+
 /** The stages of a call that `WEFT_DEBUG` can show, in order. */
 const STAGES = ["source", "graph", "code"] as const;
 

@@ -1,7 +1,6 @@
 // First values for a symbol's parameters, chosen by what each is an input of.
-import { type DType, type Shape, sizeOf } from "@weft/core";
+import { checkOptions, type DType, type Shape, sizeOf } from "@weft/core/internal";
 import type { Sym } from "@weft/symbol";
-import { readOptions } from "@weft/symbol/internal";
 import { broadcastTo, full, outer, rand, type Tensor, tensor } from "@weft/tensor";
 
 export interface InitializeOptions {
@@ -41,7 +40,7 @@ export function initializeParams(
   shapes: Readonly<Record<string, Shape>>,
   options?: InitializeOptions,
 ): Record<string, Tensor> {
-  const kept = new Map(Object.entries(readOptions("initializeParams", options, ["params"]).params ?? {}));
+  const kept = new Map(Object.entries(checkOptions("initializeParams", options, ["params"]).params ?? {}));
   const labels = new Set(symbol.listLabels());
   const names = [...symbol.listArguments(), ...symbol.listAuxiliaryStates()].filter(
     (name) => !labels.has(name) && !Object.hasOwn(shapes, name),

@@ -1,36 +1,19 @@
 // Checks sizes and options where they are given, in the op library's words, under the caller's name.
-import { ArgumentError, formatShape, ShapeError } from "@weft/core";
+import { checkInteger, formatShape, ShapeError, wrongValue } from "@weft/core/internal";
 import { type Operand, tensor, type Tensor } from "@weft/tensor";
-import { describe, op, plain, readChoice, readFlag, readInteger, readOptions } from "@weft/tensor/internal";
+import { op, plain, readFlag } from "@weft/tensor/internal";
 
 /** Runs `body`, and reports any op's failure in it under this name. */
 export function named<Result>(name: string, body: () => Result): Result {
   return op(name, body)();
 }
 
-export function checkOptions<Options extends object>(
-  caller: string,
-  options: Options | undefined,
-  known: readonly string[],
-): Options {
-  return named(caller, () => readOptions(options, known as (keyof Options & string)[]) as Options);
-}
-
 export function checkCount(caller: string, role: string, given: unknown, least = 1): number {
-  return named(caller, () => readInteger(role, given, least));
+  return checkInteger(caller, role, plain(given), least);
 }
 
 export function checkFlag(caller: string, role: string, given: unknown): boolean {
   return named(caller, () => readFlag(role, given));
-}
-
-export function checkChoice<Choice extends string>(
-  caller: string,
-  role: string,
-  given: unknown,
-  choices: readonly Choice[],
-): Choice {
-  return named(caller, () => readChoice(role, given, choices));
 }
 
 const RANGES = {
@@ -50,7 +33,7 @@ export function checkNumber(
   const value: unknown = plain(given);
   const { holds, words } = RANGES[range];
   if (typeof value === "number" && Number.isFinite(value) && holds(value)) return value;
-  throw new ArgumentError(`${caller}: ${role} cannot be ${describe(value)}.`, { fix: `Give ${words}.` });
+  throw wrongValue(caller, role, value, words);
 }
 
 /**

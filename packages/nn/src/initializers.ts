@@ -1,6 +1,16 @@
 // Initialisers draw a parameter's first value from the global random state. A weight's last axis is its
 // outputs and the one before it its inputs; any earlier axes are a filter's window.
-import { allow, ArgumentError, type DType, formatShape, type Shape, ShapeError, sizeOf } from "@weft/core";
+import {
+  allow,
+  ArgumentError,
+  checkChoice,
+  checkOptions,
+  type DType,
+  formatShape,
+  type Shape,
+  ShapeError,
+  sizeOf,
+} from "@weft/core/internal";
 import {
   cast,
   currentBackend,
@@ -21,7 +31,7 @@ import {
   truncatedNormal,
   zeros,
 } from "@weft/tensor";
-import { checkChoice, checkFlag, checkNumber, checkOptions } from "./arguments.ts";
+import { checkFlag, checkNumber } from "./arguments.ts";
 
 /** `zeros`, `ones` and `randn` are initialisers too. */
 export type Initializer = (shape: Shape, options?: { readonly dtype?: DType }) => Operand;

@@ -1,5 +1,5 @@
 // Losses besides `crossEntropy`, which is an op. Each averages over all elements unless told otherwise.
-import { formatShape, sameShape, ShapeError } from "@weft/core";
+import { checkChoice, checkOptions, formatShape, sameShape, ShapeError } from "@weft/core/internal";
 import {
   abs,
   add,
@@ -20,7 +20,7 @@ import {
   type Tensor,
   where,
 } from "@weft/tensor";
-import { checkChoice, checkNumber, checkOptions, named } from "./arguments.ts";
+import { checkNumber, named } from "./arguments.ts";
 
 export interface LossOptions {
   readonly reduction?: "mean" | "sum" | "none";

@@ -2,6 +2,7 @@
 import {
   allow,
   ArgumentError,
+  describe,
   type Graph,
   type HostArray,
   type Shape,
@@ -10,7 +11,7 @@ import {
 import { type SavedGraph, type SavedTree, simplify, withoutPrints } from "@weft/graph/internal";
 import { type Executor, isSymbol } from "@weft/symbol";
 import { type Tensor, zeros } from "@weft/tensor";
-import { describe, op, readChoice, readOptions, recordFunction } from "@weft/tensor/internal";
+import { op, readChoice, readOptions, recordFunction } from "@weft/tensor/internal";
 import { graphToOnnx, type OnnxModel } from "./graph.ts";
 import { ExportError } from "./model/writer.ts";
 

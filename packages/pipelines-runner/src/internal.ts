@@ -5,7 +5,7 @@ export * from "./options.ts";
 export { addressOf, type PreparedRun, prepareRun } from "./prepare.ts";
 export { ModulePool } from "./processes/module-pool.ts";
 export type { ModuleAddress } from "./processes/protocol.ts";
-export { readFrom, replaceFile } from "./store/files.ts";
+export { readFrom } from "./store/files.ts";
 export { planOf, type RunRecord } from "./store/run-folder.ts";
 export { Store } from "./store/store.ts";
 export { Executor } from "./tasks/executor.ts";

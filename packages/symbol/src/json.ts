@@ -2,13 +2,15 @@
 import {
   type Container,
   container as shared,
+  describe,
   FormatError,
+  isRecord,
+  listNames,
   messageOf,
   type Operator,
   Operators,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { WeftError } from "@weft/core";
-import { describe, isRecord, listNames } from "./graph/messages.ts";
 import { createNode, describeNode, type Entry, type Node, sortNodes, type Strings } from "./graph/node.ts";
 import { reserveName } from "./graph/scopes.ts";
 import { parameterIndex, type Survey } from "./graph/survey.ts";

@@ -2,15 +2,19 @@
 import {
   allow,
   ArgumentError,
+  checkOptions,
+  describe,
   type DType,
+  isRecord,
   List,
+  listNames,
   type Shape,
   StagingError,
   type TensorType,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { type BindOptions, Executor, type TensorOf } from "./execution/executor.ts";
 import { type Atom, composeAtom, composeGraph, type Inputs } from "./graph/compose.ts";
-import { describe, isRecord, listNames, readFlag, readName, readOptions } from "./graph/messages.ts";
+import { readFlag, readName } from "./graph/messages.ts";
 import { createNode, entriesOf, type Entry, type Node, outputName, type Strings } from "./graph/node.ts";
 import { currentScope, readAttrs, scopedAttrs } from "./graph/scopes.ts";
 import { namesWith, type Survey, survey } from "./graph/survey.ts";
@@ -180,7 +184,7 @@ export class SymbolGraph {
   inferShape(shapes?: Shapes, options?: { readonly partial?: false }): Inference<Shape>;
   inferShape(shapes: Shapes, options: { readonly partial: boolean }): Inference<Shape | undefined>;
   inferShape(shapes?: Shapes, options?: { readonly partial?: boolean }): Inference<Shape | undefined> {
-    const { partial } = readOptions("inferShape", options, ["partial"]);
+    const { partial } = checkOptions("inferShape", options, ["partial"]);
     return reportShapes(this.#graph, shapes, readFlag("inferShape", "partial", partial, false));
   }
 
@@ -200,7 +204,7 @@ export class SymbolGraph {
     dtypes?: DTypes,
     options?: { partial?: boolean; shapes?: Shapes },
   ): Inference<DType | undefined> {
-    const { partial, shapes } = readOptions("inferDType", options, ["partial", "shapes"]);
+    const { partial, shapes } = checkOptions("inferDType", options, ["partial", "shapes"]);
     return reportDTypes(this.#graph, dtypes, shapes, readFlag("inferDType", "partial", partial, false));
   }
 
@@ -362,7 +366,7 @@ export interface VariableOptions {
 
 /** A named input of a graph. Variables of one name are one variable. */
 export function variable(name: string, options?: VariableOptions): Sym {
-  const { shape, dtype, attrs } = readOptions("variable", options, ["shape", "dtype", "attrs"]);
+  const { shape, dtype, attrs } = checkOptions("variable", options, ["shape", "dtype", "attrs"]);
   const all = { ...scopedAttrs("variable", attrs) };
   if (shape !== undefined) all.__shape__ = formatOption(readShape("variable", name, shape)) as string;
   if (dtype !== undefined) all.__dtype__ = readDType("variable", name, dtype);

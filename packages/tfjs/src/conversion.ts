@@ -1,17 +1,8 @@
 // Tensors from one library to the other. No elements are copied, and each side may dispose of its own.
 import * as tf from "@tensorflow/tfjs-core";
-import { allow, ArgumentError, DTypeError, isDynamic } from "@weft/core";
+import { allow, ArgumentError, describe, DTypeError, isDynamic } from "@weft/core/internal";
 import { isTensor, type Operand, type Tensor } from "@weft/tensor";
-import {
-  box,
-  constant,
-  describe,
-  isWeak,
-  op,
-  primitives as p,
-  refuse,
-  strengthen,
-} from "@weft/tensor/internal";
+import { box, constant, isWeak, op, primitives as p, refuse, strengthen } from "@weft/tensor/internal";
 import { hostArrayOf, weftBackend } from "./backend/backend.ts";
 import { Cell, isNumeric } from "./backend/cell.ts";
 import { currentSession } from "./tracing/session.ts";

@@ -1,8 +1,8 @@
 // How a builtin reads what it is given. Where Python raises TypeError or ValueError, it throws a TypeError or a
 // RangeError.
-import { ArgumentError, formatSite, listOf, settle, userSite } from "@weft/core/internal";
+import { checkOptions, describe, formatSite, listOf, settle, userSite } from "@weft/core/internal";
 import { failUnless } from "../runtime/control/conditions.ts";
-import { describe, isObject, isSymbolic, overloadFor, plainIfKnown } from "../runtime/dispatch.ts";
+import { isObject, isSymbolic, overloadFor, plainIfKnown } from "../runtime/dispatch.ts";
 import { binary } from "../runtime/operators.ts";
 
 /** One of JavaScript's own errors, laid out as Weft's are. */
@@ -32,13 +32,7 @@ export function readOptions<Name extends string>(
   options: unknown,
   known: readonly Name[],
 ): Partial<Record<Name, unknown>> {
-  if (options === undefined) return {};
-  const fix = `Its options, in a last object, are: ${known.join(", ")}.`;
-  if (!isRecord(options))
-    throw new ArgumentError(`${builtin}() got ${describe(options)} for its options.`, { fix });
-  const unknown = Object.keys(options).find((name) => !known.includes(name as Name));
-  if (unknown !== undefined) throw new ArgumentError(`${builtin}() has no option "${unknown}".`, { fix });
-  return options as Partial<Record<Name, unknown>>;
+  return checkOptions(builtin, options as Record<Name, unknown> | undefined, known);
 }
 
 /** An argument that Python takes by position or by name. */

@@ -1,8 +1,8 @@
 // Python's `<`, and the builtins that rest on it: `min`, `max` and `sorted`.
-import { journal, listOf, settle, UNUSED } from "@weft/core/internal";
+import { describe, journal, listOf, settle, UNUSED } from "@weft/core/internal";
 import { itemAt } from "../runtime/state/arrays.ts";
 import { branch, logical, plainTruth, truth } from "../runtime/control/conditions.ts";
-import { describe, isOverloaded, isSymbolic, overloadFor, requiredOverload } from "../runtime/dispatch.ts";
+import { isOverloaded, isSymbolic, overloadFor, requiredOverload } from "../runtime/dispatch.ts";
 import { binary } from "../runtime/operators.ts";
 import { failure, isRecord, operand, readFunction, readOptions, wrongType } from "./arguments.ts";
 import { map } from "./iterators.ts";

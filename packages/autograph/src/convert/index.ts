@@ -1,16 +1,17 @@
 // Conversion at run time, for a function that no loader or bundler has seen, as in a REPL.
 import {
   ArgumentError,
+  describe,
   factsOf,
   isAllowed,
   Logger,
   messageOf,
-  StagingError,
   staging,
+  StagingError,
   withStaging,
 } from "@weft/core/internal";
 import { isRecord, readOptions } from "../builtins/arguments.ts";
-import { describe, isObject } from "../runtime/dispatch.ts";
+import { isObject } from "../runtime/dispatch.ts";
 import * as runtime from "../runtime/index.ts";
 import type { TransformOptions } from "../transform/index.ts";
 import type { CompiledFunction, compileFunction, FunctionSource } from "./compile-function.ts";

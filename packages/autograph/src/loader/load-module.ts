@@ -1,5 +1,6 @@
 // Gives a file's compiled text, from the disk cache where it can.
 import { Logger, setting } from "@weft/core/internal/environment";
+import { cacheKey, DiskCache } from "@weft/core/internal/node";
 import { readdirSync, readFileSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -7,7 +8,6 @@ import { fileURLToPath } from "node:url";
 import { converterOptionsFor, packageOf } from "../compile/project-options.ts";
 import { emitOptionsFor, isConvertible, languageOf } from "../compile/source-file.ts";
 import type { CompiledModule, compileModule, ModuleRequest } from "./compile-module.ts";
-import { defaultCacheFolder, digest, DiskCache } from "./disk-cache.ts";
 
 const require = createRequire(import.meta.url);
 
@@ -44,12 +44,12 @@ export function loadModule(file: string, loadedBy: ModuleRequest["loadedBy"]): C
       /\.m[jt]s$/.test(file) || (!/\.c[jt]s$/.test(file) && packageOf(file)?.manifest.type === "module"),
     emit: emitOptionsFor(file),
   };
-  cache ??= new DiskCache(defaultCacheFolder());
-  const key = digest((compilerDigest ??= digestCompiler()), JSON.stringify(request));
+  cache ??= new DiskCache("modules");
+  const key = cacheKey((compilerDigest ??= digestCompiler()), JSON.stringify(request));
   // What the converter says of its work is not stored, so to be heard it has to run.
-  const stored = setting("WEFT_VERBOSITY") ? undefined : cache.read(key);
+  const stored = setting("WEFT_VERBOSITY") ? undefined : cache.find(key)?.content.toString();
   const compiled = stored === undefined ? compile(request) : (JSON.parse(stored) as CompiledModule);
-  if (stored === undefined) cache.write(key, JSON.stringify(compiled));
+  if (stored === undefined) cache.keep(key, Buffer.from(JSON.stringify(compiled)));
   if (request.convert && compiled.code !== "") {
     new DirectLogger().debug("source", file, () => compiled.code.replace(/\n\/\/# source\w+=data:.*\n$/, ""));
   }
@@ -84,5 +84,5 @@ function digestCompiler(): string {
     "@babel/generator",
     "esbuild",
   ].map((name) => readFileSync(require.resolve(`${name}/package.json`)));
-  return digest(process.version, ...code, ...compilers);
+  return cacheKey(process.version, ...code, ...compilers);
 }

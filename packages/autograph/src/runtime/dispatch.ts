@@ -1,12 +1,13 @@
 // Finds the overload for a value. This is all that the runtime knows of tensors, symbols and pipeline values.
 import {
   container,
+  describe,
   type OverloadName,
   Overloads,
   type OverloadSignatures,
   StagingError,
   type TypeDispatch,
-} from "@weft/core";
+} from "@weft/core/internal";
 
 /** A signature with its `never` parameters opened up: the lookup has shown that the value fits. */
 type Callable<Name extends OverloadName> = OverloadSignatures[Name] extends (
@@ -63,14 +64,4 @@ export function isAnonymous(value: unknown): boolean {
 /** The plain value of an overloaded one, where it has one. Anything else stays as it is. */
 export function plainIfKnown(value: unknown): unknown {
   return overloadFor("plain", value)?.(value) ?? value;
-}
-
-/** A few words for any value, for a message. */
-export function describe(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value.length > 30 ? `${value.slice(0, 30)}…` : value);
-  if (typeof value === "function") return value.name ? `the function ${value.name}` : "a function";
-  if (!isObject(value)) return String(value);
-  if (Array.isArray(value)) return "an array";
-  const name: unknown = (Object.getPrototypeOf(value) as object | null)?.constructor?.name;
-  return name === "Object" || !name ? "an object" : `an instance of ${String(name)}`;
 }

@@ -4,6 +4,7 @@ import {
   type Backend,
   Backends,
   type Capabilities,
+  checkOptions,
   childContainer,
   type DType,
   DTYPES,
@@ -101,13 +102,12 @@ async function start(source: BackendSource): Promise<Backend> {
 }
 
 function casesFor(options: ConformanceOptions): [string, Case][] {
-  const { modes = MODES, graphs = 50, seed = 0, only, ...unknown } = options;
-  const stray = Object.keys(unknown).at(0);
-  if (stray !== undefined) {
-    throw new ArgumentError(`The conformance suite has no option "${stray}".`, {
-      fix: "Its options are modes, graphs, seed and only. What a backend lacks goes in its capabilities.",
-    });
-  }
+  const {
+    modes = MODES,
+    graphs = 50,
+    seed = 0,
+    only,
+  } = checkOptions("The conformance suite", options, ["modes", "graphs", "seed", "only"]);
   // A suite that has lost its cases would pass.
   if (modes.length === 0 || !modes.every((mode) => MODES.includes(mode)))
     throw badOption("modes", JSON.stringify(modes), 'Give a list of "compiled", "eager" or both.');

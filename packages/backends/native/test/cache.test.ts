@@ -1,7 +1,5 @@
 // The compiler's side: when it runs, what is kept of its work, and what happens when either fails.
 import {
-  chmodSync,
-  chownSync,
   copyFileSync,
   mkdirSync,
   readdirSync,
@@ -9,7 +7,6 @@ import {
   rmSync,
   statSync,
   truncateSync,
-  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -17,7 +14,6 @@ import { BackendError } from "@weft/core";
 import { coreQuota } from "@weft/kernel/internal/host";
 import { afterEach, expect, test, type TestContext, vi } from "vitest";
 import { NativeExecutable } from "../src/runtime/executable.ts";
-import { DiskCache, keyOf } from "../src/toolchain/cache.ts";
 import { adding, call, Notes, start, temporaryFolder } from "./programs.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
@@ -115,45 +111,6 @@ test("a cache that cannot be written costs one warning", (context) => {
   const runtime = start(context, logger);
   expect([call(runtime, adding(1), 1), call(runtime, adding(2), 1)]).toEqual([[2], [3]]);
   expect(logger.texts).toEqual([expect.stringMatching(/cannot be cached.*WEFT_CACHE_DIR/s)]);
-});
-
-test("the folder is kept private", () => {
-  const root = temporaryFolder();
-  const folder = join(root, "native");
-  vi.stubEnv("WEFT_CACHE_DIR", root);
-  mkdirSync(folder);
-  chmodSync(folder, 0o777);
-  const cache = new DiskCache(new Notes());
-  expect(statSync(folder).mode & 0o777).toBe(0o700);
-  // Only the superuser can hand a file to someone else.
-  if (process.geteuid?.() !== 0) return;
-  const key = keyOf("entry");
-  cache.keep(key, Uint8Array.of(1));
-  expect(cache.find(key)).toBeDefined();
-  chownSync(join(folder, `${key}.bin`), 12345, 12345);
-  expect(cache.find(key)).toBeUndefined();
-  chownSync(folder, 12345, 12345);
-  expect(new DiskCache(new Notes()).folder).toBeUndefined();
-});
-
-test("the cache stays within its limit, and keeps what is in use", () => {
-  const root = temporaryFolder();
-  const folder = join(root, "native");
-  vi.stubEnv("WEFT_CACHE_DIR", root);
-  vi.stubEnv("WEFT_CACHE_MB", "1");
-  const cache = new DiskCache(new Notes());
-  mkdirSync(join(folder, "build-killed"));
-  utimesSync(join(folder, "build-killed"), 1, 1);
-  for (let i = 0; i < 60; i++) {
-    const key = keyOf(String(i));
-    cache.keep(key, new Uint8Array(50_000));
-    for (const kind of ["bin", "sum"]) utimesSync(join(folder, `${key}.${kind}`), i, i);
-    expect(cache.find(keyOf("0"))).toBeDefined();
-    const bytes = readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
-    expect(bytes).toBeLessThanOrEqual(2 ** 20);
-  }
-  expect([1, 59].map((i) => cache.find(keyOf(String(i))) !== undefined)).toEqual([false, true]);
-  expect(readdirSync(folder)).not.toContain("build-killed");
 });
 
 test.for([

@@ -2,6 +2,7 @@
 import type { InjectionToken } from "tsyringe";
 import type { Backend } from "../backend/backend.ts";
 import { Backends } from "../backend/backends.ts";
+import { checkOptions } from "../checks.ts";
 import { RegistryError } from "../errors.ts";
 import type { OverloadSignatures } from "../staging/signatures.ts";
 import { type Container, container as shared } from "./container.ts";
@@ -34,8 +35,8 @@ type BackendClass = new (...dependencies: never[]) => Backend;
 export function backend(
   options: BackendOptions,
 ): <Target extends BackendClass>(target: Target, context?: ClassDecoratorContext) => Target {
-  const { name, priority = 0, contract, inject = [], replace, container = shared, ...unknown } = options;
-  refuseUnknown("@backend", unknown, "name, priority, contract, inject, replace and container");
+  checkOptions("@backend", options, ["name", "priority", "contract", "inject", "replace", "container"]);
+  const { name, priority = 0, contract, inject = [], replace, container = shared } = options;
   return (target) => {
     if (typeof name !== "string" || name === "") {
       throw new RegistryError(`The backend ${target.name} has no name.`, {
@@ -73,9 +74,9 @@ export interface OverloadDecorator<Implementation> {
 export function overload<Name extends OverloadName>(
   name: Name,
   type: Class,
-  { replace, container = shared, ...unknown }: RegistrationOptions = {},
+  options?: RegistrationOptions,
 ): OverloadDecorator<OverloadSignatures[Name]> {
-  refuseUnknown("@overload", unknown, "replace and container");
+  const { replace, container = shared } = checkOptions("@overload", options, ["replace", "container"]);
   return decorator(`@overload("${name}")`, (implementation) => {
     if (typeof implementation !== "function") {
       throw new RegistryError(`The overload of "${name}" is not a function.`, {
@@ -118,11 +119,4 @@ export function decorator(label: string, accept: (target: unknown) => void): unk
     }
     return undefined;
   };
-}
-
-function refuseUnknown(label: string, unknown: object, known: string): void {
-  const name = Object.keys(unknown).at(0);
-  if (name !== undefined) {
-    throw new RegistryError(`${label} has no option "${name}".`, { fix: `Its options are ${known}.` });
-  }
 }

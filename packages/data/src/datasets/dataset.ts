@@ -1,8 +1,18 @@
 // A dataset is a recipe: each method checks its arguments and adds a stage, and nothing is read until a loop asks.
-import { ArgumentError, container, DTYPES, type FormatError, Logger, ShapeError } from "@weft/core";
+import {
+  ArgumentError,
+  checkFunction,
+  checkOptions,
+  container,
+  describe,
+  DTYPES,
+  type FormatError,
+  Logger,
+  ShapeError,
+} from "@weft/core/internal";
 import { isTensor } from "@weft/tensor";
-import { describe, readChoice, readFlag } from "@weft/tensor/internal";
-import { checked, checkFunction, optionalNumber, optionsOf, wholeNumber } from "./arguments.ts";
+import { readChoice, readFlag } from "@weft/tensor/internal";
+import { checked, optionalNumber, wholeNumber } from "./arguments.ts";
 import { DatasetIterator } from "./iterator.ts";
 import { generatedSource, type RowOf, type Rows, rowsSource } from "./memory.ts";
 import type { Stage } from "./stage.ts";
@@ -59,7 +69,7 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
     datasets: { readonly [At in keyof Examples]: Dataset<Examples[At]> },
     options?: { readonly strict?: boolean },
   ): Dataset<Examples> {
-    const { strict } = optionsOf("zip", options, ["strict"]);
+    const { strict } = checkOptions("zip", options, ["strict"]);
     const given: unknown = datasets;
     if (!Array.isArray(given) || given.length === 0 || !given.every((part) => part instanceof Dataset)) {
       throw new ArgumentError(`zip: expected an array of datasets, but got ${describe(given)}.`);
@@ -77,7 +87,7 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
   /** Changes each example. The function may be asynchronous, and gets a seed for any random choices. */
   map<Result>(fn: ExampleFunction<Example, Result>, options?: MapOptions): Dataset<Awaited<Result>> {
     checkFunction("map", fn);
-    const { parallel, seed } = optionsOf("map", options, ["parallel", "seed"]);
+    const { parallel, seed } = checkOptions("map", options, ["parallel", "seed"]);
     const stage = mapped(this.#stage, fn, optionalNumber("map", "the seed", seed)) as Stage<Awaited<Result>>;
     return new Dataset(parallel === undefined ? stage : prefetched(stage, aheadCount("map", parallel)));
   }
@@ -95,7 +105,7 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
   }
 
   shuffle(options?: ShuffleOptions): Dataset<Example> {
-    const given = optionsOf("shuffle", options, ["buffer", "seed"]);
+    const given = checkOptions("shuffle", options, ["buffer", "seed"]);
     const buffer =
       given.buffer === Infinity ? Infinity : optionalNumber("shuffle", "the buffer", given.buffer, 1);
     return new Dataset(
@@ -105,7 +115,7 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
 
   /** Stacks examples, field by field. Numbers and tensors become tensors, and strings become arrays. */
   batch(size: number, options?: BatchOptions): Dataset<Batch<Example>> {
-    const { dropRemainder, dtypes = {} } = optionsOf("batch", options, ["dropRemainder", "dtypes"]);
+    const { dropRemainder, dtypes = {} } = checkOptions("batch", options, ["dropRemainder", "dtypes"]);
     checked("batch", () => {
       readFlag("dropRemainder", dropRemainder);
       for (const [field, dtype] of Object.entries(dtypes))
@@ -181,7 +191,7 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
 
   /** A run over it, whose position can be saved. Left out, the seed is drawn from the default random stream. */
   iterator(options?: { readonly seed?: number }): DatasetIterator<Example> {
-    const { seed } = optionsOf("iterator", options, ["seed"]);
+    const { seed } = checkOptions("iterator", options, ["seed"]);
     return new DatasetIterator(this.#stage, optionalNumber("iterator", "the seed", seed));
   }
 

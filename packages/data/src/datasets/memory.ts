@@ -1,7 +1,7 @@
 // Sources for what a program holds already, or makes as it goes.
-import { ArgumentError, formatType, ShapeError } from "@weft/core";
+import { ArgumentError, describe, formatType, ShapeError } from "@weft/core/internal";
 import { isTensor, type Tensor } from "@weft/tensor";
-import { constant, describe, read, snapshot, type TensorObject } from "@weft/tensor/internal";
+import { constant, read, snapshot, type TensorObject } from "@weft/tensor/internal";
 import { indexedSource, type Stage, streamedSource } from "./stage.ts";
 import { isRecord } from "../preprocess/example.ts";
 import { type Awaitable, run, type Task, wait } from "./task.ts";

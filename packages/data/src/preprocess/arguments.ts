@@ -1,6 +1,5 @@
 // Checks an op's arguments when its chain is built, so that a mistake shows before any data is read.
-import { ArgumentError } from "@weft/core";
-import { describe } from "@weft/tensor/internal";
+import { ArgumentError, describe } from "@weft/core/internal";
 import type { Size } from "../images/picture.ts";
 
 export function refusal(role: string, given: unknown, wanted: string): ArgumentError {

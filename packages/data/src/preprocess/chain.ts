@@ -1,8 +1,8 @@
 // `preprocess`: from a string of ops with `|` between them to a function on examples.
-import { ArgumentError, type Container, WeftError } from "@weft/core";
+import { ArgumentError, type Container, describe, WeftError } from "@weft/core/internal";
 import { lookup, parseChain } from "@weft/registry";
 import { tensor, type Tensor } from "@weft/tensor";
-import { describe, op as named, readInteger, readOptions } from "@weft/tensor/internal";
+import { op as named, readInteger, readOptions } from "@weft/tensor/internal";
 import { below, randomStream } from "./draws.ts";
 import { type Example, isRecord, withTensors } from "./example.ts";
 import { OP_PREFIX, type OpContext, type PreprocessOp } from "./op.ts";

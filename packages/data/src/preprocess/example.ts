@@ -1,7 +1,6 @@
 // What flows through a chain of ops: named values. Numbers are tensors, and text and encoded files stay as they are.
-import { ArgumentError, type DType } from "@weft/core";
+import { ArgumentError, describe, type DType } from "@weft/core/internal";
 import { isTensor, tensor, type Tensor } from "@weft/tensor";
-import { describe } from "@weft/tensor/internal";
 
 export type Example = Record<string, unknown>;
 

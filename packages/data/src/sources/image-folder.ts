@@ -1,8 +1,8 @@
 // A folder with a subfolder of images for each class.
-import { ArgumentError, FormatError, readingPath } from "@weft/core/internal";
+import { ArgumentError, checkOptions, FormatError, readingPath } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
 import { scalar } from "@weft/tensor/internal";
-import { optionalNumber, optionsOf } from "../datasets/arguments.ts";
+import { optionalNumber } from "../datasets/arguments.ts";
 import { Dataset } from "../datasets/dataset.ts";
 import { digest } from "../datasets/seeds.ts";
 import { indexedSource } from "../datasets/stage.ts";
@@ -69,7 +69,7 @@ function* imagesBelow(root: string, folder: string, ancestors: readonly string[]
 
 /** The images of a folder, class by class. Only their names are read until an example is used. */
 export function imageFolder(folder: string | URL, options?: ImageFolderOptions): ImageFolder {
-  const given = optionsOf("imageFolder", options, ["classes", "maxBytes"]);
+  const given = checkOptions("imageFolder", options, ["classes", "maxBytes"]);
   const maxBytes = optionalNumber("imageFolder", "maxBytes", given.maxBytes, 1) ?? 2 ** 28;
   const [root, real] = readingPath(folder, (fs, path) => [path, fs.realpathSync(path)]);
   const found = list(root)

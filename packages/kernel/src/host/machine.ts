@@ -1,24 +1,7 @@
 // What the platform says about this computer's cores and caches. A browser tells only the number of cores.
-import { ArgumentError, setting } from "@weft/core/internal";
+import { builtinModule, countSetting } from "@weft/core/internal";
 
 export const MAX_THREADS = 256;
-
-/** Node's own modules, where there are any. */
-export const builtinModule: NodeJS.Process["getBuiltinModule"] | undefined =
-  typeof process === "undefined" || typeof process.getBuiltinModule !== "function"
-    ? undefined
-    : process.getBuiltinModule.bind(process);
-
-/** An environment variable that holds a count. */
-export function countSetting(name: `WEFT_${string}`, most: number): number | undefined {
-  const text = setting(name);
-  if (text === undefined) return undefined;
-  if (/^\s*\d+\s*$/.test(text) && Number(text) >= 1 && Number(text) <= most) return Number(text);
-  throw new ArgumentError(`${name} is ${JSON.stringify(text)}, which is no whole number from 1 to ${most}.`, {
-    fix: "Correct it, or unset it.",
-    site: null,
-  });
-}
 
 /** The size of one core's data cache at a level, where the system tells. */
 export function cacheBytes(level: 1 | 2): number | undefined {

@@ -1,7 +1,6 @@
 // A checkpoint is a symbol file and a file of parameters.
-import { ArgumentError, FormatError, writeFileDurably } from "@weft/core/internal";
+import { ArgumentError, FormatError, isRecord, listNames, writeFileDurably } from "@weft/core/internal";
 import { isSymbol, type Sym } from "@weft/symbol";
-import { isRecord, listNames } from "@weft/symbol/internal";
 import { isTensor, type Tensor } from "@weft/tensor";
 import { encodeParams, loadParams } from "./params-file.ts";
 import { encodeSymbol, type FileSource, loadSymbol } from "./symbol-file.ts";

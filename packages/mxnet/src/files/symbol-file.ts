@@ -1,12 +1,11 @@
 // `-symbol.json`. Until 0.9 a node's options were `param` and its attributes `attr`, and auxiliary states were not
 // listed. From then on the two share one object: `attr`, and from 1.0 `attrs`.
-import { container, type Operator, Operators, readingFile } from "@weft/core/internal";
+import { container, isRecord, type Operator, Operators, readingFile } from "@weft/core/internal";
 import type { Sym } from "@weft/symbol";
 import {
   checkVersion,
   damaged,
   type GraphJSON,
-  isRecord,
   LIMITS,
   parseDocument,
   readSymbol,

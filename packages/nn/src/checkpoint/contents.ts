@@ -3,12 +3,10 @@
 //   model.head.weight                   a variable, by its path
 //   optimizer/steps                     an optimiser's counter
 //   optimizer/mean/model.head.weight    an optimiser's state for a parameter
-import { ArgumentError, isResumable, type Resumable } from "@weft/core/internal";
+import { ArgumentError, describe, isResumable, quote, type Resumable } from "@weft/core/internal";
 import { isVariable, RandomGenerator, type Variable } from "@weft/tensor";
-import { describe } from "@weft/tensor/internal";
 import { findAll, joinName } from "../modules/walk.ts";
 import { Optimizer } from "../optimizers/optimizer.ts";
-import { quote } from "./safetensors.ts";
 
 /** A module, or arrays, objects and Maps of modules, optimisers, generators, dataset iterators and variables, as in `{ model, optimizer }`. */
 export type CheckpointTarget = object;

@@ -1,14 +1,23 @@
 // Loading has three phases, so that a bad file changes nothing: match the header's names and types with the
 // target, read the matched tensors, and only then assign them, all in one turn of the event loop.
-import { ArgumentError, readingFile, RESUME, userSite } from "@weft/core/internal";
+import {
+  ArgumentError,
+  checkOptions,
+  describe,
+  isRecord,
+  quote,
+  readingFile,
+  RESUME,
+  userSite,
+} from "@weft/core/internal";
 import { setRandomState, type Tensor } from "@weft/tensor";
-import { constant, describe, isTracing } from "@weft/tensor/internal";
-import { checkFlag, checkOptions } from "../arguments.ts";
+import { constant, isTracing } from "@weft/tensor/internal";
+import { checkFlag } from "../arguments.ts";
 import { isPlainRate, STATE } from "../optimizers/optimizer.ts";
 import { type CheckpointTarget, contentsOf } from "./contents.ts";
 import { readManifest } from "./manifest.ts";
 import { type Match, matchContents, type Naming, type OptimizerMatch } from "./matching.ts";
-import { isRecord, quote, SafetensorsReader } from "./safetensors.ts";
+import { SafetensorsReader } from "./safetensors.ts";
 import { refuseStaging } from "./staging.ts";
 
 export interface LoadOptions {

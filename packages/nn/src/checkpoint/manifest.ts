@@ -1,9 +1,8 @@
 // What a checkpoint holds besides tensors. It is JSON, under the key "weft" of the safetensors metadata.
-import { ArgumentError } from "@weft/core";
+import { ArgumentError, describe, isRecord, quote } from "@weft/core/internal";
 import { RandomGenerator, type RandomState } from "@weft/tensor";
-import { describe } from "@weft/tensor/internal";
 import { parseShallowJson } from "./json.ts";
-import { isRecord, type Metadata, quote, type SafetensorsReader } from "./safetensors.ts";
+import { type Metadata, type SafetensorsReader } from "./safetensors.ts";
 
 const KEY = "weft";
 const VERSION = 1;

@@ -5,6 +5,7 @@ import {
   formatType,
   isFloat,
   isInteger,
+  quote,
   type Resumable,
   sameShape,
   type TensorType,
@@ -13,7 +14,7 @@ import type { RandomGenerator, RandomState, Variable } from "@weft/tensor";
 import { type Optimizer, STATE } from "../optimizers/optimizer.ts";
 import { type Contents, parseStateName, type StateName } from "./contents.ts";
 import type { Manifest, SavedOptimizer } from "./manifest.ts";
-import { type Entry, quote, type SafetensorsReader } from "./safetensors.ts";
+import { type Entry, type SafetensorsReader } from "./safetensors.ts";
 
 export interface Naming {
   readonly partial: boolean;

@@ -3,13 +3,15 @@
 // size, and reads a tensor only when asked.
 import {
   ArgumentError,
-  type ByteSource,
   bytesOf,
+  type ByteSource,
   type DType,
   FormatError,
   formatShape,
   type HostArray,
+  isRecord,
   MAX_ELEMENTS,
+  quote,
   type Shape,
   type Site,
   sizeOf,
@@ -220,15 +222,6 @@ export class SafetensorsReader {
   }
 }
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 function isCounts(value: unknown): value is number[] {
   return Array.isArray(value) && value.every((count) => Number.isSafeInteger(count) && count >= 0);
-}
-
-/** A name from a file, made safe and short enough for a message. */
-export function quote(name: string): string {
-  return JSON.stringify(name.length > 120 ? `${name.slice(0, 120)}…` : name);
 }

@@ -1,11 +1,10 @@
-import { ArgumentError, type HostArray, writeFileDurably } from "@weft/core/internal";
+import { ArgumentError, checkOptions, type HostArray, quote, writeFileDurably } from "@weft/core/internal";
 import { equal, isTensor, type Tensor } from "@weft/tensor";
 import { isTracing, readRandomState } from "@weft/tensor/internal";
-import { checkOptions } from "../arguments.ts";
 import { isPlainRate, type Optimizer, STATE } from "../optimizers/optimizer.ts";
 import { type CheckpointTarget, type Contents, contentsOf, formatStateName } from "./contents.ts";
 import { encodeMetadata, type SavedOptimizer, writeManifest } from "./manifest.ts";
-import { encodeSafetensors, quote } from "./safetensors.ts";
+import { encodeSafetensors } from "./safetensors.ts";
 import { refuseStaging } from "./staging.ts";
 import { copyToHost } from "./tensors.ts";
 

@@ -1,9 +1,18 @@
 // Plain tensors, to and from any safetensors file.
-import { ArgumentError, type HostArray, readingFile, userSite, writeFileDurably } from "@weft/core/internal";
+import {
+  ArgumentError,
+  checkOptions,
+  describe,
+  type HostArray,
+  isRecord,
+  quote,
+  readingFile,
+  userSite,
+  writeFileDurably,
+} from "@weft/core/internal";
 import { isTensor, type Operand, tensor, type Tensor } from "@weft/tensor";
-import { constant, describe, isTracing } from "@weft/tensor/internal";
-import { checkOptions } from "../arguments.ts";
-import { encodeSafetensors, isRecord, type Metadata, quote, SafetensorsReader } from "./safetensors.ts";
+import { constant, isTracing } from "@weft/tensor/internal";
+import { encodeSafetensors, type Metadata, SafetensorsReader } from "./safetensors.ts";
 import { refuseStaging } from "./staging.ts";
 
 export interface TensorFile {

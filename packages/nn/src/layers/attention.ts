@@ -1,4 +1,12 @@
-import { ArgumentError, DTypeError, formatShape, isFloat, sameShape, ShapeError } from "@weft/core";
+import {
+  ArgumentError,
+  checkOptions,
+  DTypeError,
+  formatShape,
+  isFloat,
+  sameShape,
+  ShapeError,
+} from "@weft/core/internal";
 import {
   add,
   any,
@@ -17,7 +25,7 @@ import {
   tri,
   where,
 } from "@weft/tensor";
-import { checkCount, checkFlag, checkLayout, checkNumber, checkOptions, named } from "../arguments.ts";
+import { checkCount, checkFlag, checkLayout, checkNumber, named } from "../arguments.ts";
 import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";
 import { dropout } from "./dropout.ts";

@@ -1,5 +1,5 @@
 // Convolutions as layers. Channels are last, and the options are those of the ops.
-import { ArgumentError } from "@weft/core";
+import { ArgumentError, checkOptions } from "@weft/core/internal";
 import {
   conv1d,
   conv2d,
@@ -13,7 +13,7 @@ import {
   type Variable,
 } from "@weft/tensor";
 import { readPadding, readPair } from "@weft/tensor/internal";
-import { checkCount, checkLayout, checkOptions, named } from "../arguments.ts";
+import { checkCount, checkLayout, named } from "../arguments.ts";
 import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";
 import { addBias, makeBias, makeWeight, WEIGHT_OPTIONS, type WeightOptions } from "./weights.ts";

@@ -1,3 +1,4 @@
+import { checkOptions } from "@weft/core/internal";
 import {
   divide,
   isTensor,
@@ -11,7 +12,7 @@ import {
   type Tensor,
   where,
 } from "@weft/tensor";
-import { checkNumber, checkOptions, named } from "../arguments.ts";
+import { checkNumber, named } from "../arguments.ts";
 import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";
 

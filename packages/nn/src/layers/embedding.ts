@@ -1,6 +1,7 @@
+import { checkOptions } from "@weft/core/internal";
 import { matmul, type Operand, type Tensor, type Variable } from "@weft/tensor";
 import { apply, toIndices } from "@weft/tensor/internal";
-import { checkCount, checkLayout, checkOptions, named } from "../arguments.ts";
+import { checkCount, checkLayout, named } from "../arguments.ts";
 import { normalInit } from "../initializers.ts";
 import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";

@@ -1,5 +1,6 @@
+import { checkOptions } from "@weft/core/internal";
 import { matmul, type Operand, type Tensor, type Variable } from "@weft/tensor";
-import { checkCount, checkLayout, checkOptions } from "../arguments.ts";
+import { checkCount, checkLayout } from "../arguments.ts";
 import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";
 import { addBias, makeBias, makeWeight, WEIGHT_OPTIONS, type WeightOptions } from "./weights.ts";

@@ -1,5 +1,5 @@
 // Layers that normalise. Each has its features on the last axis.
-import { formatShape, ShapeError } from "@weft/core";
+import { checkOptions, formatShape, ShapeError } from "@weft/core/internal";
 import {
   add,
   divide,
@@ -20,7 +20,7 @@ import {
   type Variable,
   zeros,
 } from "@weft/tensor";
-import { checkCount, checkFlag, checkLayout, checkNumber, checkOptions, named } from "../arguments.ts";
+import { checkCount, checkFlag, checkLayout, checkNumber, named } from "../arguments.ts";
 import { Module } from "../modules/module.ts";
 import { buffer } from "../modules/parameters.ts";
 import { read } from "../tracked.ts";

@@ -1,6 +1,6 @@
 // Recurrent layers. The inputs of all steps go through their weights in one large product, and what is left of
 // a step is one `scan`, so the graph is as small for a long sequence as for a short one.
-import { ArgumentError } from "@weft/core";
+import { ArgumentError, checkOptions, describe } from "@weft/core/internal";
 import {
   add,
   arange,
@@ -24,8 +24,8 @@ import {
   where,
   zeros,
 } from "@weft/tensor";
-import { checkValues, describe } from "@weft/tensor/internal";
-import { checkCount, checkFlag, checkLayout, checkOptions, named } from "../arguments.ts";
+import { checkValues } from "@weft/tensor/internal";
+import { checkCount, checkFlag, checkLayout, named } from "../arguments.ts";
 import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";
 import { addBias, makeBias, makeWeight, WEIGHT_OPTIONS, type WeightOptions } from "./weights.ts";

@@ -1,8 +1,16 @@
 // The options that layers with weights share, and the making of their parameters.
-import { ArgumentError, type DType, formatShape, sameShape, type Shape, ShapeError } from "@weft/core";
+import {
+  ArgumentError,
+  checkChoice,
+  describe,
+  type DType,
+  formatShape,
+  sameShape,
+  type Shape,
+  ShapeError,
+} from "@weft/core/internal";
 import { add, cast, type Operand, tensor, type Tensor, variable, type Variable, zeros } from "@weft/tensor";
-import { describe } from "@weft/tensor/internal";
-import { checkChoice, checkFlag } from "../arguments.ts";
+import { checkFlag } from "../arguments.ts";
 import { type Initializer, lecunInit } from "../initializers.ts";
 
 export interface PrecisionOptions {

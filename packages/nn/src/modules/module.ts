@@ -1,6 +1,6 @@
-import { ArgumentError, journal, overload } from "@weft/core/internal";
+import { ArgumentError, describe, journal, overload } from "@weft/core/internal";
 import type { Variable } from "@weft/tensor";
-import { describe, plain } from "@weft/tensor/internal";
+import { plain } from "@weft/tensor/internal";
 import { read, write } from "../tracked.ts";
 import { watchForHidden } from "./hidden.ts";
 import { parametersIn } from "./parameters.ts";

@@ -1,8 +1,8 @@
 // What training may change. A variable is a parameter unless it was made as a buffer, and a parameter can be
 // frozen. Both marks belong to the variable, so they hold wherever it is tied.
-import { ArgumentError, isFloat } from "@weft/core";
+import { ArgumentError, describe, isFloat } from "@weft/core/internal";
 import { isVariable, type Operand, variable, type Variable } from "@weft/tensor";
-import { describe, plain } from "@weft/tensor/internal";
+import { plain } from "@weft/tensor/internal";
 import { read, write } from "../tracked.ts";
 import { findAll } from "./walk.ts";
 

@@ -1,6 +1,6 @@
-import { ArgumentError } from "@weft/core";
+import { ArgumentError, describe } from "@weft/core/internal";
 import { isTensor, type Operand, tensor, type Tensor } from "@weft/tensor";
-import { describe, plain } from "@weft/tensor/internal";
+import { plain } from "@weft/tensor/internal";
 import { read } from "../tracked.ts";
 import { Module } from "./module.ts";
 

@@ -1,5 +1,5 @@
 // Gradients on their way from `gradients` to an optimiser.
-import { ArgumentError, formatShape, sameShape, ShapeError } from "@weft/core";
+import { ArgumentError, describe, formatShape, sameShape, ShapeError } from "@weft/core/internal";
 import {
   add,
   clip,
@@ -16,7 +16,7 @@ import {
   type Tensor,
   type Variable,
 } from "@weft/tensor";
-import { describe, snapshot } from "@weft/tensor/internal";
+import { snapshot } from "@weft/tensor/internal";
 import { checkNumber } from "../arguments.ts";
 
 export type Gradients = Map<Variable, Tensor>;

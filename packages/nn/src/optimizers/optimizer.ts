@@ -1,6 +1,6 @@
 // What all optimisers share: finding the parameters, accumulation, clipping, groups and the learning rate.
 // A subclass gives only the rule that updates a parameter.
-import { ArgumentError } from "@weft/core";
+import { ArgumentError, checkOptions, describe } from "@weft/core/internal";
 import {
   add,
   cond,
@@ -15,8 +15,8 @@ import {
   type Tensor,
   type Variable,
 } from "@weft/tensor";
-import { apply, describe, isTracing, plain, snapshot, weaken } from "@weft/tensor/internal";
-import { checkCount, checkNumber, checkOptions } from "../arguments.ts";
+import { apply, isTracing, plain, snapshot, weaken } from "@weft/tensor/internal";
+import { checkCount, checkNumber } from "../arguments.ts";
 import { isFrozen, isParameter, parametersIn, type ParameterTree } from "../modules/parameters.ts";
 import { read } from "../tracked.ts";
 import { checkGradients, clipByGlobalNorm, clipByValue, type Gradients } from "./gradients.ts";

@@ -1,6 +1,6 @@
 // Learning rates as functions of the step. In a compiled function the step is the optimiser's own counter, so
 // a schedule is part of the graph, and never a reason to trace again.
-import { allow, ArgumentError } from "@weft/core";
+import { allow, ArgumentError, checkOptions } from "@weft/core/internal";
 import {
   add,
   cos,
@@ -17,7 +17,7 @@ import {
   where,
 } from "@weft/tensor";
 import { outsideTrace, plain } from "@weft/tensor/internal";
-import { checkCount, checkFlag, checkNumber, checkOptions } from "../arguments.ts";
+import { checkCount, checkFlag, checkNumber } from "../arguments.ts";
 
 /** The learning rate, given how many updates there have been. */
 export type Schedule = (step: Operand) => Operand;

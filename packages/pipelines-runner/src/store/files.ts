@@ -1,43 +1,14 @@
 // The store's small files. They are written and read synchronously, since a task's own work is in another process,
 // and a trip to the thread pool for each call would cost more than the call.
 import { FormatError } from "@weft/core/internal/environment";
-import { randomUUID } from "node:crypto";
-import {
-  closeSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  readSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname } from "node:path";
+import { replaceFileSync } from "@weft/core/internal/node";
+import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 
 /** Of the store and of every JSON file in it. */
 export const STORE_VERSION = 1;
 
-/** Leaves the old file or the new one, whenever the process dies. A durable one outlasts a power cut too. */
-export function replaceFile(path: string, content: string | Uint8Array, { durable = true } = {}): void {
-  const temporary = `${path}.${randomUUID().slice(0, 8)}.tmp`;
-  mkdirSync(dirname(path), { recursive: true });
-  const file = openSync(temporary, "wx");
-  try {
-    writeFileSync(file, content);
-    if (durable) fsyncSync(file);
-    renameSync(temporary, path);
-  } catch (error) {
-    rmSync(temporary, { force: true });
-    throw error;
-  } finally {
-    closeSync(file);
-  }
-}
-
 export function writeRecord(path: string, record: object, options?: { durable: boolean }): void {
-  replaceFile(path, JSON.stringify({ version: STORE_VERSION, ...record }), options);
+  replaceFileSync(path, JSON.stringify({ version: STORE_VERSION, ...record }), options);
 }
 
 /** Undefined if there is no such file. `needs` names the fields without which it is damaged. */

@@ -1,5 +1,12 @@
 // Reaches tensors through the container: the engine that traces and runs, and the overloads of their class.
-import { container, type OverloadName, Overloads, RegistryError, SYMBOL_ENGINE } from "@weft/core/internal";
+import {
+  container,
+  describe,
+  type OverloadName,
+  Overloads,
+  RegistryError,
+  SYMBOL_ENGINE,
+} from "@weft/core/internal";
 import {
   ArgumentError,
   List,
@@ -8,7 +15,6 @@ import {
   type TensorType,
   type TracedType,
 } from "@weft/core/internal";
-import { describe } from "../graph/messages.ts";
 import type { Application } from "../graph/node.ts";
 
 let found: SymbolEngine | undefined;

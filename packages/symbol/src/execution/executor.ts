@@ -1,8 +1,17 @@
 // A symbol bound to tensors. Each kind of call is one compiled function of the variables' values. `backward`
 // computes the forward pass again, with the same random draws, so that `forward` keeps no activations.
-import { allow, ArgumentError, type CompiledSymbol, isFloat } from "@weft/core/internal";
+import {
+  allow,
+  ArgumentError,
+  checkOptions,
+  type CompiledSymbol,
+  describe,
+  isFloat,
+  isRecord,
+  listNames,
+} from "@weft/core/internal";
 import { DTypeError, StagingError, type TensorType } from "@weft/core";
-import { describe, isRecord, listNames, readEntries, readFlag, readOptions } from "../graph/messages.ts";
+import { readEntries, readFlag } from "../graph/messages.ts";
 import { outputName } from "../graph/node.ts";
 import { namesWith, type Survey } from "../graph/survey.ts";
 import { engine } from "./engine.ts";
@@ -63,7 +72,7 @@ export class Executor<Tensor extends TensorType = TensorType> implements Disposa
     params: Readonly<Record<string, Tensor>> | undefined,
     options: BindOptions | undefined,
   ) {
-    const { training, gradients = "write" } = readOptions("bind", options, ["training", "gradients"]);
+    const { training, gradients = "write" } = checkOptions("bind", options, ["training", "gradients"]);
     const tensors = engine();
     this.#graph = graph;
     this.#training = readFlag("bind", "training", training, false);
@@ -159,7 +168,7 @@ export class Executor<Tensor extends TensorType = TensorType> implements Disposa
     inputs?: Values<Tensor>,
     options?: CallOptions & { readonly outputGradients?: readonly (Tensor | null)[] },
   ): { outputs: Tensor[]; gradients: Record<string, Tensor> } {
-    const { outputGradients, ...mode } = readOptions("forwardBackward", options, [
+    const { outputGradients, ...mode } = checkOptions("forwardBackward", options, [
       "training",
       "outputGradients",
     ]);
@@ -227,7 +236,7 @@ export class Executor<Tensor extends TensorType = TensorType> implements Disposa
     options: CallOptions | undefined,
   ): [Tensors, boolean] {
     this.#requireLive(caller);
-    const { training } = readOptions(caller, options, ["training"]);
+    const { training } = checkOptions(caller, options, ["training"]);
     return [
       new Map([...this.#bound, ...this.#read(caller, inputs)]),
       readFlag(caller, "training", training, this.#training),

@@ -1,6 +1,5 @@
 // The names and attributes that new nodes get.
-import { allow, ArgumentError } from "@weft/core";
-import { describe, isRecord } from "./messages.ts";
+import { allow, ArgumentError, describe, isRecord } from "@weft/core/internal";
 import type { Strings } from "./node.ts";
 
 export interface Scope {

@@ -1,7 +1,16 @@
 // What users ask of inference, and what they are told.
-import { ArgumentError, type DType, DTypeError, DTYPES, formatShape, type PartialShape } from "@weft/core";
+import {
+  ArgumentError,
+  describe,
+  type DType,
+  DTypeError,
+  DTYPES,
+  formatShape,
+  listNames,
+  type PartialShape,
+} from "@weft/core/internal";
 import { type Shape, ShapeError, sizeOf } from "@weft/core";
-import { describe, listNames, readEntries } from "../graph/messages.ts";
+import { readEntries } from "../graph/messages.ts";
 import { entriesOf, type Entry, type Node, outputName } from "../graph/node.ts";
 import { namesWith, type Role, type Survey } from "../graph/survey.ts";
 import { DTypeInference } from "./dtypes.ts";

@@ -3,6 +3,7 @@ import {
   allow,
   ArgumentError,
   branchesUnseen,
+  describe,
   journal,
   listOf,
   messageOf,
@@ -10,7 +11,6 @@ import {
   settle,
 } from "@weft/core/internal";
 import { StagingError, type Tracer, withStaging } from "@weft/core/internal";
-import { describe } from "../graph/messages.ts";
 import type { Entry } from "../graph/node.ts";
 import {
   entryOf,

@@ -1,6 +1,7 @@
 // Records branches and loops over symbols. Making a node has no effect, so nothing is recorded while a region is
 // open. At its end, the nodes that its results need and that are younger than it are cut out as its body.
 import {
+  describe,
   type Fork,
   type Join,
   type Leaf,
@@ -9,8 +10,7 @@ import {
   type LoopPlan,
   Unmergeable,
   UNUSED,
-} from "@weft/core";
-import { describe } from "../graph/messages.ts";
+} from "@weft/core/internal";
 import { type Entry, nextId, type Node, sortNodes, substitute } from "../graph/node.ts";
 import { markNames } from "../graph/scopes.ts";
 import { parameterIndex } from "../graph/survey.ts";

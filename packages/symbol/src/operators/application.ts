@@ -1,6 +1,5 @@
 // Checks an operator's options, and works out the inputs and outputs that it has with them.
-import { ArgumentError, type Operator } from "@weft/core";
-import { describe, listNames } from "../graph/messages.ts";
+import { ArgumentError, describe, listNames, type Operator } from "@weft/core/internal";
 import type { Application, Strings } from "../graph/node.ts";
 
 const ONE_OUTPUT = ["output"];

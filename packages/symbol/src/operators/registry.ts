@@ -3,8 +3,11 @@ import {
   allow,
   ArgumentError,
   branchesUnseen,
+  checkOptions,
   type Container,
   container as shared,
+  describe,
+  listNames,
 } from "@weft/core/internal";
 import {
   type Operator,
@@ -14,7 +17,7 @@ import {
   RegistryError,
 } from "@weft/core";
 import { composeAtom } from "../graph/compose.ts";
-import { describe, listNames, readName, readOptions } from "../graph/messages.ts";
+import { readName } from "../graph/messages.ts";
 import { blaming, type Strings } from "../graph/node.ts";
 import { currentScope, scopedAttrs } from "../graph/scopes.ts";
 import { fromAtom, fromNode, type Input, isSymbol, readInputs, splitArguments, type Sym } from "../symbol.ts";
@@ -103,7 +106,7 @@ function takesInput({ inputs }: Operator, key: string): boolean {
 
 /** The function that makes nodes of a registered operator. */
 export function operator(name: string, options?: { readonly container?: Container }): OperatorFunction {
-  const { container = shared } = readOptions("operator", options, ["container"]);
+  const { container = shared } = checkOptions("operator", options, ["container"]);
   const operators = container.resolve(Operators);
   const found = operators.find(name);
   if (found) return functionFor(found);
@@ -141,7 +144,7 @@ export function registerOperator(first: unknown, second?: unknown, third?: Tenso
   if (typeof first !== "string")
     return register(first as Operator, second as RegistrationOptions | undefined);
   const fn = readFunction(first, second);
-  const { inputs, outputs, ...registration } = readOptions("registerOperator", third, [
+  const { inputs, outputs, ...registration } = checkOptions("registerOperator", third, [
     "inputs",
     "outputs",
     "replace",
@@ -170,8 +173,8 @@ function readFunction(name: string, fn: unknown): (...inputs: unknown[]) => unkn
 }
 
 function register(definition: Operator, options: RegistrationOptions | undefined): OperatorFunction {
-  const { container = shared, replace } = readOptions("registerOperator", options, ["replace", "container"]);
-  const { name, aliases = [], inputs, compute } = readOptions("registerOperator", definition, FIELDS);
+  const { container = shared, replace } = checkOptions("registerOperator", options, ["replace", "container"]);
+  const { name, aliases = [], inputs, compute } = checkOptions("registerOperator", definition, FIELDS);
   readFunction(readName("registerOperator", name), compute);
   if (typeof inputs !== "function" && !(Array.isArray(inputs) && new Set(inputs).size === inputs.length)) {
     throw new ArgumentError(`registerOperator: the inputs of ${name} are not a list of different names.`, {

@@ -1,9 +1,18 @@
 // `jit`: runs a function once on symbolic values, compiles what it did, and from then on calls that.
-import { allow, ArgumentError, factsOf, listOf, setting, staging, withStaging } from "@weft/core/internal";
+import {
+  allow,
+  ArgumentError,
+  describe,
+  factsOf,
+  flagSetting,
+  listOf,
+  staging,
+  withStaging,
+} from "@weft/core/internal";
 import { readFlag, readInteger, readOptions } from "../ops/arguments.ts";
 import { op, opError } from "../ops/op.ts";
 import { context } from "../runtime/block.ts";
-import { box, describe, refuseUnconverted, type Tensor, type TensorMethods } from "../runtime/index.ts";
+import { box, refuseUnconverted, type Tensor, type TensorMethods } from "../runtime/index.ts";
 import { assemble, containerOf, entriesOf } from "../runtime/tree.ts";
 import type { Loosened } from "../transforms/types.ts";
 import { Compiler, type CompilerSettings } from "./compiler.ts";
@@ -38,7 +47,7 @@ export type Boxed<Result> = Result extends TensorMethods
 
 export type Compiled<Args extends unknown[], Result> = (...args: Loosened<Args>) => Boxed<Result>;
 
-let isEager = ["1", "true"].includes(setting("WEFT_EAGER") ?? "");
+let isEager = flagSetting("WEFT_EAGER");
 
 /** Makes every `jit` function run as ordinary code, op by op, for a debugger. `WEFT_EAGER=1` does so too. */
 export function runEagerly(on: boolean): void {

@@ -1,7 +1,6 @@
 // What a trace assumed of one argument or one piece of outside state. Matching a pattern checks that, and
 // collects the parts that are inputs. This runs at every call, so it allocates next to nothing.
-import { ABSENT, type DType, formatType, type Shape, type TypedArray } from "@weft/core/internal";
-import { describe } from "../runtime/index.ts";
+import { ABSENT, describe, type DType, formatType, type Shape, type TypedArray } from "@weft/core/internal";
 import { itemOf } from "../runtime/reading.ts";
 import { TensorObject, type Weakness } from "../runtime/tensor.ts";
 import { type Container, containerOf } from "../runtime/tree.ts";

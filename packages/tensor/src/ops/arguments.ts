@@ -2,6 +2,11 @@
 // which are specialised on here.
 import {
   ArgumentError,
+  checkChoice,
+  checkFlag,
+  checkInteger,
+  checkOptions,
+  describe,
   type DType,
   DTYPES,
   DYNAMIC,
@@ -11,55 +16,33 @@ import {
   type Shape,
   ShapeError,
   sizeOf,
-} from "@weft/core";
+  wrongValue,
+} from "@weft/core/internal";
 import { DATA } from "../runtime/block.ts";
-import { describe, isTensor, isTracing, isVariable, plain, type Tensor } from "../runtime/index.ts";
+import { isTensor, isTracing, isVariable, plain, type Tensor } from "../runtime/index.ts";
 import { unwrap } from "../runtime/tensor.ts";
-import { containerOf } from "../runtime/tree.ts";
-import { opError } from "./op.ts";
-
-const NO_OPTIONS = Object.freeze({});
+import { opError, opName } from "./op.ts";
 
 /** Refuses options that are no object, or that have a name that is not `known`. */
 export function readOptions<Options extends object>(
   options: Options | undefined,
   known: readonly (keyof Options & string)[],
 ): Partial<Options> {
-  if (options === undefined) return NO_OPTIONS;
-  if (containerOf(options) !== "object") {
-    throw opError(
-      ArgumentError,
-      `the options must be an object, not ${describe(options)}.`,
-      `Name them in a last argument: { ${known.join(", ")} }.`,
-    );
-  }
-  for (const name in options) {
-    if (known.includes(name)) continue;
-    throw opError(ArgumentError, `there is no option "${name}".`, `The options are: ${known.join(", ")}.`);
-  }
-  return options;
+  return checkOptions(opName(), options, known);
 }
 
 export function readInteger(role: string, given: unknown, least = -Infinity): number {
-  const value: unknown = plain(given);
-  if (typeof value === "number" && Number.isSafeInteger(value) && value >= least) return value + 0;
-  throw opError(
-    ArgumentError,
-    `${role} cannot be ${describe(value)}.`,
-    least === -Infinity ? "Give a whole number." : `Give a whole number, ${least} or more.`,
-  );
+  return checkInteger(opName(), role, plain(given), least);
 }
 
 export function readNumber(role: string, given: unknown): number {
   const value: unknown = plain(given);
   if (typeof value === "number" && !Number.isNaN(value)) return value;
-  throw opError(ArgumentError, `${role} cannot be ${describe(value)}.`, "Give a number.");
+  throw wrongValue(opName(), role, value, "a number");
 }
 
 export function readFlag(role: string, given: unknown, fallback = false): boolean {
-  const value: unknown = plain(given ?? fallback);
-  if (typeof value === "boolean") return value;
-  throw opError(ArgumentError, `${role} cannot be ${describe(value)}.`, "Give true or false.");
+  return checkFlag(opName(), role, plain(given ?? fallback));
 }
 
 export function readChoice<Choice extends string>(
@@ -67,9 +50,7 @@ export function readChoice<Choice extends string>(
   given: unknown,
   choices: readonly Choice[],
 ): Choice {
-  if (choices.includes(given as Choice)) return given as Choice;
-  const list = choices.map((choice) => `"${choice}"`).join(", ");
-  throw opError(ArgumentError, `${role} cannot be ${describe(given)}.`, `Give one of ${list}.`);
+  return checkChoice(opName(), role, given, choices);
 }
 
 export function readDType(given: unknown): DType {

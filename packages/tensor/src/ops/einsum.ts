@@ -1,7 +1,7 @@
 // Einstein summation. Operands are contracted in pairs, the pair with the smallest result first, and each pair
 // is one batched matmul.
-import { ArgumentError, DYNAMIC, formatShape, ShapeError, sizeOf } from "@weft/core";
-import { describe, type Tensor } from "../runtime/index.ts";
+import { ArgumentError, describe, DYNAMIC, formatShape, ShapeError, sizeOf } from "@weft/core/internal";
+import { type Tensor } from "../runtime/index.ts";
 import { mayAgree } from "./agreement.ts";
 import { diagonal, toFactors } from "./linear-algebra.ts";
 import { mismatch, op, opError } from "./op.ts";

@@ -2,6 +2,7 @@
 import {
   allocate,
   ArgumentError,
+  describe,
   type DType,
   DTypeError,
   formatShape,
@@ -11,8 +12,8 @@ import {
   List,
   rangeOf,
   ShapeError,
-} from "@weft/core";
-import { describe, isTensor } from "../runtime/index.ts";
+} from "@weft/core/internal";
+import { isTensor } from "../runtime/index.ts";
 import { opError } from "./op.ts";
 
 const MAX_RANK = 32;

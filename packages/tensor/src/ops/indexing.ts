@@ -1,7 +1,7 @@
 // Reads and replaces parts of a tensor. Negative positions count from the end, and one that is out of range is
 // an error. Tensors are immutable, so an update gives a new one; compiled code makes it in place where it can.
-import { DTypeError, DYNAMIC, isFloat } from "@weft/core";
-import { apply, describe, isTensor, type Tensor } from "../runtime/index.ts";
+import { describe, DTypeError, DYNAMIC, isFloat } from "@weft/core/internal";
+import { apply, isTensor, type Tensor } from "../runtime/index.ts";
 import { shapesAgree } from "./agreement.ts";
 import { readAxis, readChoice, readOptions } from "./arguments.ts";
 import { toPositions } from "./indices.ts";

@@ -1,6 +1,12 @@
 // What JavaScript's operators and `Math` mean on tensors. On float64 scalars each gives what it gives on numbers.
-import { ArgumentError, type BinaryOperator, isFloat, type UnaryOperator } from "@weft/core";
-import { describe, isTensor, snapshot, type Tensor, weaken } from "../runtime/index.ts";
+import {
+  ArgumentError,
+  type BinaryOperator,
+  describe,
+  isFloat,
+  type UnaryOperator,
+} from "@weft/core/internal";
+import { isTensor, snapshot, type Tensor, weaken } from "../runtime/index.ts";
 import { drawNumber } from "../random/distributions.ts";
 import * as arithmetic from "./arithmetic.ts";
 import * as bitwise from "./bitwise.ts";

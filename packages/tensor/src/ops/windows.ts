@@ -1,6 +1,6 @@
 // The geometry that convolution and pooling share. Images are NHWC; a 1-D signal is an image one row high.
-import { ArgumentError, type Pair } from "@weft/core";
-import { describe, type Tensor } from "../runtime/index.ts";
+import { ArgumentError, describe, type Pair } from "@weft/core/internal";
+import { type Tensor } from "../runtime/index.ts";
 import { checkRank, readChoice, readInteger } from "./arguments.ts";
 import { readWidths } from "./joining.ts";
 import { opError } from "./op.ts";

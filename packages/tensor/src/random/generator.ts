@@ -1,6 +1,6 @@
 // Generators: a key and a count of draws, held in a variable. Like any variable it moves on at each call of a
 // compiled function, and only in the branch that is taken, so compiled and eager code draw the same numbers.
-import { ArgumentError, FormatError } from "@weft/core";
+import { ArgumentError, describe, FormatError } from "@weft/core/internal";
 import { readInteger } from "../ops/arguments.ts";
 import { holds } from "../ops/host-values.ts";
 import { op, opError } from "../ops/op.ts";
@@ -8,7 +8,6 @@ import * as p from "../ops/primitives.ts";
 import type { Sizes } from "../ops/sizes.ts";
 import {
   constant,
-  describe,
   isVariable,
   outsideTrace,
   type Tensor,

@@ -1,5 +1,5 @@
 // Keys: randomness as a value. The same key always gives the same draw, so functions of keys stay pure.
-import { ArgumentError, type Shape } from "@weft/core";
+import { ArgumentError, describe, type Shape } from "@weft/core/internal";
 import { readInteger } from "../ops/arguments.ts";
 import { lowBits } from "../ops/bitwise.ts";
 import { check } from "../ops/check.ts";
@@ -8,7 +8,7 @@ import { op, opError } from "../ops/op.ts";
 import * as p from "../ops/primitives.ts";
 import { toTensor } from "../ops/promotion.ts";
 import { readSizes } from "../ops/sizes.ts";
-import { describe, isTensor, type Operand, type Tensor } from "../runtime/index.ts";
+import { isTensor, type Operand, type Tensor } from "../runtime/index.ts";
 import { threefry, wordOf, type Words, wordsFrom } from "./threefry.ts";
 
 export function readKey(key: unknown): Tensor {

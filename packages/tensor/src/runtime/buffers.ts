@@ -1,10 +1,10 @@
 // Tensors as their backend holds them, for a backend that shares memory with another library.
-import { ArgumentError, type DeviceBuffer } from "@weft/core";
+import { ArgumentError, describe, type DeviceBuffer } from "@weft/core/internal";
 import { context, refuse } from "./block.ts";
 import { activeBackend } from "./capabilities.ts";
 import { bufferOn } from "./device.ts";
 import { isTensor, onDevice, type Tensor, unwrap, wrap } from "./tensor.ts";
-import { describe, snapshot } from "./variable.ts";
+import { snapshot } from "./variable.ts";
 
 /** A tensor's storage on the current backend. It keeps this value, whatever happens to the tensor or variable. */
 export function toDeviceBuffer(given: Tensor): DeviceBuffer {

@@ -15,4 +15,4 @@ export {
   variablesOfGradient,
 } from "./trace.ts";
 export { flatten, sameStructure, stackedList, type Structure, unflatten } from "./tree.ts";
-export { describe, snapshot, variable } from "./variable.ts";
+export { snapshot, variable } from "./variable.ts";

@@ -1,6 +1,16 @@
 // What a tensor is. One class serves all three kinds, so that the hot paths see one object layout:
 // an eager tensor has storage, a symbolic one has a value in a trace, and a variable points at another tensor.
-import type { DeviceBuffer, DType, HostArray, Shape, StartedBackend, TensorType, Value } from "@weft/core";
+import {
+  DESCRIBE,
+  type DeviceBuffer,
+  type DType,
+  formatType,
+  type HostArray,
+  type Shape,
+  type StartedBackend,
+  type TensorType,
+  type Value,
+} from "@weft/core/internal";
 import type { Block } from "./block.ts";
 
 export type NestedArray<Element = number> = Element | NestedArray<Element>[];
@@ -77,6 +87,11 @@ export class TensorObject implements TensorType {
   constructor(type: TensorType) {
     this.dtype = type.dtype;
     this.shape = type.shape;
+  }
+
+  [DESCRIBE](): string {
+    if (this.weakness) return this.dtype === "bool" ? "a boolean" : "a number";
+    return `a tensor ${formatType(this)}`;
   }
 }
 

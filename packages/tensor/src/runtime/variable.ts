@@ -2,6 +2,7 @@
 // branches can be rolled back and merged.
 import {
   ArgumentError,
+  describe,
   type DType,
   DTypeError,
   formatShape,
@@ -76,20 +77,6 @@ function checkOperand(name: string, value: unknown): Operand | boolean {
   throw new ArgumentError(`${name}: expected a tensor or a number, but got ${describe(value)}.`, {
     fix: "Make a tensor first, as in tensor([1, 2, 3]).",
   });
-}
-
-/** A few words for any value, for an error message. */
-export function describe(value: unknown): string {
-  if (value instanceof TensorObject) {
-    if (value.weakness) return value.dtype === "bool" ? "a boolean" : "a number";
-    return `a tensor ${value.dtype}${formatShape(value.shape)}`;
-  }
-  if (typeof value === "string") return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);
-  if (typeof value === "function") return value.name ? `the function ${value.name}` : "a function";
-  if (Array.isArray(value)) return "an array";
-  if (typeof value !== "object" || value === null) return String(value);
-  const { name } = (Object.getPrototypeOf(value) as object | null)?.constructor ?? Object;
-  return name === "Object" ? "an object" : `an instance of ${name}`;
 }
 
 /** A value in a variable's type. Scalars stretch, and nothing is truncated or wrapped in silence. */

@@ -2,20 +2,20 @@
 import {
   allow,
   ArgumentError,
+  describe,
   DTypeError,
   formatType,
   isFloat,
   sameShape,
   ShapeError,
   type TensorType,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { leavesOf, readGraphFile, type SavedGraph, type SavedTree } from "@weft/graph/internal";
 import { jit } from "../jit/index.ts";
 import { partOf, pathTo } from "../jit/pattern.ts";
 import {
   apply,
   box,
-  describe,
   evaluate,
   isWeak,
   isWhole,

@@ -2,13 +2,14 @@
 // function's results, or in a tensor that is read. Safe code often computes one and then masks it.
 import {
   ArgumentError,
+  describe,
   type DeviceBuffer,
   type Executable,
+  flagSetting,
   formatType,
   type Graph,
   isFloat,
   type PureOperation,
-  setting,
   type Site,
   type StartedBackend,
   type TensorType,
@@ -16,7 +17,6 @@ import {
   WeftError,
 } from "@weft/core/internal";
 import { simplify } from "@weft/graph";
-import { describe } from "../runtime/index.ts";
 import { withBlame } from "./blame.ts";
 import { type Watcher, watchers } from "./watcher.ts";
 
@@ -107,4 +107,4 @@ class NaNFinder implements Watcher {
   }
 }
 
-if (!["0", "false", undefined].includes(setting("WEFT_CHECK_NAN"))) checkNaN();
+if (flagSetting("WEFT_CHECK_NAN")) checkNaN();

@@ -1,6 +1,5 @@
-import { ArgumentError } from "@weft/core";
+import { ArgumentError, describe } from "@weft/core/internal";
 import { prepareCall } from "../jit/index.ts";
-import { describe } from "../runtime/index.ts";
 
 /**
  * Makes a compiled function ready for arguments like these, and runs nothing. Only the shapes and dtypes of their

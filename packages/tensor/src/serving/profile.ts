@@ -2,6 +2,7 @@
 import {
   ArgumentError,
   BackendError,
+  describe,
   type DeviceBuffer,
   type Executable,
   type Graph,
@@ -10,7 +11,6 @@ import {
   type StartedBackend,
   userSite,
 } from "@weft/core/internal";
-import { describe } from "../runtime/index.ts";
 import { type Watcher, watchers } from "./watcher.ts";
 
 export interface ProfileEntry {

@@ -1,6 +1,7 @@
 // Traces a function and writes its graph to a file, with the tensors and variables that it reads as weights.
 import {
   ArgumentError,
+  describe,
   type HostArray,
   journal,
   settle,
@@ -11,7 +12,6 @@ import { encodeGraphFile, type Literal, type SavedGraph, type SavedTree } from "
 import { openBlock } from "../runtime/block.ts";
 import {
   box,
-  describe,
   flatten,
   isTensor,
   isTracing,

@@ -1,19 +1,10 @@
 // Branches and loops as plain functions, for code that is not converted. Outside a trace they are JavaScript's.
-import { ArgumentError, journal, settle, ShapeError, UNUSED, WeftError } from "@weft/core/internal";
+import { ArgumentError, describe, journal, settle, ShapeError, UNUSED, WeftError } from "@weft/core/internal";
 import { readFlag, readInteger, readOptions } from "../ops/arguments.ts";
 import { op } from "../ops/op.ts";
 import { toTensor } from "../ops/promotion.ts";
 import { stack } from "../ops/joining.ts";
-import {
-  apply,
-  describe,
-  isTensor,
-  isTracing,
-  type Operand,
-  refuse,
-  scalar,
-  type Tensor,
-} from "../runtime/index.ts";
+import { apply, isTensor, isTracing, type Operand, refuse, scalar, type Tensor } from "../runtime/index.ts";
 import { type TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
 import { flatten, sameStructure, type Structure, unflatten } from "../runtime/tree.ts";
 import { stageThrow } from "./effects.ts";

@@ -1,7 +1,7 @@
 // How any leaf crosses the edge of a region: as one tensor, as a list's columns, or not at all.
-import { formatType, type TensorType, Unmergeable, UNUSED } from "@weft/core";
+import { describe, formatType, type TensorType, Unmergeable, UNUSED } from "@weft/core/internal";
 import { booleanFlagOf, setBooleanFlag } from "../runtime/booleans.ts";
-import { describe, sameStructure } from "../runtime/index.ts";
+import { sameStructure } from "../runtime/index.ts";
 import { scalarFlagOf, setScalarFlag } from "../runtime/stretching.ts";
 import type { TensorObject } from "../runtime/tensor.ts";
 import {

@@ -1,8 +1,8 @@
 // Logs and throws that happen at each call of the compiled function.
-import { type HostArray, journal, messageOf, Text, Unsettled } from "@weft/core/internal";
+import { describe, type HostArray, journal, messageOf, Text, Unsettled } from "@weft/core/internal";
 import { context, openBlock } from "../runtime/block.ts";
 import { limits } from "../runtime/capabilities.ts";
-import { describe, emitEffect } from "../runtime/index.ts";
+import { emitEffect } from "../runtime/index.ts";
 import {
   type Filling,
   type Purpose,

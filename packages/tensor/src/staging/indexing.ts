@@ -1,9 +1,9 @@
 // Rows by position: `x[i]`, `v[i] = x`, and the positions themselves. As in a JavaScript array, none counts from
 // the end; unlike in one, a position that is out of range is an error.
-import { ArgumentError, DYNAMIC, ShapeError } from "@weft/core";
+import { ArgumentError, describe, DYNAMIC, ShapeError } from "@weft/core/internal";
 import { toIndices } from "../ops/indices.ts";
 import { op } from "../ops/op.ts";
-import { apply, describe, refuse, weaken } from "../runtime/index.ts";
+import { apply, refuse, weaken } from "../runtime/index.ts";
 import { TensorObject, unwrap, VariableObject, wrap } from "../runtime/tensor.ts";
 import { conform, store } from "../runtime/variable.ts";
 

@@ -3,6 +3,7 @@
 import {
   allocate,
   BackendError,
+  describe,
   DYNAMIC,
   isDynamic,
   sameShape,
@@ -13,7 +14,7 @@ import { convert } from "../ops/promotion.ts";
 import { openBlock } from "../runtime/block.ts";
 import { booleanFlagOf } from "../runtime/booleans.ts";
 import { applyEagerly } from "../runtime/eager.ts";
-import { apply, constant, describe, refuse, scalar, snapshot, type Tensor } from "../runtime/index.ts";
+import { apply, constant, refuse, scalar, snapshot, type Tensor } from "../runtime/index.ts";
 import {
   present,
   type Purpose,

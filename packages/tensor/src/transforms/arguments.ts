@@ -2,19 +2,19 @@
 import {
   allow,
   ArgumentError,
+  describe,
   DTypeError,
   formatShape,
   isDynamic,
   isFloat,
   sameShape,
   ShapeError,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { MATH } from "../ops/javascript.ts";
 import { op } from "../ops/op.ts";
 import * as p from "../ops/primitives.ts";
 import {
   box,
-  describe,
   flatten,
   isTensor,
   isWeak,

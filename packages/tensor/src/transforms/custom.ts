@@ -1,10 +1,9 @@
 // Taking charge of a gradient: stopping it, or giving a rule of one's own.
-import { ArgumentError, type Value } from "@weft/core";
+import { ArgumentError, describe, type Value } from "@weft/core/internal";
 import { Builder } from "@weft/graph";
 import { op } from "../ops/op.ts";
 import {
   apply,
-  describe,
   flatten,
   isTensor,
   isTracing,

@@ -1,10 +1,17 @@
 // The gradient of a scalar, by a function's first argument or by variables.
-import { ArgumentError, DTypeError, formatShape, isFloat, settle, ShapeError } from "@weft/core/internal";
+import {
+  ArgumentError,
+  describe,
+  DTypeError,
+  formatShape,
+  isFloat,
+  settle,
+  ShapeError,
+} from "@weft/core/internal";
 import { freeValues, reverseMode } from "@weft/graph/internal";
 import { readFlag, readOptions } from "../ops/arguments.ts";
 import {
   box,
-  describe,
   flatten,
   isVariable,
   type Operand,

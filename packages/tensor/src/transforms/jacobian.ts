@@ -1,9 +1,18 @@
 // Whole Jacobians: forward or reverse mode, batched over the unit vectors.
-import { DTypeError, formatShape, isDynamic, isFloat, type Region, ShapeError, sizeOf } from "@weft/core";
+import {
+  describe,
+  DTypeError,
+  formatShape,
+  isDynamic,
+  isFloat,
+  type Region,
+  ShapeError,
+  sizeOf,
+} from "@weft/core/internal";
 import { batch, forwardMode, splitReverseMode, withoutPrints } from "@weft/graph/internal";
 import { readChoice, readOptions } from "../ops/arguments.ts";
 import * as p from "../ops/primitives.ts";
-import { describe, evaluate, type Operand, type Tensor, unflatten } from "../runtime/index.ts";
+import { evaluate, type Operand, type Tensor, unflatten } from "../runtime/index.ts";
 import { asOp, derived, differentiable, traceable } from "./arguments.ts";
 import { Recording } from "./recording.ts";
 import type { Loosened, Nested } from "./types.ts";

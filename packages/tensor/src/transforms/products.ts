@@ -1,8 +1,8 @@
 // A function's Jacobian times a vector, from either side, without making the Jacobian.
-import { allow, ArgumentError } from "@weft/core";
+import { allow, ArgumentError, describe } from "@weft/core/internal";
 import { forwardMode, splitReverseMode } from "@weft/graph/internal";
 import * as p from "../ops/primitives.ts";
-import { describe, scalar, type Structure, type Tensor, unflatten } from "../runtime/index.ts";
+import { scalar, type Structure, type Tensor, unflatten } from "../runtime/index.ts";
 import { differentiable, directionsFor, markedLike, traceable } from "./arguments.ts";
 import { evaluateApart, Recording } from "./recording.ts";
 import type { Loosened, Operands, Tensors } from "./types.ts";

@@ -2,8 +2,8 @@
 import { GraphModel } from "@tensorflow/tfjs-converter";
 import * as tf from "@tensorflow/tfjs-core";
 import { LayersModel, Sequential } from "@tensorflow/tfjs-layers";
-import { allow, ArgumentError } from "@weft/core";
-import { describe, op, readFlag, readOptions } from "@weft/tensor/internal";
+import { allow, ArgumentError, describe } from "@weft/core/internal";
+import { op, readFlag, readOptions } from "@weft/tensor/internal";
 import { type CompileOptions, compileWith } from "../compile.ts";
 import { guardFields } from "../tracing/guards.ts";
 import { warnOfCaptures } from "../tracing/unconverted.ts";

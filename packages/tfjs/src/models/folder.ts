@@ -2,6 +2,7 @@
 import { io } from "@tensorflow/tfjs-core";
 import {
   ArgumentError,
+  describe,
   FormatError,
   messageOf,
   readingFile,
@@ -9,7 +10,6 @@ import {
   sizeOf,
   writeFileDurably,
 } from "@weft/core/internal";
-import { describe } from "@weft/tensor/internal";
 
 type Group = io.WeightsManifestConfig[number];
 

@@ -1,6 +1,6 @@
 // Maps and Sets. Their entries are state like any other, except that they cannot change under a condition.
-import { ABSENT, journal, type Slot, slotOf, Unsettled } from "@weft/core/internal";
-import { describe, isAnonymous, isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
+import { ABSENT, describe, journal, type Slot, slotOf, Unsettled } from "@weft/core/internal";
+import { isAnonymous, isObject, isSymbolic, plainIfKnown } from "../dispatch.ts";
 import { typeOf } from "../operators.ts";
 import { refusal, requireUnconditional } from "../refusals.ts";
 import { guardAll } from "./guard-all.ts";

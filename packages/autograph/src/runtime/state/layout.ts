@@ -3,6 +3,7 @@
 import {
   ABSENT,
   contentsSlot,
+  describe,
   factsOf,
   journal,
   type Leaf,
@@ -14,7 +15,7 @@ import {
   UNUSED,
 } from "@weft/core/internal";
 import { PartlyDefined } from "../control/conditions.ts";
-import { describe, isObject, isOverloaded } from "../dispatch.ts";
+import { isObject, isOverloaded } from "../dispatch.ts";
 import { refusal, requireFeature } from "../refusals.ts";
 import { identityOf, isStale, noteCopy, noteListItem } from "./aliases.ts";
 import { Columns } from "./columns.ts";

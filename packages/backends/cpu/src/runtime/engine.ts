@@ -1,6 +1,6 @@
 // The WebAssembly engine that this code runs in, and what it can do.
-import { BackendError } from "@weft/core";
-import { builtinModule, threadCount } from "@weft/kernel/internal/host";
+import { BackendError, builtinModule } from "@weft/core/internal";
+import { threadCount } from "@weft/kernel/internal/host";
 import type { Features } from "../emit/interface.ts";
 import { constant, lane } from "../emit/values.ts";
 import { encode, MAX_PAGES } from "../wasm/binary.ts";

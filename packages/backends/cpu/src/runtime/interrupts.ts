@@ -1,7 +1,8 @@
 // Ctrl-C in a compiled loop. Node runs a program's SIGINT listeners from the event loop, which a run never
 // returns to. So once a run has lasted a while, a thread of its own listens too, and counts the signals in
 // shared memory. With no listener, the signal kills the process anyway.
-import { builtinModule, ECHO_MS, GRACE_MS } from "@weft/kernel/internal/host";
+import { builtinModule } from "@weft/core/internal";
+import { ECHO_MS, GRACE_MS } from "@weft/kernel/internal/host";
 import { startThread, type Thread } from "./threads.ts";
 
 const WATCH_AFTER_MS = 50;

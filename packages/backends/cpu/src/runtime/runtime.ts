@@ -1,7 +1,7 @@
 // What all the programs of one backend share: the memory, the workers and the room to work in.
-import type { Logger } from "@weft/core";
+import { countSetting, type Logger } from "@weft/core/internal";
 import type { Target } from "@weft/kernel";
-import { cacheBytes, countSetting } from "@weft/kernel/internal/host";
+import { cacheBytes } from "@weft/kernel/internal/host";
 import type { Features } from "../emit/interface.ts";
 import { detectFeatures, reserveMemory } from "./engine.ts";
 import { hearsSignals } from "./interrupts.ts";

@@ -1,6 +1,6 @@
 // Starts a thread from the text of a script that defines `receive(message)`, so that no bundler need know of it.
 // A page's policy or Node's permissions may forbid threads, and then there is none.
-import { builtinModule } from "@weft/kernel/internal/host";
+import { builtinModule } from "@weft/core/internal";
 
 export interface Thread {
   postMessage(message: unknown): void;

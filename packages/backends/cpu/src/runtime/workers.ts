@@ -1,6 +1,6 @@
 // The worker threads. They get a message for each module, and after that hear of its launches through the
 // shared memory alone. Nothing ever waits for one to start, so one that cannot start only does not help.
-import { builtinModule } from "@weft/kernel/internal/host";
+import { builtinModule } from "@weft/core/internal";
 import { HOST, PROGRESS } from "../emit/interface.ts";
 import { MODULE_NUMBERS } from "../emit/pool.ts";
 import type { CompiledModule, LinearMemory } from "./engine.ts";

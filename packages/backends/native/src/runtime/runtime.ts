@@ -1,11 +1,11 @@
 // The JavaScript side of the C runtime: what all the programs of one backend share.
 import { createRequire } from "node:module";
 import { BackendError, type Logger, messageOf, OutOfMemoryError } from "@weft/core";
+import { DiskCache } from "@weft/core/internal/node";
 import type { Target } from "@weft/kernel";
 import { cacheBytes, threadCount } from "@weft/kernel/internal/host";
 import type * as Koffi from "koffi";
 import { FRAME } from "../c/interface.ts";
-import { DiskCache } from "../toolchain/cache.ts";
 import { type Compiler, findCompiler } from "../toolchain/compiler.ts";
 import { Libraries } from "../toolchain/libraries.ts";
 import { Interrupts } from "./interrupts.ts";
@@ -47,7 +47,13 @@ export class Runtime {
       throw new BackendError("It runs on Linux and macOS.", { fix: "On Windows, use WSL.", site: null });
     }
     const threads = threadCount();
-    const cache = new DiskCache(logger);
+    const cache = new DiskCache("native", (cause) =>
+      logger.warnOnce(
+        "native cache",
+        `Compiled code cannot be cached, so each process compiles it again: ${messageOf(cause)}\n` +
+          "Set WEFT_CACHE_DIR to a folder of your own that can be written.",
+      ),
+    );
     this.compiler = findCompiler(cache);
     const { koffi, callback } = (loaded ??= loadKoffi());
     this.logger = logger;

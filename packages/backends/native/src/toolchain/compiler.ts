@@ -4,8 +4,8 @@ import { spawnSync } from "node:child_process";
 import { accessSync, constants, realpathSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import { BackendError, setting } from "@weft/core/internal";
+import { type DiskCache, cacheKey } from "@weft/core/internal/node";
 import type { Dialect } from "../c/prelude.ts";
-import { type DiskCache, keyOf } from "./cache.ts";
 import { processorIdentity } from "./machine.ts";
 
 export interface Compiler {
@@ -38,7 +38,7 @@ export function findCompiler(cache: DiskCache): Compiler {
   const { size, mtimeMs } = statSync(program[0]);
   const architecture = setting("WEFT_MARCH");
   const question = JSON.stringify([program, realpathSync(program[0]), size, mtimeMs, architecture]);
-  const key = keyOf("compiler", question, processorIdentity());
+  const key = cacheKey("compiler", question, processorIdentity());
   let answer = cache.find(key)?.content;
   if (!answer) cache.keep(key, (answer = Buffer.from(JSON.stringify(probe(program, architecture)))));
   const { flags, macros } = JSON.parse(answer.toString()) as ReturnType<typeof probe>;
@@ -49,7 +49,7 @@ export function findCompiler(cache: DiskCache): Compiler {
   const command = [...program, ...FLAGS, ...flags, ...width, ...haste];
   return {
     command,
-    identity: keyOf(key, answer, command.join(" ")),
+    identity: cacheKey(key, answer, command.join(" ")),
     version: `${dialect.compiler} ${/\d+(\.\d+)+/.exec(macros.__VERSION__ ?? "")?.[0] ?? ""}`.trim(),
     dialect,
     vectorRegisters: dialect.vectorBytes === 64 || dialect.architecture === "arm" ? 32 : 16,

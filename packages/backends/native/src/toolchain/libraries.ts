@@ -3,9 +3,9 @@ import { spawn, spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BackendError, messageOf } from "@weft/core";
+import { type DiskCache, cacheKey, remove } from "@weft/core/internal/node";
 import type { LibraryHandle } from "koffi";
 import { type Source, wholeFile } from "../c/program.ts";
-import { type DiskCache, keyOf, remove } from "./cache.ts";
 import type { Compiler } from "./compiler.ts";
 
 /** Another compiler process pays for itself with this much C to work on. */
@@ -41,7 +41,7 @@ export class Libraries {
   }
 
   load(name: string, source: Source): LibraryHandle {
-    const key = keyOf(this.#compiler.identity, wholeFile(source));
+    const key = cacheKey(this.#compiler.identity, wholeFile(source));
     const cached = this.#cached(key);
     if (cached) return cached;
     const folder = this.#workspace(name);
@@ -65,7 +65,7 @@ export class Libraries {
   }
 
   async #loadLater(name: string, source: Source): Promise<LibraryHandle> {
-    const key = keyOf(this.#compiler.identity, wholeFile(source));
+    const key = cacheKey(this.#compiler.identity, wholeFile(source));
     const cached = this.#cached(key);
     if (cached) return cached;
     const folder = this.#workspace(name);

@@ -2,15 +2,16 @@
 import {
   allocate,
   ArgumentError,
+  describe,
   type DType,
   DTypeError,
   formatType,
   sameType,
   ShapeError,
   WeftError,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { isTensor, tensor, type Tensor } from "@weft/tensor";
-import { constant, describe, read, type TensorObject } from "@weft/tensor/internal";
+import { constant, read, type TensorObject } from "@weft/tensor/internal";
 import { isRecord } from "../../preprocess/example.ts";
 import { type Cursor, following, indexed, type Item, type Stage, type State } from "../stage.ts";
 import { type Task, wait } from "../task.ts";

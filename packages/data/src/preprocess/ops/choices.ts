@@ -1,8 +1,7 @@
 // The ops that pick the same random entries from one or more lists.
-import { ArgumentError, ShapeError } from "@weft/core";
+import { ArgumentError, describe, ShapeError } from "@weft/core/internal";
 import type { Keywords } from "@weft/registry";
 import { isTensor, take, tensor } from "@weft/tensor";
-import { describe } from "@weft/tensor/internal";
 import { readBoolean, readStrings, readWhole, refusal } from "../arguments.ts";
 import { below, randomStream, shuffled } from "../draws.ts";
 import { asText, type Example, valueAt } from "../example.ts";

@@ -1,8 +1,7 @@
 // The ops that decode, resize, crop and flip images.
-import { ArgumentError, formatShape, ShapeError } from "@weft/core";
+import { ArgumentError, describe, formatShape, ShapeError } from "@weft/core/internal";
 import type { Keywords } from "@weft/registry";
 import { isTensor, stack, type Tensor, unstack } from "@weft/tensor";
-import { describe } from "@weft/tensor/internal";
 import { decodeImage, MAX_PIXELS } from "../../images/decode.ts";
 import { METHODS, roundEven } from "../../images/filters.ts";
 import { Picture, type Size } from "../../images/picture.ts";

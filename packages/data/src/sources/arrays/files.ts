@@ -1,8 +1,8 @@
 // IDX and NPY files, whole as a tensor or row by row as a dataset.
-import { type DType, DTYPES, MAX_ELEMENTS, sizeOf } from "@weft/core";
+import { checkOptions, type DType, DTYPES, MAX_ELEMENTS, sizeOf } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
 import { constant, readChoice } from "@weft/tensor/internal";
-import { checked, optionalNumber, optionsOf } from "../../datasets/arguments.ts";
+import { checked, optionalNumber } from "../../datasets/arguments.ts";
 import { Dataset } from "../../datasets/dataset.ts";
 import { type Entry, indexedSource, streamedSource } from "../../datasets/stage.ts";
 import { Bytes, ContentReader, type FileSource } from "../bytes.ts";
@@ -61,7 +61,10 @@ type Loader<Result> = (from: FileSource, options?: ArrayOptions) => Promise<Resu
 
 function tensorLoader(caller: string, readHeader: HeaderReader): Loader<Tensor> {
   return async (from, options) => {
-    const { dtype, maxBytes } = checkArrayOptions(caller, optionsOf(caller, options, ["dtype", "maxBytes"]));
+    const { dtype, maxBytes } = checkArrayOptions(
+      caller,
+      checkOptions(caller, options, ["dtype", "maxBytes"]),
+    );
     const file = new Bytes(from);
     const { layout, bytes } = await readWhole(file, readHeader, maxBytes);
     return constant(decodeNumbers(file, layout, bytes, dtype));
@@ -70,7 +73,10 @@ function tensorLoader(caller: string, readHeader: HeaderReader): Loader<Tensor> 
 
 function rowsLoader(caller: string, readHeader: HeaderReader): Loader<Dataset<Tensor>> {
   return async (from, options) => {
-    const { dtype, maxBytes } = checkArrayOptions(caller, optionsOf(caller, options, ["dtype", "maxBytes"]));
+    const { dtype, maxBytes } = checkArrayOptions(
+      caller,
+      checkOptions(caller, options, ["dtype", "maxBytes"]),
+    );
     const file = new Bytes(from);
     const header = new ContentReader(file);
     const layout = await readLayout(header, readHeader).finally(() => header.close());

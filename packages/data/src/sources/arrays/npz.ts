@@ -1,9 +1,9 @@
 // NumPy's NPZ files: zip archives of NPY files.
-import { ArgumentError, type HostArray, messageOf, WeftError } from "@weft/core";
+import { ArgumentError, checkOptions, type HostArray, messageOf, WeftError } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
 import { constant, readFlag } from "@weft/tensor/internal";
 import type { FileEntry } from "@zip.js/zip.js";
-import { checked, optionsOf } from "../../datasets/arguments.ts";
+import { checked } from "../../datasets/arguments.ts";
 import { Bytes, type FileSource, MOST_INFLATION } from "../bytes.ts";
 import { type ArrayOptions, checkArrayOptions, readWhole } from "./files.ts";
 import { readNpyHeader } from "./headers.ts";
@@ -24,7 +24,7 @@ export function loadNpz(
   options: NpzOptions & { readonly strings: true },
 ): Promise<Record<string, Tensor | string[]>>;
 export async function loadNpz(from: FileSource, options?: NpzOptions & { strings?: true }): Promise<unknown> {
-  const { strings, ...rest } = optionsOf("loadNpz", options, ["only", "strings", "dtype", "maxBytes"]);
+  const { strings, ...rest } = checkOptions("loadNpz", options, ["only", "strings", "dtype", "maxBytes"]);
   const arrays = await readNpz(
     from,
     rest,

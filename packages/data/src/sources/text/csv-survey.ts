@@ -1,9 +1,10 @@
 // Works out a CSV file's delimiter, header, column types and decimal mark from its first rows. Where two answers
 // fit equally well it stops, and names the option that settles the matter.
+import { quote } from "@weft/core/internal";
 import type { Bytes } from "../bytes.ts";
 import { type ColumnType, type DecimalMark, marksShownBy, readingsOf, typeOfColumn } from "./csv-cells.ts";
 import { badQuoteError, type CsvRecord, originOf, recordsOf } from "./csv-records.ts";
-import { errorAt, MAX_RECORD_LENGTH, quote, textOf } from "./decoding.ts";
+import { errorAt, MAX_RECORD_LENGTH, textOf } from "./decoding.ts";
 
 export interface CsvSettings {
   readonly encoding: string;

@@ -1,7 +1,7 @@
 // The rows of a CSV file, as objects of numbers, booleans and strings.
-import { ArgumentError } from "@weft/core";
-import { describe, readChoice } from "@weft/tensor/internal";
-import { checked, optionalNumber, optionsOf } from "../../datasets/arguments.ts";
+import { ArgumentError, checkOptions, describe, quote } from "@weft/core/internal";
+import { readChoice } from "@weft/tensor/internal";
+import { checked, optionalNumber } from "../../datasets/arguments.ts";
 import { Dataset } from "../../datasets/dataset.ts";
 import { type Entry, streamedSource } from "../../datasets/stage.ts";
 import { isRecord } from "../../preprocess/example.ts";
@@ -9,7 +9,7 @@ import { Bytes, type FileSource } from "../bytes.ts";
 import { booleanIn, type ColumnType, type DecimalMark, isMissing, readingsOf } from "./csv-cells.ts";
 import { badQuoteError, type CsvRecord, originOf, recordsOf } from "./csv-records.ts";
 import { type Column, type CsvSettings, surveyCsv, type Table } from "./csv-survey.ts";
-import { checkEncoding, errorAt, quote, textOf, type TextOptions } from "./decoding.ts";
+import { checkEncoding, errorAt, textOf, type TextOptions } from "./decoding.ts";
 import { isRoundedInteger } from "./lines.ts";
 
 type Columns = Readonly<Record<string, ColumnType>>;
@@ -42,7 +42,7 @@ export function csvRows<const Chosen extends Columns = Columns>(
   from: FileSource,
   options?: CsvOptions<Chosen>,
 ): Dataset<CsvRow<Chosen>> {
-  const { missing, totalsRow, ...settings } = checkOptions(options);
+  const { missing, totalsRow, ...settings } = checkCsvOptions(options);
   const file = new Bytes(from);
   let table: Table | undefined;
   async function* read(): AsyncGenerator<Entry<CsvRow<Chosen>>[]> {
@@ -73,7 +73,7 @@ export function csvRows<const Chosen extends Columns = Columns>(
   return new Dataset(streamedSource(`csvRows(${file.identity}${layout && `, ${layout}`})`, read));
 }
 
-function checkOptions(
+function checkCsvOptions(
   options: CsvOptions | undefined,
 ): CsvSettings & Pick<CsvOptions, "missing" | "totalsRow"> {
   const known = [
@@ -86,7 +86,7 @@ function checkOptions(
     "totalsRow",
     "encoding",
   ] as const;
-  const given = optionsOf("csvRows", options, known);
+  const given = checkOptions("csvRows", options, known);
   const demand = (name: (typeof known)[number], holds: (value: unknown) => boolean, fix: string): void => {
     if (given[name] === undefined || holds(given[name])) return;
     throw new ArgumentError(`csvRows: ${name} cannot be ${describe(given[name])}.`, { fix });

@@ -30,10 +30,6 @@ export function errorAt(origin: string, problem: string, fix?: string): FormatEr
   return new FormatError(`${origin}: ${problem}.`, { fix, site: null });
 }
 
-export function quote(text: string): string {
-  return JSON.stringify(text.length > 40 ? `${text.slice(0, 40)}…` : text);
-}
-
 export function countBreaks(text: string, start = 0, end = text.length): number {
   let count = 0;
   for (let at = start; (at = text.indexOf("\n", at) + 1) > 0 && at <= end;) count++;

@@ -1,10 +1,9 @@
 // Text and JSON Lines: an example on each line.
-import { messageOf } from "@weft/core";
-import { optionsOf } from "../../datasets/arguments.ts";
+import { checkOptions, messageOf, quote } from "@weft/core/internal";
 import { Dataset } from "../../datasets/dataset.ts";
 import { type Entry, streamedSource } from "../../datasets/stage.ts";
 import { Bytes, type FileSource } from "../bytes.ts";
-import { checkEncoding, errorAt, MAX_RECORD_LENGTH, quote, textOf, type TextOptions } from "./decoding.ts";
+import { checkEncoding, errorAt, MAX_RECORD_LENGTH, textOf, type TextOptions } from "./decoding.ts";
 
 /** `entryOf` gives nothing for a line that is to be passed over. */
 function linesSource<Example>(
@@ -13,7 +12,7 @@ function linesSource<Example>(
   options: TextOptions | undefined,
   entryOf: (line: string, origin: string) => Entry<Example> | undefined,
 ): Dataset<Example> {
-  const encoding = checkEncoding(caller, optionsOf(caller, options, ["encoding"]).encoding);
+  const encoding = checkEncoding(caller, checkOptions(caller, options, ["encoding"]).encoding);
   const file = new Bytes(from);
   async function* read(): AsyncGenerator<Entry<Example>[]> {
     let [unfinished, number] = ["", 0];

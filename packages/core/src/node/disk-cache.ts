@@ -1,4 +1,4 @@
-// The disk cache of what the compiler made. An entry is a file and its checksum, each renamed into place, and
+// The disk cache of what a compiler made. An entry is a file and its checksum, each renamed into place, and
 // it counts only while the two agree. So one that is torn, damaged or half replaced is simply made again.
 import { createHash } from "node:crypto";
 import {
@@ -15,10 +15,9 @@ import {
 } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { type Logger, messageOf, setting } from "@weft/core/internal";
-import { countSetting } from "@weft/kernel/internal/host";
+import { countSetting, setting } from "../settings.ts";
 
-const FORMAT = "weft-native-1";
+const FORMAT = "weft-cache-1";
 const DEFAULT_MEGABYTES = 256;
 /** A workspace this old was left by a process that was killed. */
 const ABANDONED_MILLISECONDS = 6 * 3600 * 1000;
@@ -26,23 +25,32 @@ const WORKSPACE = "build-";
 const ENTRY = /^([0-9a-f]{40})\.(bin|sum)$/;
 
 /** The name of the entry that is made from these. */
-export function keyOf(...parts: readonly (string | Uint8Array)[]): string {
+export function cacheKey(...parts: readonly (string | Uint8Array)[]): string {
   const hash = createHash("sha256").update(FORMAT);
   for (const part of parts) hash.update(`\0${part.length}\0`).update(part);
   return hash.digest("hex").slice(0, 40);
 }
 
+/** Where the cache is, whether or not it exists. */
+export function cacheFolder(): string {
+  const base = process.env.XDG_CACHE_HOME;
+  return resolve(
+    setting("WEFT_CACHE_DIR") ?? join(base && isAbsolute(base) ? base : join(homedir(), ".cache"), "weft"),
+  );
+}
+
 export class DiskCache {
   /** Unset if there is none that this user has to itself. */
   readonly folder: string | undefined;
-  readonly #logger: Logger;
+  readonly #warn: (cause: unknown) => void;
   readonly #limit = (countSetting("WEFT_CACHE_MB", 2 ** 20) ?? DEFAULT_MEGABYTES) * 2 ** 20;
   #bytesUntilTrim = 0;
 
-  constructor(logger: Logger) {
-    this.#logger = logger;
+  /** Each `part` has a folder and a size limit of its own. `warn` hears why something could not be kept. */
+  constructor(part: "modules" | "native", warn: (cause: unknown) => void = () => undefined) {
+    this.#warn = warn;
     try {
-      this.folder = madePrivate(chosenFolder());
+      this.folder = madePrivate(join(cacheFolder(), part));
     } catch (cause) {
       this.#warn(cause);
     }
@@ -56,7 +64,7 @@ export class DiskCache {
       const isOwn = [path, sum].map((file) => statSync(file)).every((it) => it.isFile() && isMine(it.uid));
       if (!isOwn) return undefined;
       const content = readFileSync(path);
-      if (readFileSync(sum, "utf8") !== keyOf(key, content)) return undefined;
+      if (readFileSync(sum, "utf8") !== cacheKey(key, content)) return undefined;
       attempt(() => utimesSync(path, new Date(), new Date()));
       return { path, content };
     } catch {
@@ -73,7 +81,7 @@ export class DiskCache {
       workspace = workspaceIn(folder);
       for (const [name, data] of [
         [`${key}.bin`, content],
-        [`${key}.sum`, keyOf(key, content)],
+        [`${key}.sum`, cacheKey(key, content)],
       ] as const) {
         writeFileSync(join(workspace, name), data, { mode: 0o600 });
         const stray = statSync(join(folder, name), { throwIfNoEntry: false });
@@ -119,16 +127,9 @@ export class DiskCache {
       if (room < 0) for (const kind of ["sum", "bin"]) remove(join(folder, `${key}.${kind}`));
     }
   }
-
-  #warn(cause: unknown): void {
-    this.#logger.warnOnce(
-      "native cache",
-      `Compiled code cannot be cached, so each process compiles it again: ${messageOf(cause)}\n` +
-        "Set WEFT_CACHE_DIR to a folder of your own that can be written.",
-    );
-  }
 }
 
+/** Removes a file or a folder, if it can. */
 export function remove(path: string): void {
   attempt(() => rmSync(path, { recursive: true, force: true }));
 }
@@ -142,15 +143,9 @@ function attempt(action: () => void): void {
   }
 }
 
+/** Windows has no owners to compare. */
 function isMine(owner: number): boolean {
-  return owner === process.geteuid?.();
-}
-
-function chosenFolder(): string {
-  const base = process.env.XDG_CACHE_HOME;
-  const root =
-    setting("WEFT_CACHE_DIR") ?? join(base && isAbsolute(base) ? base : join(homedir(), ".cache"), "weft");
-  return resolve(root, "native");
+  return owner === (process.geteuid?.() ?? owner);
 }
 
 /** The cache's folder may have been deleted since it was last seen. */
