@@ -4,9 +4,11 @@ import type { DecodeOptions, Pixels } from "./decoder.ts";
 import { tooLarge } from "./errors.ts";
 import { checkClaim, type Header, readHeader } from "./header.ts";
 import { decodeWithSharp } from "./sharp-decoder.ts";
+import { borrow, giveBack } from "./spare-memory.ts";
 
 export const MAX_PIXELS = 100_000_000;
 
+/** The pixels may be borrowed. */
 export async function decodeImage(bytes: Uint8Array, options: DecodeOptions): Promise<Pixels> {
   const header = readHeader(bytes);
   const [height, width] = header.size ?? [0, 0];
@@ -22,7 +24,7 @@ export async function decodeImage(bytes: Uint8Array, options: DecodeOptions): Pr
 function withChannels(pixels: Pixels, channels: number, { format }: Header): Pixels {
   const { height, width, channels: given, data: source } = pixels;
   if (given === channels) return pixels;
-  const data = new Uint8Array(height * width * channels);
+  const data = borrow(height * width * channels);
   const [green, blue] = given < 3 ? [0, 0] : [1, 2];
   // A JPEG's own grey is rounded, and libpng's is cut.
   const half = format === "PNG" ? 0 : 1 << 14;
@@ -37,5 +39,6 @@ function withChannels(pixels: Pixels, channels: number, { format }: Header): Pix
     }
     if (channels % 2 === 0) data[to + channels - 1] = given % 2 === 0 ? source[from + given - 1] : 255;
   }
+  giveBack(source);
   return { height, width, channels, data };
 }

@@ -10,6 +10,10 @@ export interface Taps {
   readonly weights: Float32Array;
 }
 
+export function outputCount({ count, positions }: Taps): number {
+  return positions.length / count;
+}
+
 /** How taps are put together. There are few of these, and each has one compiled kernel for each dtype. */
 export interface Blend {
   /**

@@ -2,8 +2,9 @@
 // pixels that the rows and the columns read, so a pixel that a later crop would drop is never computed.
 import { allocate, formatShape, type HostArray, ShapeError } from "@weft/core";
 import { MAX_PIXELS } from "./decode.ts";
-import { type Blend, filterFor, type Method, nearestPositions, type Taps } from "./filters.ts";
+import { type Blend, filterFor, type Method, nearestPositions, outputCount, type Taps } from "./filters.ts";
 import { resample } from "./resample.ts";
+import { giveBack } from "./spare-memory.ts";
 
 /** The longest side that a resize may give. It bounds the tables of taps. */
 const LONGEST_SIDE = 2 ** 20;
@@ -39,7 +40,7 @@ export class Picture {
   }
 
   get size(): Size {
-    return [this.rows.positions.length / this.rows.count, this.columns.positions.length / this.columns.count];
+    return [outputCount(this.rows), outputCount(this.columns)];
   }
 
   cropped({ top, left, height, width }: Box): Picture {
@@ -84,6 +85,11 @@ export class Picture {
     return blending
       ? resample(source, { rows, columns, ...blending })
       : picked(source, rows.positions, columns.positions);
+  }
+
+  /** Gives up the source, for this picture and for all the others that were made from it. */
+  release(): void {
+    giveBack(this.source.data);
   }
 }
 

@@ -1,10 +1,12 @@
 // Resizes without a compile for each size. A `jit` function is compiled for its shapes, so it is given tiles of one
 // shape, whose taps are data. What does not suit a tile runs as eager ops, which take any shape.
-import { allocate, allow, type HostArray, type TypedArray } from "@weft/core";
+import { allocate, allow, ARRAY_CLASS, bytesOf, type HostArray, type TypedArray } from "@weft/core";
 import { jit } from "@weft/tensor";
-import { constant, scalar, type Tensor } from "@weft/tensor/internal";
+import { constant, read, scalar, type Tensor, type TensorObject } from "@weft/tensor/internal";
 import { blendMatrix, spending, type TapTensors } from "./blending.ts";
-import type { Blend, Taps } from "./filters.ts";
+import { type Blend, outputCount, type Taps } from "./filters.ts";
+import { borrow, giveBack } from "./spare-memory.ts";
+import { type Band, bandsOf, type Extent, type Part, type Strip, stripsOf } from "./tiles.ts";
 
 export interface Resampling {
   readonly rows: Taps;
@@ -13,32 +15,20 @@ export interface Resampling {
   readonly gain: number;
 }
 
-interface Extent {
-  readonly inputs: number;
-  readonly outputs: number;
-}
-
 /** A tile's size, in rows and in elements of a row. Its inputs and sums fit the second-level cache. */
 const TILE: Record<"rows" | "columns", Extent> = {
-  rows: { inputs: 128, outputs: 96 },
-  columns: { inputs: 1024, outputs: 384 },
+  rows: { inputs: 64, outputs: 48 },
+  columns: { inputs: 2048, outputs: 768 },
 };
 /** A result with fewer elements would leave most of a tile idle. */
 const SMALLEST_TILED = 8192;
 const MOST_CHANNELS = 16;
 
-/** Some consecutive outputs along an axis, and the inputs that they read, in the order that a tile holds them. */
-interface Part {
-  readonly first: number;
-  readonly size: number;
-  readonly inputs: readonly number[];
-}
-
 /** The image is `[height, width, channels]`. */
 export async function resample(image: HostArray, resampling: Resampling): Promise<HostArray> {
   const { rows, columns, blend } = resampling;
   const channels = image.shape[2];
-  const shape = [sizeOfTaps(rows), sizeOfTaps(columns), channels];
+  const shape = [outputCount(rows), outputCount(columns), channels];
   const suitsTiles =
     shape[0] * shape[1] * channels >= SMALLEST_TILED &&
     channels <= MOST_CHANNELS &&
@@ -47,14 +37,12 @@ export async function resample(image: HostArray, resampling: Resampling): Promis
   return { dtype: image.dtype, shape, data };
 }
 
-function sizeOfTaps({ count, positions }: Taps): number {
-  return positions.length / count;
-}
+const UNLIMITED: Extent = { inputs: Infinity, outputs: Infinity };
 
 function atOnce(image: HostArray, { rows, columns, blend, gain }: Resampling): Promise<TypedArray> {
   const channels = image.shape[2];
-  const [[band], [strip]] = [rows, columns].map((taps, axis) => split(taps, Infinity, Infinity, axis === 0));
-  const shape = [band.inputs.length, strip.inputs.length * channels];
+  const [[band], [strip]] = [bandsOf(rows, UNLIMITED), stripsOf(columns, UNLIMITED)];
+  const shape = [band.rows.length, strip.width * channels];
   const window = { dtype: image.dtype, shape, data: allocate({ dtype: image.dtype, shape }) };
   fill(window, image, band, strip);
   const taps = [
@@ -83,22 +71,26 @@ async function inTiles(image: HostArray, { rows, columns, blend, gain }: Resampl
   const { dtype, shape } = image;
   const channels = shape[2];
   const [kernel, factor] = [kernelFor(blend), scalar(gain, "float32")];
-  const pixels = (elements: number): number => Math.floor(elements / channels);
-  const bands = split(rows, TILE.rows.inputs, TILE.rows.outputs, true);
-  const strips = split(columns, pixels(TILE.columns.inputs), pixels(TILE.columns.outputs), false);
+  const bands = bandsOf(rows, TILE.rows);
+  const strips = stripsOf(columns, {
+    inputs: Math.floor(TILE.columns.inputs / channels),
+    outputs: Math.floor(TILE.columns.outputs / channels),
+  });
   const ofBands = bands.map((band) => tensorsOf(rows, band, 1, [blend.kernelTaps, TILE.rows.outputs]));
-  const pitch = sizeOfTaps(columns) * channels;
-  const result = allocate({ dtype, shape: [sizeOfTaps(rows), pitch] });
-  const type = { dtype, shape: [TILE.rows.inputs, TILE.columns.inputs] };
-  const window = { ...type, data: allocate(type) };
+  const pitch = outputCount(columns) * channels;
+  const result = allocate({ dtype, shape: [outputCount(rows), pitch] });
+  const elements = TILE.rows.inputs * TILE.columns.inputs;
+  const data = new ARRAY_CLASS[dtype](borrow(elements * bytesOf(dtype)).buffer, 0, elements);
+  const window = { dtype, shape: [TILE.rows.inputs, TILE.columns.inputs], data };
   for (const strip of strips) {
     const ofStrip = tensorsOf(columns, strip, channels, [blend.kernelTaps, TILE.columns.outputs]);
     for (const [at, band] of bands.entries()) {
       fill(window, image, band, strip);
       const input = constant(window);
       const output = kernel(input, [ofBands[at], ofStrip], factor);
-      const tile = await output.data();
-      spending(input, output).dispose();
+      // Without a pause, one image is done before the next begins, and all use the same window.
+      const reading = read(output as unknown as TensorObject);
+      const { data: tile } = reading instanceof Promise ? await reading : reading;
       for (let row = 0; row < band.size; row++) {
         const start = row * TILE.columns.outputs;
         result.set(
@@ -106,59 +98,33 @@ async function inTiles(image: HostArray, { rows, columns, blend, gain }: Resampl
           (band.first + row) * pitch + strip.first * channels,
         );
       }
+      spending(input, output).dispose();
     }
+    spending(ofStrip.positions, ofStrip.weights).dispose();
   }
+  giveBack(data);
   return result;
 }
 
-/**
- * Cuts an axis into parts within the limits. Rows that nothing reads can be skipped, but a run of columns is
- * copied whole.
- */
-function split(taps: Taps, mostInputs: number, mostOutputs: number, skipsUnread: boolean): Part[] {
-  const { count, positions } = taps;
-  const parts: Part[] = [];
-  for (let first = 0, end = 0; first < sizeOfTaps(taps); first = end) {
-    const read = new Set<number>();
-    let [least, most] = [Infinity, -Infinity];
-    for (; end < sizeOfTaps(taps) && end - first < mostOutputs; end++) {
-      // One output's positions are in order, up or down.
-      const [a, b] = [positions[end * count], positions[end * count + count - 1]];
-      const [low, high] = [Math.min(least, a, b), Math.max(most, a, b)];
-      if ((skipsUnread ? read.size + count : high - low + 1) > mostInputs) break;
-      [least, most] = [low, high];
-      if (skipsUnread) for (let tap = 0; tap < count; tap++) read.add(positions[end * count + tap]);
-    }
-    const inputs = skipsUnread ? [...read] : [];
-    if (!skipsUnread) for (let input = least; input <= most; input++) inputs.push(input);
-    parts.push({ first, size: end - first, inputs });
-  }
-  return parts;
-}
-
 /** Copies what a tile reads into its window. */
-function fill(window: HostArray, { shape, data }: HostArray, band: Part, strip: Part): void {
+function fill(window: HostArray, { shape, data }: HostArray, band: Band, strip: Strip): void {
   const [, width, channels] = shape;
-  band.inputs.forEach((row, at) => {
-    const start = (row * width + strip.inputs[0]) * channels;
-    window.data.set(data.subarray(start, start + strip.inputs.length * channels), at * window.shape[1]);
+  band.rows.forEach((row, at) => {
+    const start = (row * width + strip.left) * channels;
+    window.data.set(data.subarray(start, start + strip.width * channels), at * window.shape[1]);
   });
 }
 
 /** A part's taps, for each channel, with positions in its window. `shape` may have room to spare. */
-function tensorsOf(taps: Taps, { first, size, inputs }: Part, channels: number, shape: number[]): TapTensors {
+function tensorsOf(taps: Taps, { first, size, places }: Part, channels: number, shape: number[]): TapTensors {
   const [count, length] = shape;
   const [positions, weights] = [new Int32Array(count * length), new Float32Array(count * length)];
-  const least = inputs.reduce((a, b) => Math.min(a, b));
-  const places: number[] = [];
-  inputs.forEach((input, place) => (places[input - least] = place));
   for (let tap = 0; tap < count; tap++) {
     for (let at = 0, to = tap * length; at < size; at++) {
-      const from = (first + at) * taps.count + Math.min(tap, taps.count - 1);
-      const start = places[taps.positions[from] - least] * channels;
-      const weight = tap < taps.count ? taps.weights[from] : 0;
+      const from = at * taps.count + Math.min(tap, taps.count - 1);
+      const weight = tap < taps.count ? taps.weights[first * taps.count + from] : 0;
       for (let channel = 0; channel < channels; channel++, to++) {
-        positions[to] = start + channel;
+        positions[to] = places[from] * channels + channel;
         weights[to] = weight;
       }
     }

@@ -29,8 +29,12 @@ export function definePictureOp(
 }
 
 async function developed(example: Example): Promise<Example> {
-  for (const [key, value] of Object.entries(example))
-    if (value instanceof Picture) example[key] = await tensorOf(value);
+  const pictures = Object.entries(example).filter(
+    (entry): entry is [string, Picture] => entry[1] instanceof Picture,
+  );
+  for (const [key, picture] of pictures) example[key] = await tensorOf(picture);
+  // In one go, since pictures may share a source, which must not be lent out again in between.
+  for (const [, picture] of pictures) picture.release();
   return example;
 }
 
