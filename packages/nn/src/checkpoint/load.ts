@@ -142,7 +142,7 @@ function checkedRenamer(rename: (name: string) => unknown): (name: string) => st
 
 /** The longest prefix wins. The empty one stands for the root, on either side. */
 function prefixRenamer(table: unknown): (name: string) => string {
-  if (!isRecord(table) || table instanceof Map || Object.values(table).some((to) => typeof to !== "string")) {
+  if (!isRecord(table) || Object.values(table).some((to) => typeof to !== "string")) {
     throw new ArgumentError("loadCheckpoint: rename must be a function, or an object of names.");
   }
   const prefixes = Object.keys(table).sort((a, b) => b.length - a.length);

@@ -102,7 +102,8 @@ function isRandomState(value: unknown): value is RandomState {
 
 /** As JSON.stringify sees a value, but refusing what it would lose in silence. */
 function toJson(given: unknown, path: readonly string[]): unknown {
-  const value: unknown = isRecord(given) && typeof given.toJSON === "function" ? given.toJSON() : given;
+  const { toJSON } = (typeof given === "object" ? (given ?? {}) : {}) as { toJSON?: unknown };
+  const value: unknown = typeof toJSON === "function" ? toJSON.call(given) : given;
   if (typeof value === "number") return Number.isFinite(value) ? value : { [NUMBER_TAG]: String(value) };
   if (value === null || value === undefined || typeof value === "string" || typeof value === "boolean") {
     return value;
@@ -113,8 +114,7 @@ function toJson(given: unknown, path: readonly string[]): unknown {
     );
   }
   if (Array.isArray(value)) return value.map((item, at) => toJson(item, [...path, String(at)]));
-  const isPlain = isRecord(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
-  if (isPlain && !Object.hasOwn(value, NUMBER_TAG)) {
+  if (isRecord(value) && !Object.hasOwn(value, NUMBER_TAG)) {
     return Object.fromEntries(
       Object.entries(value).map(([key, item]) => [key, toJson(item, [...path, key])]),
     );

@@ -5,6 +5,7 @@ import {
   formatType,
   isFloat,
   isInteger,
+  listNames,
   quote,
   type Resumable,
   sameShape,
@@ -187,6 +188,5 @@ function checkFit(reader: SafetensorsReader, entry: Entry, target: TensorType): 
 }
 
 function listOf(names: readonly string[]): string {
-  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
-  return names.slice(0, NAMES_SHOWN).map(quote).join(", ") + more;
+  return listNames(names.map(quote), NAMES_SHOWN);
 }
