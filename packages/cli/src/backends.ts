@@ -1,41 +1,64 @@
 // `weft backends`: every backend that a program in this folder could use, and whether it starts.
+import { DTYPES } from "@weft/core";
 import type * as Core from "@weft/core/internal";
-import { findPlugins, importOwn, loadPlugin, locate, type Plugin } from "./plugins.ts";
-import { printable } from "./refusal.ts";
+import { findPackage } from "./installation.ts";
+import { findPlugins, importOwn, loadPlugin } from "./plugins.ts";
+import { printableLines } from "./printable.ts";
 import { formatTable } from "./table.ts";
 
 /** Weft's own backends that the sdk leaves out. They are listed where they are installed. */
 const SEPARATE = ["@weft/backend-webgpu"];
 
+export interface BackendSurvey {
+  readonly backends: readonly (Core.BackendStatus & { readonly starts: boolean; readonly default: boolean })[];
+  /** What would stop a program. A backend that does not start is none, since the next one is used. */
+  readonly problems: readonly string[];
+}
+
 export async function listBackends(flagged: readonly string[], json: boolean): Promise<void> {
+  const survey = await surveyBackends(flagged);
+  console.log(json ? JSON.stringify(survey, undefined, 2) : backendsText(survey));
+  reportProblems(survey.problems);
+}
+
+export async function surveyBackends(flagged: readonly string[]): Promise<BackendSurvey> {
   const folder = process.cwd();
-  const plugins: Plugin[] = [];
-  for (const specifier of SEPARATE) {
-    if (await locate(specifier, folder).catch(() => false))
-      plugins.push({ specifier, folder, source: "Weft" });
-  }
-  plugins.push(...findPlugins(folder, flagged));
+  const separate = SEPARATE.filter((name) => findPackage(name, folder));
+  const plugins = [
+    ...separate.map((specifier) => ({ specifier, folder, source: "Weft" })),
+    ...findPlugins(folder, flagged),
+  ];
 
   await importOwn("@weft/sdk", folder);
-  const { Backends, container, DTYPES } = await importOwn<typeof Core>("@weft/core", folder);
-  const failures: string[] = [];
-  for (const plugin of plugins)
-    await loadPlugin(plugin).catch((error: Error) => failures.push(error.message));
-  if (failures.length > 0) process.exitCode = 1;
+  const core = await importOwn<typeof Core>("@weft/core/internal", folder);
+  const problems: string[] = [];
+  for (const plugin of plugins) await loadPlugin(plugin).catch((error: Error) => problems.push(error.message));
 
-  const statuses = await container.resolve(Backends).statuses();
-  const chosen = await defaultOf(container.resolve(Backends), folder);
+  const statuses = await core.container.resolve(core.Backends).statuses();
+  const chosen = await defaultOf(core).catch((error: unknown) => {
+    problems.push(`There is no default backend. ${core.messageOf(error)}`);
+  });
   const backends = statuses.map(({ name, priority, problem, capabilities }) => ({
     name,
     priority,
     starts: problem === undefined,
-    default: name === chosen.name,
+    default: name === chosen,
     problem,
     capabilities,
   }));
-  if (chosen.problem !== undefined) failures.push(chosen.problem);
-  if (json) return console.log(JSON.stringify({ backends, problems: failures }, undefined, 2));
+  return { backends, problems };
+}
 
+/** What a program gets that calls no `useBackend`. By now slow starters have started, so a fresh container is asked. */
+async function defaultOf({ Backends, childContainer, container, Logger, setting }: typeof Core): Promise<string> {
+  const asked = setting("WEFT_BACKEND");
+  if (asked !== undefined) return (await container.resolve(Backends).use(asked)).name;
+  const scope = childContainer();
+  scope.register(Logger, { useValue: Object.assign(new Logger(), { write: () => undefined }) });
+  return scope.resolve(Backends).current.name;
+}
+
+export function backendsText({ backends }: BackendSurvey): string {
   const rows = backends.map(({ name, priority, starts, capabilities, default: isDefault }) => {
     const lacks = capabilities
       ? [...DTYPES.filter((dtype) => !capabilities.dtypes.includes(dtype)), ...(capabilities.lacks ?? [])]
@@ -47,28 +70,17 @@ export async function listBackends(flagged: readonly string[], json: boolean): P
     ];
     return [name, String(priority), starts ? "yes" : "no", notes.filter(Boolean).join("; ")];
   });
-  console.log(formatTable([["backend", "priority", "starts", ""], ...rows], [1]));
-  const show = (text: string): string => `\n${text.split("\n").map(printable).join("\n  ")}`;
-  for (const { name, problem } of backends)
-    if (problem !== undefined) console.log(show(`${name}: ${problem}`));
-  for (const failure of failures) console.error(show(failure));
+  const reasons = backends.flatMap(({ name, problem }) =>
+    problem === undefined ? [] : paragraph(`${name}: ${problem}`),
+  );
+  return [formatTable([["backend", "priority", "starts", ""], ...rows], [1]), ...reasons].join("\n");
 }
 
-/** What a program gets that calls no `useBackend`. By now slow starters have started, so a fresh container is asked. */
-async function defaultOf(
-  started: Core.Backends,
-  folder: string,
-): Promise<{ name?: string; problem?: string }> {
-  const { Backends, childContainer, Logger, messageOf, setting } = await importOwn<typeof Core>(
-    "@weft/core/internal",
-    folder,
-  );
-  const scope = childContainer();
-  scope.register(Logger, { useValue: Object.assign(new Logger(), { write: () => undefined }) });
-  try {
-    const asked = setting("WEFT_BACKEND");
-    return { name: (asked === undefined ? scope.resolve(Backends).current : await started.use(asked)).name };
-  } catch (error) {
-    return { problem: `There is no default. ${messageOf(error)}` };
-  }
+export function reportProblems(problems: readonly string[]): void {
+  for (const problem of problems) console.error(paragraph(`weft: ${problem}`));
+  if (problems.length > 0) process.exitCode = 1;
+}
+
+function paragraph(text: string): string {
+  return `\n${printableLines(text).replaceAll("\n", "\n  ")}`;
 }

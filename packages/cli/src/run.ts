@@ -4,30 +4,28 @@ import type * as Core from "@weft/core";
 import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { importOwn, loadPlugins } from "./plugins.ts";
+import { Refusal } from "./refusal.ts";
 
 const LOADER = "@weft/autograph/register";
 
-export function findProgram(file: string): { path: string } | { problem: string } {
+function findProgram(file: string): string {
   const path = resolve(file);
-  try {
-    if (statSync(path).isDirectory())
-      return { problem: `${path} is a folder. Name the program's file in it.` };
-    if (!/\.(?:[cm]?[jt]s|[jt]sx)$/.test(realpathSync(path))) {
-      return { problem: `${path} is not TypeScript or JavaScript. Name a file that ends in .ts or .js.` };
-    }
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    return { problem: code === "ENOENT" ? `There is no file ${path}.` : message };
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new Refusal(`There is no file ${path}.`);
+  if (stats.isDirectory()) throw new Refusal(`${path} is a folder.\nName the program's file in it.`);
+  if (!/\.(?:[cm]?[jt]s|[jt]sx)$/.test(realpathSync(path))) {
+    throw new Refusal(`${path} is not TypeScript or JavaScript.\nName a file that ends in .ts or .js.`);
   }
-  return { path };
+  return path;
 }
 
 /** Loads the converter and the plugins, and gives the function that runs the program. */
 export async function prepareProgram(
-  path: string,
+  file: string,
   args: readonly string[],
   flagged: readonly string[],
 ): Promise<() => Promise<unknown>> {
+  const path = findProgram(file);
   process.argv = [process.argv[0], path, ...args];
   // `child_process.fork` passes these on, so a forked file is converted too.
   process.execArgv.push("--import", import.meta.resolve(LOADER));

@@ -1,5 +1,5 @@
 // Rows as aligned text for a terminal.
-import { printable } from "./refusal.ts";
+import { printable } from "./printable.ts";
 
 /** A longer cell pushes its own row out of line, and not every other. */
 const WIDEST = 60;

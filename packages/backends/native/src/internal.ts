@@ -3,5 +3,5 @@ export type { Dialect } from "./c/prelude.ts";
 export { emit, wholeFile } from "./c/program.ts";
 export { NativeExecutable } from "./runtime/executable.ts";
 export { Runtime } from "./runtime/runtime.ts";
-export { dialectOf, FLAGS, macrosOf } from "./toolchain/compiler.ts";
+export { dialectOf, findCompiler, FLAGS, macrosOf } from "./toolchain/compiler.ts";
 export { Memory, NativeBuffer } from "./runtime/memory.ts";

@@ -6,7 +6,8 @@ import { type OnnxModel, savedGraphToOnnx, saveOnnx } from "@weft/onnx";
 import { saveFunction, saveTensors, type Tensor, zeros } from "@weft/sdk";
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { printable, Refusal } from "../refusal.ts";
+import { printable } from "../printable.ts";
+import { Refusal } from "../refusal.ts";
 import { kindOf, parseShapes, refuseForGraph } from "./files.ts";
 
 export interface ConvertOptions {

@@ -1,6 +1,6 @@
 // What `weft inspect` knows of a model, whichever kind of file it came from, and the two ways that it is shown.
 import type { DrawnGroup, Page, Tone } from "../drawing/index.ts";
-import { printable } from "../refusal.ts";
+import { printable } from "../printable.ts";
 import { formatTable } from "../table.ts";
 
 export interface Layer {

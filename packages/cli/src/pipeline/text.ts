@@ -1,12 +1,8 @@
 // Runs and tasks as words.
 import type { TaskHistory } from "@weft/pipelines-runner";
-import { stripVTControlCharacters } from "node:util";
-import { printable } from "../refusal.ts";
+import { printableLines } from "../printable.ts";
 
-/** Logs and errors lose their colours, and keep their lines. */
-export function printableLines(text: string): string {
-  return stripVTControlCharacters(text).replace(/[^\n\t]+/g, printable);
-}
+export { printableLines };
 
 export function duration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);
