@@ -180,6 +180,22 @@ const ONCE: Record<string, (draft: Draft) => readonly Value[]> = {
       draft.emit({ op: "iota", size: 9 }),
     ];
   },
+  "depthwise convolutions of many channels"(draft) {
+    return WINDOWS.flatMap((plain) => {
+      const window = { ...plain, groups: 35 };
+      const [image, filter] = [
+        any(draft, "float32", [2, 6, 7, 35], 0.01),
+        any(draft, "float32", [3, 2, 1, 35], 0.02),
+      ];
+      const output = draft.emit({ op: "conv", window }, image, filter);
+      const cotangent = any(draft, "float32", output.type.shape);
+      return [
+        output,
+        draft.emit({ op: "convInput", window, size: [6, 7] }, cotangent, filter),
+        draft.emit({ op: "convFilter", window, size: [3, 2] }, image, cotangent),
+      ];
+    });
+  },
   "names that would break generated code"(draft) {
     const text = '*/ "\\\n#error ??/ %s`${x}\0é\\';
     const origin = { site: { file: text, line: 1, column: 1 }, scope: text };

@@ -11,10 +11,11 @@ import {
   type PureOperation,
   type TensorType,
 } from "@weft/core";
-import { applyEagerly, lower } from "@weft/kernel";
+import { applyEagerly } from "@weft/kernel";
 import { NativeDevice } from "./runtime/device.ts";
 import { NativeExecutable } from "./runtime/executable.ts";
 import { NativeBuffer } from "./runtime/memory.ts";
+import { recallOrBuild } from "./runtime/recall.ts";
 import { Runtime } from "./runtime/runtime.ts";
 
 /** Compiles graphs to machine code, through C and the system's compiler. */
@@ -44,7 +45,7 @@ export class NativeBackend implements Backend<NativeBuffer> {
 
   compile(graph: Graph, options: CompileOptions = {}): Executable<NativeBuffer> {
     const { runtime } = this.#started;
-    return new NativeExecutable(runtime, lower(graph, runtime.target, options), options);
+    return new NativeExecutable(runtime, recallOrBuild(runtime, graph, options));
   }
 
   apply(operation: PureOperation, inputs: readonly NativeBuffer[], type: TensorType): NativeBuffer {

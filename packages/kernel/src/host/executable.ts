@@ -12,7 +12,7 @@ import {
   sizeOf,
   type TensorType,
 } from "@weft/core";
-import type { MainStatement, Program } from "../loops/program.ts";
+import type { Culprit, MainStatement, Program } from "../loops/program.ts";
 
 export type Launch = Extract<MainStatement, { kind: "launch" }>;
 
@@ -21,6 +21,15 @@ export type Launch = Extract<MainStatement, { kind: "launch" }>;
  * same, and for each tensor that is handed over its address and its length.
  */
 export type Message = Exclude<MainStatement, Launch>;
+
+/** As much of a message as the host needs. */
+export type Notice =
+  | { readonly kind: "poll" | "reserve"; readonly node: Culprit }
+  | Pick<Extract<Message, { kind: "fault" }>, "kind" | "node" | "fault">
+  | Pick<Extract<Message, { kind: "effect" }>, "kind" | "node">
+  | Pick<Extract<Message, { kind: "result" }>, "kind" | "position">;
+
+export type Signature = Pick<Program, "name" | "inputs" | "outputs" | "donations">;
 
 export interface MovableBuffer<Buffer> extends TensorType {
   /** A new owner for its memory, so that disposing of this one frees nothing. */
@@ -37,8 +46,8 @@ export function aligned(bytes: number): number {
 }
 
 /** How many numbers come with a message. */
-export function numbersIn(message: Message): number {
-  return message.kind === "effect" ? 2 * message.values.length : 2;
+export function numbersIn(message: Notice): number {
+  return message.kind === "effect" ? 2 * message.node.inputs.length : 2;
 }
 
 export abstract class LoopExecutable<Buffer extends MovableBuffer<Buffer>> implements Executable<Buffer> {
@@ -51,7 +60,7 @@ export abstract class LoopExecutable<Buffer extends MovableBuffer<Buffer>> imple
   readonly #donationOf: readonly number[];
   readonly #donations: Program["donations"];
 
-  constructor({ name, inputs, outputs, donations }: Program) {
+  constructor({ name, inputs, outputs, donations }: Signature) {
     this.#name = name;
     this.inputCount = inputs.length;
     this.#outputs = outputs;
@@ -92,7 +101,7 @@ export abstract class LoopExecutable<Buffer extends MovableBuffer<Buffer>> imple
   protected abstract keep(type: TensorType, address: number): Buffer;
 
   /** Does what a message asks, given the address of its numbers in float64. If it throws, the run ends. */
-  protected hear(message: Message, address: number, outputs: (Buffer | undefined)[]): void {
+  protected hear(message: Notice, address: number, outputs: (Buffer | undefined)[]): void {
     const numbers = this.fetch({ dtype: "float64", shape: [numbersIn(message)] }, address).data;
     const settled = ({ dtype, shape }: TensorType, position: number): TensorType => ({
       dtype,

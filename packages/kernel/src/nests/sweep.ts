@@ -56,8 +56,11 @@ export function writeSweep(
     terms.length <= 12 &&
     terms.every((term) => term.kind !== "map" || !/exp|log|tan|sin|cos|erf|pow/.test(term.operation.op));
   // Over kept lanes, more of them also share the work of finding each step's place.
-const most = !innermost.reduced && (known(innermost.extent) ?? 1) % (8 * widest) === 0 && reductions.length === 1 ? 8 : 4;
-const copies = reductions.length > 0 && isLight && widest > 1 && (innermost.reduced || !unrolls) ? most : 1;
+  const most =
+    !innermost.reduced && (known(innermost.extent) ?? 1) % (8 * widest) === 0 && reductions.length === 1
+      ? 8
+      : 4;
+  const copies = reductions.length > 0 && isLight && widest > 1 && (innermost.reduced || !unrolls) ? most : 1;
 
   /** Computes everything at one position, and then stores it, so that a root can overwrite what it is made from. */
   const visit = (position: Position, lanes: number, totals: readonly Variable[]): void => {
@@ -73,9 +76,16 @@ const copies = reductions.length > 0 && isLight && widest > 1 && (innermost.redu
       if (root.kind !== "reduce") return { root, at: position, value: evaluator.compute(root, position) };
       const total = totals[reductions.indexOf(root)];
       const { source } = root;
-const fuses = source.kind === "map" && source.fuses && !surroundings.place(source);
-const [a, b] = fuses ? source.operands.map((operand) => splat(evaluator.at(operand, position), lanes)) : [];
-code.assign(total, fuses ? multiplyAdd(a, b, total) : binary(COMBINE[root.reducer], total, evaluator.at(source, position)));
+      const fuses = source.kind === "map" && source.fuses && !surroundings.place(source);
+      const [a, b] = fuses
+        ? source.operands.map((operand) => splat(evaluator.at(operand, position), lanes))
+        : [];
+      code.assign(
+        total,
+        fuses
+          ? multiplyAdd(a, b, total)
+          : binary(COMBINE[root.reducer], total, evaluator.at(source, position)),
+      );
       return running ? { root, at: position, value: total } : undefined;
     });
     for (const store of stores) {

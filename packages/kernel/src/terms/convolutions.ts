@@ -30,7 +30,7 @@ interface Weights {
 
 export function convolve(terms: Terms, image: Term, filter: Term, geometry: Geometry): Term {
   const patches = new Patches(terms, image, geometry.image, geometry.window.padding);
- return slide(patches, reachesOf(geometry), weightsOf(filter, geometry), geometry.length);
+  return slide(patches, reachesOf(geometry), weightsOf(filter, geometry), geometry.length);
 }
 
 /**
@@ -64,7 +64,10 @@ export function convolveInput(terms: Terms, cotangent: Term, filter: Term, geome
 
   const margins = phases.map((side, axis) => {
     const before = Math.max(0, ...side.map(({ places }) => -places[0]));
-    const after = Math.max(0, ...side.map(({ places, size }) => places[places.length - 1] + size - output[axis + 1]));
+    const after = Math.max(
+      0,
+      ...side.map(({ places, size }) => places[places.length - 1] + size - output[axis + 1]),
+    );
     return [before, after] as const;
   });
   const patches = new Patches(terms, cotangent, output, margins);
@@ -76,7 +79,11 @@ export function convolveInput(terms: Terms, cotangent: Term, filter: Term, geome
   const pieces = phases[0].flatMap((rows) =>
     phases[1].map((columns): Piece => {
       const both = [rows, columns];
-      const reaches = both.map(({ places, size }): Reach => ({ first: places[0], places: { size, stride: 1 }, taps: spaced(places, 1) }));
+      const reaches = both.map(({ places, size }): Reach => ({
+        first: places[0],
+        places: { size, stride: 1 },
+        taps: spaced(places, 1),
+      }));
       const mirrored: Weights = {
         ...weights,
         offset: both.reduce((sum, { taps }, axis) => sum + taps[0] * weights.taps[axis].stride, 0),
@@ -160,7 +167,12 @@ function weightsOf(source: Term, { window, filter }: Geometry): Weights {
 }
 
 /** The NHWC sums of patches times weights. */
-function slide(patches: Patches, reaches: readonly Reach[], weights: Weights, length: Term | undefined): Term {
+function slide(
+  patches: Patches,
+  reaches: readonly Reach[],
+  weights: Weights,
+  length: Term | undefined,
+): Term {
   const { terms } = patches;
   const { outputs } = weights;
   const channels = { size: weights.inputs.size, stride: 1 };
@@ -168,7 +180,9 @@ function slide(patches: Patches, reaches: readonly Reach[], weights: Weights, le
   if (channels.size === 1 && outputs.size === 1 && !length) {
     // Depthwise: there is no matrix to tile, but the groups lie side by side, as the lanes of a vector do.
     const pixels = [{ size: patches.shape[0], stride: 0 }, ...reaches.map(({ places }) => still(places))];
-    const spread = terms.view(weights.source, [...pixels, ...weights.taps, weights.groups], { offset: weights.offset });
+    const spread = terms.view(weights.source, [...pixels, ...weights.taps, weights.groups], {
+      offset: weights.offset,
+    });
     const spans = [...pixels.map(kept), ...weights.taps.map(summed), kept(groups)];
     return contract(terms, patches.elements(reaches), spread, spans);
   }

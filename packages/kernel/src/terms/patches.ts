@@ -64,7 +64,7 @@ export class Patches {
     const { terms, shape, margins } = this;
     const channels = { size: shape[3], stride: 1 };
     const hasMargins = margins.flat().some((margin) => margin > 0);
-    if (hasMargins && channels.size >= MANY_CHANNELS && sizeOf(shape.slice(1)) < -OUTSIDE )
+    if (hasMargins && channels.size >= MANY_CHANNELS && sizeOf(shape.slice(1)) < -OUTSIDE)
       return this.#masked(reaches, channels);
     const { source, offset, images, places, taps } = this.strided(reaches);
     return terms.view(source, [images, ...places, ...taps, channels], { offset });

@@ -106,9 +106,12 @@ export function sumOfProducts(terms: Terms, { left, right }: Product): Term {
   const spread = ({ source, offset, batch, depth }: Factor, free: readonly Axis[]): Term =>
     terms.view(source, arrange(batch, free, depth), { offset });
   const free = [...left.free, ...right.free.map(still)];
-  
+
   const span = (axes: readonly Axis[], reduced: boolean): Span[] => [{ size: countOf(axes), reduced }];
-  return contract(terms, spread(left, free), spread(right, [...left.free.map(still), ...right.free]),
+  return contract(
+    terms,
+    spread(left, free),
+    spread(right, [...left.free.map(still), ...right.free]),
     arrange(span(left.batch, false), span(free, false), span(left.depth, true)),
   );
 }

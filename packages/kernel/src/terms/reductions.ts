@@ -28,7 +28,12 @@ export function mergedSpans(spans: readonly Span[]): Span[] {
 
 /** The sums of a contraction that is not tiled. Unlike the user's own products, these need not be rounded. */
 export function contract(terms: Terms, a: Term, b: Term, axes: readonly Span[]): Term {
-  const products = terms.make(a.dtype, a, { kind: "map", operation: { op: "mul" }, operands: [a, b], fuses: true });
+  const products = terms.make(a.dtype, a, {
+    kind: "map",
+    operation: { op: "mul" },
+    operands: [a, b],
+    fuses: true,
+  });
   return reduce(terms, products, "sum", axes);
 }
 

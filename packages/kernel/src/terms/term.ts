@@ -57,7 +57,12 @@ export type Definition =
   | { readonly kind: "literal"; readonly value: number }
   | { readonly kind: "iota" }
   /** Each operand has the term's extent, or is a scalar. `fuses` marks the products of a contraction. */
-  | { readonly kind: "map"; readonly operation: ElementwiseOperation; readonly operands: readonly Term[]; readonly fuses?: boolean }
+  | {
+      readonly kind: "map";
+      readonly operation: ElementwiseOperation;
+      readonly operands: readonly Term[];
+      readonly fuses?: boolean;
+    }
   /** It must not be read before its `guard` has passed. */
   | { readonly kind: "view"; readonly source: Term; readonly layout: Layout; readonly guard?: Check }
   /** With `running`, it keeps every partial result, and has one reduced span. */

@@ -40,8 +40,12 @@ const PROGRAMS = {
     return [sums, b.emit({ op: "matmul", transposeA: false, transposeB: false }, [hidden, next])];
   },
 
-  convolution(b, input, { pick }) {
-    const [channels, outputs, groups] = pick([1, 32, 1], [16, 16, 1], [6, 20, 2], [24, 24, 24], [3, 10, 1]);
+  convolution(
+    b,
+    input,
+    { pick },
+    [channels, outputs, groups] = pick([1, 32, 1], [16, 16, 1], [6, 20, 2], [24, 24, 24], [3, 10, 1]),
+  ) {
     const size = [pick(1, 3, 5), pick(2, 3)];
     const window = {
       stride: [pick(1, 2, 5), pick(1, 1, 2, 5)],
@@ -60,6 +64,11 @@ const PROGRAMS = {
       b.emit({ op: "convFilter", window, size }, [image, cotangent]),
       b.emit({ op: "convInput", window, size: image.type.shape.slice(1, 3) }, [cotangent, filter]),
     ];
+  },
+
+  depthwise(b, input, dice) {
+    const channels = dice.pick(32, 43, 128);
+    return PROGRAMS.convolution(b, input, dice, [channels, channels, channels]);
   },
 
   padding(b, input, { pick }) {

@@ -8,10 +8,11 @@ import {
   type TypedArray,
 } from "@weft/core";
 import type { Program } from "@weft/kernel";
-import { aligned, byteLength, LoopExecutable, type Message } from "@weft/kernel/internal/host";
+import { byteLength, LoopExecutable, type Notice } from "@weft/kernel/internal/host";
 import type { LibraryHandle } from "koffi";
 import { FRAME } from "../c/interface.ts";
-import { emit, ENTRY, wholeFile } from "../c/program.ts";
+import { ENTRY } from "../c/program.ts";
+import { type Build, build } from "./build.ts";
 import type { NativeBuffer } from "./memory.ts";
 import type { Listener, Runtime } from "./runtime.ts";
 
@@ -30,7 +31,7 @@ export class NativeExecutable extends LoopExecutable<NativeBuffer> {
   readonly timings: (() => KernelTiming[]) | undefined;
   readonly #runtime: Runtime;
   readonly #arenaBytes: number;
-  readonly #messages: readonly Message[];
+  readonly #messages: readonly Notice[];
   readonly #polls: boolean;
   readonly #constants: readonly NativeBuffer[];
   readonly #constantTable: NativeBuffer;
@@ -40,23 +41,27 @@ export class NativeExecutable extends LoopExecutable<NativeBuffer> {
   #entry = 0;
   #runs = 0;
 
-  constructor(runtime: Runtime, program: Program, { background, profile }: CompileOptions = {}) {
-    super(program);
-    const { name, arenaBytes, scratchBytes } = program;
-    const emitted = emit(program, runtime.compiler.dialect, { profile });
-    runtime.logger.debug("code", name, () => wholeFile(emitted));
+  constructor(runtime: Runtime, source: Program | Build, options?: CompileOptions) {
+    super(source);
+    const {
+      workBytes,
+      constants,
+      messages,
+      launches: profiled,
+      library,
+    } = "library" in source ? source : build(runtime, source, options);
     const adopt = (data: TypedArray): NativeBuffer => {
       const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
       return runtime.memory.adopt({ dtype: "uint8", shape: [bytes.length], data: bytes });
     };
     this.#runtime = runtime;
-    this.#arenaBytes = aligned(arenaBytes) + scratchBytes;
-    this.#messages = emitted.messages;
-    this.#polls = emitted.messages.some(({ kind }) => kind === "poll");
-    this.#constants = emitted.constants.map(adopt);
+    this.#arenaBytes = workBytes;
+    this.#messages = messages;
+    this.#polls = messages.some(({ kind }) => kind === "poll");
+    this.#constants = constants.map(adopt);
     this.#constantTable = adopt(Float64Array.from(this.#constants, ({ address }) => address));
-    if (profile) {
-      const launches = emitted.launches.map(({ kernel, nodes }) => ({ name: kernel.name, nodes }));
+    if (profiled) {
+      const launches = profiled.map(({ kernel, nodes }) => ({ name: kernel.name, nodes }));
       const totals = (this.#profile = adopt(new Float64Array(2 * launches.length)));
       this.timings = () => {
         const numbers = new Float64Array(totals.memory, totals.offset, 2 * launches.length);
@@ -67,9 +72,8 @@ export class NativeExecutable extends LoopExecutable<NativeBuffer> {
     }
     collected.register(this, { runtime, arenaBytes: this.#arenaBytes });
 
-    if (!background) this.#accept(runtime.libraries.load(name, emitted));
-    else
-      this.ready = runtime.libraries.loadInBackground(name, emitted).then((library) => this.#accept(library));
+    if (library instanceof Promise) this.ready = library.then((loaded) => this.#accept(loaded));
+    else this.#accept(library);
   }
 
   runInto(inputs: readonly NativeBuffer[], outputs: (NativeBuffer | undefined)[]): void {

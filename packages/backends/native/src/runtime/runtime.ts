@@ -29,7 +29,7 @@ const listeners: Listener[] = [];
 export class Runtime {
   readonly compiler: Compiler;
   readonly target: Target;
-  readonly cacheFolder: string | undefined;
+  readonly cache: DiskCache;
   readonly libraries: Libraries;
   readonly memory: Memory;
   readonly logger: Logger;
@@ -57,7 +57,7 @@ export class Runtime {
     this.compiler = findCompiler(cache);
     const { koffi, callback } = (loaded ??= loadKoffi());
     this.logger = logger;
-    this.cacheFolder = cache.folder;
+    this.cache = cache;
     this.target = {
       vectorBytes: this.compiler.dialect.vectorBytes,
       vectorRegisters: this.compiler.vectorRegisters,

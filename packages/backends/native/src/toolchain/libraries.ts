@@ -40,9 +40,13 @@ export class Libraries {
     this.#open = open;
   }
 
+  keyOf(source: Source): string {
+    return cacheKey(this.#compiler.identity, wholeFile(source));
+  }
+
   load(name: string, source: Source): LibraryHandle {
-    const key = cacheKey(this.#compiler.identity, wholeFile(source));
-    const cached = this.#cached(key);
+    const key = this.keyOf(source);
+    const cached = this.find(key);
     if (cached) return cached;
     const folder = this.#workspace(name);
     try {
@@ -65,8 +69,8 @@ export class Libraries {
   }
 
   async #loadLater(name: string, source: Source): Promise<LibraryHandle> {
-    const key = cacheKey(this.#compiler.identity, wholeFile(source));
-    const cached = this.#cached(key);
+    const key = this.keyOf(source);
+    const cached = this.find(key);
     if (cached) return cached;
     const folder = this.#workspace(name);
     try {
@@ -81,7 +85,7 @@ export class Libraries {
     }
   }
 
-  #cached(key: string): LibraryHandle | undefined {
+  find(key: string): LibraryHandle | undefined {
     const entry = this.#cache.find(key);
     try {
       return entry && this.#open(entry.path);
@@ -125,7 +129,7 @@ export class Libraries {
     this.#cache.keep(key, readFileSync(path));
     try {
       // From the cache if possible: under one path, all threads of the process share one copy.
-      return this.#cached(key) ?? this.#open(path);
+      return this.find(key) ?? this.#open(path);
     } catch (cause) {
       throw new BackendError(`The library that was built for ${name} cannot be loaded: ${messageOf(cause)}`, {
         fix: "If the cache is on a file system that is mounted noexec, set WEFT_CACHE_DIR to another folder.",
