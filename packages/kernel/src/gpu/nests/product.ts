@@ -1,9 +1,11 @@
 // The shader of a contraction. For each stretch of the summed axis, a workgroup copies its tile's part of both
 // operands into shared memory, and each invocation multiplies from there into sums that stay in registers.
+import type { DType } from "@weft/core";
 import { type Axis, countOf, locate, startsDynamic } from "../../indexing/axes.ts";
 import { Position } from "../../indexing/position.ts";
 import type { Code } from "../../loops/code.ts";
 import {
+  add,
   binary,
   lane as laneOf,
   literal,
@@ -16,7 +18,7 @@ import {
   splat,
   vector,
 } from "../../loops/expressions.ts";
-import type { Buffer, Expression, Variable } from "../../loops/program.ts";
+import type { Address, Buffer, Expression, Variable } from "../../loops/program.ts";
 import { count } from "../../nests/counting.ts";
 import type { Surroundings } from "../../nests/evaluator.ts";
 import type { Factor, Term, TermOf } from "../../terms/term.ts";
@@ -48,8 +50,10 @@ interface Panel {
   readonly seat: Position;
   /** Its vectors lie along whichever axis is contiguous in memory. */
   readonly isAlongDepth: boolean;
-  /** [quad of the stretch][which of four vectors][quad of the tile], so that neighbours read neighbours. */
+  /** A line of vectors across the tile for each step of the stretch, so that neighbours read neighbours. */
   readonly shared: Buffer;
+  /** The vectors from one line to the next. One to spare spreads a column over the banks of shared memory. */
+  readonly pitch: number;
 }
 
 export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }: Stage): void {
@@ -72,12 +76,15 @@ export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }:
   const writer = new Writer(grid.memory);
 
   const groups = mul(mul(matrices.size, roundsOf(rows.size, height)), across);
-  grid.launch(groups, tiling.rows.invocations * tiling.columns.invocations, (workgroup) => {
+  const { slices } = tiling;
+  const sliceLanes = tiling.rows.invocations * tiling.columns.invocations;
+  grid.launch(groups, slices * sliceLanes, (workgroup) => {
     const { code } = workgroup;
     const [band, column] = workgroup.number.divide(across);
     const [matrix, row] =
       left.batch.length === 0 ? [Position.at(0), band] : band.divide(Math.ceil(countOf(left.free) / height));
-    const seats = workgroup.lane.divide(tiling.columns.invocations);
+    const [slice, member] = workgroup.lane.divide(sliceLanes);
+    const seats = member.divide(tiling.columns.invocations);
     const panelOf = (
       name: string,
       factor: Factor,
@@ -85,11 +92,13 @@ export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }:
       free: Run,
       tile: Position,
       seat: Position,
-    ): Panel => ({
-      ...{ factor, side, free, seat, first: tile.times(widthOf(side)) },
-      isAlongDepth: !isContiguous(factor, "free", grid.memory) && isContiguous(factor, "depth", grid.memory),
-      shared: grid.shared(name, dtype, stretch * widthOf(side)),
-    });
+    ): Panel => {
+      const isAlongDepth =
+        !isContiguous(factor, "free", grid.memory) && isContiguous(factor, "depth", grid.memory);
+      const pitch = widthOf(side) / QUAD + Number(isAlongDepth);
+      const shared = grid.shared(name, dtype, stretch * pitch * QUAD);
+      return { factor, side, free, seat, first: tile.times(widthOf(side)), isAlongDepth, shared, pitch };
+    };
     const panels = [
       panelOf("left", left, tiling.rows, rows, row, seats[0]),
       panelOf("right", right, tiling.columns, columns, column, seats[1]),
@@ -104,11 +113,11 @@ export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }:
       for (const panel of panels)
         fill(workgroup, writer, panel, matrix, depth, number.times(stretch), stretch);
       barrier(workgroup);
-      count(code, "k", 0, stretch / QUAD, (quad) => accumulate(code, panels, quad, sums));
+      count(code, "k", 0, stretch / QUAD / slices, (turn) => accumulate(code, panels, turn.times(slices).plus(slice), stretch, sums));
       barrier(workgroup);
     });
 
-    eachInTurn(code, sums.flat(), (number, sum) => {
+    eachTotal(grid, workgroup, sums.flat(), slices, (number, sum) => {
       const [line, columnQuad] = number.divide(tiling.columns.quads);
       const [rowQuad, within] = line.divide(QUAD);
       const [y, x] = [startOf(panels[0], rowQuad).plus(within), startOf(panels[1], columnQuad)];
@@ -146,7 +155,7 @@ function fill(
   start: Position,
   stretch: number,
 ): void {
-  const { factor, side, free, isAlongDepth } = panel;
+  const { factor, side, free, isAlongDepth, pitch } = panel;
   const quads = side.invocations * side.quads;
   const origin = locate(factor.batch, matrix).plus(factor.offset);
   const fetch = (line: Position, k: Position, width: number): Expression => {
@@ -164,7 +173,7 @@ function fill(
   inTurns(code, lane, lanes, stretch * quads, (item) => {
     const [outer, inner] = item.divide(isAlongDepth ? stretch / QUAD : quads);
     const [quad, within] = outer.divide(QUAD);
-    const slot = isAlongDepth ? inner.times(QUAD).plus(within).times(quads).plus(quad) : item;
+    const slot = isAlongDepth ? within.times(stretch / QUAD).plus(inner).times(pitch).plus(quad) : item;
     const [line, k] = isAlongDepth ? [outer, inner.times(QUAD)] : [inner.times(QUAD), outer];
     const at = (step: number, width: number): Expression =>
       fetch(
@@ -180,15 +189,12 @@ function fill(
 }
 
 /** Adds four steps of the summed axis. Picking lanes out of registers costs a GPU nothing. */
-function accumulate(code: Code, panels: readonly Panel[], quad: Position, sums: readonly Variable[][]): void {
-  const [left, right] = panels.map(({ side, seat, shared, isAlongDepth }) =>
+function accumulate(code: Code, panels: readonly Panel[], quad: Position, stretch: number, sums: readonly Variable[][]): void {
+  const [left, right] = panels.map(({ side, seat, shared, pitch, isAlongDepth }) =>
     Array.from({ length: side.quads }, (_, own) => {
       const vectors = QUARTERS.map((which) => {
-        const line = quad
-          .times(QUAD)
-          .plus(which)
-          .times(side.invocations * side.quads);
-        const index = vectorAt(line.plus(seat).plus(own * side.invocations), QUAD).spell();
+        const line = isAlongDepth ? quad.plus((which * stretch) / QUAD) : quad.times(QUAD).plus(which);
+        const index = vectorAt(line.times(pitch).plus(seat).plus(own * side.invocations), QUAD).spell();
         return code.let(shared.name, load({ buffer: shared, index }, QUAD));
       });
       if (!isAlongDepth) return vectors;
@@ -203,15 +209,33 @@ function accumulate(code: Code, panels: readonly Panel[], quad: Position, sums: 
   }
 }
 
-/** Loops over registers by moving each one up in turn, so that the body is compiled once. */
-function eachInTurn(
-  code: Code,
+/**
+ * Loops over an invocation's share of the finished sums, by moving the registers up in turn, so that the body is
+ * compiled once. In each round, every slice gives one register to each slice, which adds up those that it gets.
+ */
+function eachTotal(
+  grid: Grid,
+  workgroup: Workgroup,
   registers: readonly Variable[],
+  slices: number,
   write: (number: Position, value: Expression) => void,
 ): void {
-  count(code, "part", 0, registers.length, (number) => {
-    write(number, registers[0]);
-    registers.slice(1).forEach((next, at) => code.assign(registers[at], next));
+  const { code, lane, lanes } = workgroup;
+  const [slice, member] = lane.divide(lanes / slices);
+  const exchanged = (given: readonly Variable[]): Expression => {
+    const buffer = grid.shared("partial", given[0].type.element as DType, slices * lanes * QUAD);
+    const at = (slot: Position): Address => ({ buffer, index: slot.times(QUAD).spell() });
+    given.forEach((sum, taker) => code.store(at(lane.plus(taker * lanes)), sum));
+    barrier(workgroup);
+    const mine = slice.times(lanes).plus(member);
+    const parts = given.map((_, giver) => load(at(mine.plus((giver * lanes) / slices)), QUAD));
+    const total = code.let("total", parts.reduce((sum, part) => add(sum, part)));
+    barrier(workgroup);
+    return total;
+  };
+  count(code, "part", 0, registers.length / slices, (round) => {
+    write(round.times(slices).plus(slice), slices === 1 ? registers[0] : exchanged(registers.slice(0, slices)));
+    registers.slice(slices).forEach((next, at) => code.assign(registers[at], next));
   });
 }
 

@@ -18,6 +18,8 @@ export interface Side {
 export interface Tiling {
   readonly rows: Side;
   readonly columns: Side;
+  /** How many invocations take turns along the summed axis for the same results, and add their sums at the end. */
+  readonly slices: number;
   /** How many workgroups the whole product takes. */
   readonly tiles: number;
 }
@@ -34,6 +36,8 @@ const SHORTEST_PART = 256;
 const LONGEST_PART = 2 ** 14;
 /** A matrix of this many sums has nothing for a workgroup to share. */
 const TINY = 32;
+/** From this depth on, slices save more loads than adding their sums takes. */
+const WORTH_SLICING = 128;
 const LIKELY_ROWS = 256;
 
 export function widthOf({ invocations, quads }: Side): number {
@@ -42,7 +46,7 @@ export function widthOf({ invocations, quads }: Side): number {
 
 /** The first of 64×64, 64×32 and 32×32 that fills the device, bent to fit a narrow result. */
 export function tilingFor(left: Factor, columnCount: number): Tiling {
-  const [matrices, rowCount] = [left.batch, left.free].map(
+  const [matrices, rowCount, depth] = [left.batch, left.free, left.depth].map(
     (axes) => countOf(axes) * (startsDynamic(axes) ? LIKELY_ROWS : 1),
   );
   const candidates = [
@@ -62,7 +66,7 @@ export function tilingFor(left: Factor, columnCount: number): Tiling {
       quads: columnQuads,
     };
     const tiles = matrices * Math.ceil(rowCount / widthOf(rows)) * Math.ceil(columnCount / widthOf(columns));
-    return { rows, columns, tiles };
+    return { rows, columns, slices: 1, tiles };
   });
   const areaOf = ({ rows, columns, tiles }: Tiling): number => tiles * widthOf(rows) * widthOf(columns);
   const smallest = candidates[candidates.length - 1];
@@ -70,7 +74,17 @@ export function tilingFor(left: Factor, columnCount: number): Tiling {
     it.tiles >= ENOUGH_TILES &&
     it.rows.invocations * it.columns.invocations === INVOCATIONS &&
     areaOf(it) <= 1.15 * areaOf(smallest);
-  return candidates.find(suits) ?? smallest;
+  const tiling = candidates.find(suits) ?? smallest;
+  return depth >= WORTH_SLICING ? sliced(tiling) : tiling;
+}
+
+/** The same tile with 8×8 sums to an invocation, which load half as much for each multiplication as 4×4 do. */
+function sliced(tiling: Tiling): Tiling {
+  const [rows, columns] = [tiling.rows, tiling.columns].map((side) =>
+    side.quads === 1 && side.invocations > 1 ? { invocations: side.invocations / 2, quads: 2 } : side,
+  );
+  const slices = (rows.quads * columns.quads) / (tiling.rows.quads * tiling.columns.quads);
+  return { ...tiling, rows, columns, slices };
 }
 
 export function planProduct(terms: Terms, product: Product, extent: Extent): Term {
