@@ -14,7 +14,7 @@ import {
 } from "@weft/core";
 import { lowerForGpu } from "@weft/kernel/internal/gpu";
 import { connect } from "./device/connect.ts";
-import { type Limits, limitsOf, requireFit } from "./device/limits.ts";
+import { type Limits, requireFit } from "./device/limits.ts";
 import { GpuExecutable } from "./runtime/executable.ts";
 import { Runtime } from "./runtime/runtime.ts";
 import { GpuTensor } from "./runtime/tensors.ts";
@@ -50,7 +50,7 @@ export class WebGpuBackend implements Backend<GpuTensor> {
 
   async start(): Promise<void> {
     const connection = await connect();
-    const limits = { ...limitsOf(connection.tfjs.device, connection.adapter), ...this.#limits };
+    const limits = { ...connection.limits, ...this.#limits };
     if (!runtimes.has(this)) runtimes.set(this, new Runtime(connection, limits));
   }
 

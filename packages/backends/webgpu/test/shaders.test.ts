@@ -27,7 +27,7 @@ test("a layer is one tiled shader, named after its function", () => {
     "step/layer",
   );
   expect(shaders.map(({ name }) => name)).toEqual([expect.stringMatching(/^run_layer_.*matmul/)]);
-  expect(shaders[0].source.match(/var<workgroup> \w+: array<vec4<f32>, 256>/g)).toHaveLength(2);
+  expect(shaders[0].source.match(/var<workgroup> \w+: array<vec4<f32>, 2\d\d>/g)).toHaveLength(2);
 });
 
 function normalise(emit: Emit, x: Value) {

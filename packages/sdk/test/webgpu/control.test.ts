@@ -20,7 +20,7 @@ import {
 } from "@weft/sdk";
 import { afterEach, expect, test, vi } from "vitest";
 import { numbersIn } from "../capabilities/mocks.ts";
-import { countCalls, eachTestOn } from "./device.ts";
+import { AS_HARDWARE, countCalls, eachTestOn } from "./device.ts";
 
 eachTestOn("webgpu");
 afterEach(() => vi.restoreAllMocks());
@@ -45,7 +45,15 @@ test("a loop over scalars stays on the device, however long it is", async () => 
   expect(Math.max(dispatches, reads)).toBeLessThan(20);
 });
 
-test("so does its gradient, with a tape that outgrows its first room", async () => {
+test("on hardware it is one dispatch, and no wait", async () => {
+  await useBackend(AS_HARDWARE);
+  const f = jit((limit: Tensor) => collatz(limit, onesLike(limit)));
+  const counted = countCalls();
+  expect(await numbersIn(f(int(100)))).toEqual([collatz(100, 1)]);
+  expect(counted()).toMatchObject({ dispatches: 1, reads: 1 });
+});
+
+test("the gradient of such a loop stays there too, with a tape that outgrows its first room", async () => {
   const decay = (a: Tensor) => {
     let x: Operand = a;
     while (x > 1) x *= 0.998;

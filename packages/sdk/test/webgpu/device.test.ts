@@ -25,14 +25,14 @@ afterEach(() => vi.restoreAllMocks());
 
 const counting = (size: number, f: (at: number) => number) => Array.from({ length: size }, (_, at) => f(at));
 
-/** For the next large buffer. A software driver would take the machine's memory before it said so itself. */
-function feignOutOfMemory() {
+/** For the next large buffers. A software driver would take the machine's memory before it said so itself. */
+function feignOutOfMemory(times = 2) {
   const { device } = gpuInfo();
   const push = vi.spyOn(device, "pushErrorScope");
   const original = device.popErrorScope.bind(device);
   const pop = vi.spyOn(device, "popErrorScope").mockImplementation(() => {
     if (push.mock.lastCall?.[0] !== "out-of-memory") return original();
-    pop.mockRestore();
+    if (--times === 0) pop.mockRestore();
     return original().then(() => ({ message: "" }) as GPUError);
   });
 }
@@ -115,6 +115,18 @@ test("running out of memory fails one call, and leaves the rest whole", async ()
   await expect(result.data()).rejects.toThrow(OutOfMemoryError);
   await expect(result.data()).rejects.toThrow(/no room for 1200000 more bytes.*\n.*smaller batch/);
   expect([(await w.data())[5], (await grow().data())[5]]).toEqual([6, 7]);
+});
+
+test("idle buffers are given up before memory is said to have run out", async () => {
+  const x = ones([300_008]);
+  await x.data();
+  x.dispose();
+  const idleBytes = () => gpuInfo().pooledBytes - gpuInfo().usedBytes;
+  expect(idleBytes()).toBeGreaterThan(2 ** 20);
+  feignOutOfMemory(1);
+  const y = ones([300_012]);
+  expect((await sum(y).data())[0]).toBe(300_012);
+  expect(idleBytes()).toBeLessThan(2 ** 20);
 });
 
 test("with no room to copy a variable that another tensor shares, both keep their value", async () => {

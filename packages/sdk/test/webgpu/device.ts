@@ -23,6 +23,14 @@ container.resolve(Backends).register({
     }),
 });
 
+/** Shaders as hardware gets them: with loops that the driver may write out, and no limit on their length. */
+export const AS_HARDWARE = "webgpu-as-hardware";
+container.resolve(Backends).register({
+  name: AS_HARDWARE,
+  priority: -1000,
+  create: () => new WebGpuBackend(new Logger(), { unrolls: true, loopLimit: Infinity }),
+});
+
 const problem = await useBackend("webgpu").then(() => undefined, String);
 
 /** Each test of the file starts on this backend. Without a device it is skipped, except in CI. */

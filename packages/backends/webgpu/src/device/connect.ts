@@ -3,12 +3,14 @@
 import { messageOf } from "@weft/core";
 import type { WebGPUBackend } from "@tensorflow/tfjs-backend-webgpu";
 import type * as TfjsCore from "@tensorflow/tfjs-core";
+import { type Limits, limitsOf } from "./limits.ts";
 
 export interface Connection {
   readonly tf: typeof TfjsCore;
   readonly tfjs: WebGPUBackend;
   /** In words. */
   readonly adapter: string;
+  readonly limits: Limits;
 }
 
 interface Dawn {
@@ -64,7 +66,7 @@ async function open(): Promise<Connection> {
   const tfjs = tf.findBackend("webgpu") as WebGPUBackend;
   const own = (tfjs.device as { adapterInfo?: GPUAdapterInfo }).adapterInfo ?? info;
   const name = own.description || [own.vendor, own.architecture, own.device].filter(Boolean).join(" ");
-  return { tf, tfjs, adapter: name || "an unnamed adapter" };
+  return { tf, tfjs, adapter: name || "an unnamed adapter", limits: await limitsOf(tfjs.device, name) };
 }
 
 /** In Node, gives the process the globals that a browser has, which is where TensorFlow.js looks. */

@@ -1,5 +1,6 @@
 import { OutOfMemoryError } from "@weft/core";
 import type { GpuTarget } from "@weft/kernel/internal/gpu";
+import { cutsLoopsShort } from "./probe.ts";
 
 /** What generated code keeps within. */
 export interface Limits extends GpuTarget {
@@ -22,10 +23,11 @@ export const LEAST_LIMITS: Limits = {
   unrolls: true,
 };
 
-/** Mesa's software driver leaves every loop, and says nothing, once an invocation has run 65,535 iterations. */
-const LLVMPIPE_ITERATIONS = 60_000;
+/** What is safe on a driver that cuts loops short. */
+const FEW_ITERATIONS = 60_000;
 
-export function limitsOf({ limits }: GPUDevice, adapter: string): Limits {
+export async function limitsOf(device: GPUDevice, adapter: string): Promise<Limits> {
+  const { limits } = device;
   const invocations = Math.min(
     256,
     limits.maxComputeInvocationsPerWorkgroup,
@@ -35,10 +37,10 @@ export function limitsOf({ limits }: GPUDevice, adapter: string): Limits {
     invocations: 2 ** Math.floor(Math.log2(invocations)),
     sharedBytes: Math.min(limits.maxComputeWorkgroupStorageSize, 2 ** 15),
     bindings: limits.maxStorageBuffersPerShaderStage,
-    loopLimit: /llvmpipe|lavapipe/i.test(adapter) ? LLVMPIPE_ITERATIONS : Infinity,
+    loopLimit: (await cutsLoopsShort(device)) ? FEW_ITERATIONS : Infinity,
     bufferBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
     workgroups: limits.maxComputeWorkgroupsPerDimension,
-    unrolls: !/llvmpipe|lavapipe|swiftshader/i.test(adapter),
+    unrolls: !/llvmpipe|lavapipe|swiftshader|software/i.test(adapter),
   };
 }
 

@@ -26,35 +26,28 @@ export class Pool {
   /** Its contents are undefined. */
   *acquire(bytes: number, usage = this.#usage): Steps<GPUBuffer> {
     const manager = this.#manager;
-    const { freeBuffers } = manager as unknown as { freeBuffers: ReadonlyMap<string, readonly GPUBuffer[]> };
-    if (bytes < CHECKED_BYTES || freeBuffers.get(`${bytes}_${usage}`)?.length)
+    if (bytes < CHECKED_BYTES || this.#idle.get(`${bytes}_${usage}`)?.length)
       return manager.acquireBuffer(Math.max(4, bytes), usage);
-    const { device } = this.#commands;
-    const before = manager.numBytesAllocated;
-    device.pushErrorScope("out-of-memory");
-    const buffer = manager.acquireBuffer(bytes, usage);
-    const verdict = device.popErrorScope().catch(() => null);
-    let isTaken = false;
-    try {
-      yield verdict.then((error) => {
-        if (!error) return;
-        throw new OutOfMemoryError(`The GPU has no room for ${bytes} more bytes, beside ${before} in use.`, {
-          site: null,
-          fix: "Use a smaller batch or model, or free large tensors early with `using`.",
-        });
-      });
-      isTaken = true;
-      return buffer;
-    } finally {
-      if (!isTaken) manager.releaseBuffer(buffer, false);
-    }
+    const buffer = yield* this.#attempt(bytes, usage);
+    if (buffer) return buffer;
+    // What has been released lately is idle only once it has been submitted, and gone only once that is done.
+    this.#commands.submit();
+    this.#shrinkTo(0);
+    yield this.#commands.device.queue.onSubmittedWorkDone();
+    const second = yield* this.#attempt(bytes, usage);
+    if (second) return second;
+    throw new OutOfMemoryError(
+      `The GPU has no room for ${bytes} more bytes, beside ${manager.numBytesAllocated} in use.`,
+      { site: null, fix: "Use a smaller batch or model, or free large tensors early with `using`." },
+    );
   }
 
   release(buffer: GPUBuffer): void {
-    const manager = this.#manager;
     this.#commands.afterSubmitting(() => {
-      const idle = manager.numBytesAllocated - manager.numBytesUsed;
-      manager.releaseBuffer(buffer, idle + buffer.size <= MOST_IDLE_BYTES);
+      const isKept = buffer.size <= MOST_IDLE_BYTES;
+      // Sizes that are no longer asked for must not keep out those that are.
+      if (isKept) this.#shrinkTo(MOST_IDLE_BYTES - buffer.size);
+      this.#manager.releaseBuffer(buffer, isKept);
     });
   }
 
@@ -73,6 +66,36 @@ export class Pool {
       this.release(entry.buffer);
     };
     return [entry.buffer, giveUp];
+  }
+
+  /** The buffers that nobody has, by size and usage, in the order in which those were first asked for. */
+  get #idle(): ReadonlyMap<string, readonly GPUBuffer[]> {
+    return (this.#manager as unknown as { freeBuffers: Map<string, GPUBuffer[]> }).freeBuffers;
+  }
+
+  *#attempt(bytes: number, usage: number): Steps<GPUBuffer | undefined> {
+    const { device } = this.#commands;
+    device.pushErrorScope("out-of-memory");
+    const buffer = this.#manager.acquireBuffer(bytes, usage);
+    let isRefused = false;
+    yield device.popErrorScope().then(
+      (error) => (isRefused = error !== null),
+      () => undefined,
+    );
+    if (!isRefused) return buffer;
+    this.#manager.releaseBuffer(buffer, false);
+    return undefined;
+  }
+
+  /** Destroys idle buffers until they take no more than so many bytes. */
+  #shrinkTo(bytes: number): void {
+    const manager = this.#manager;
+    const isOver = (): boolean => manager.numBytesAllocated - manager.numBytesUsed > bytes;
+    for (const buffers of this.#idle.values()) {
+      if (!isOver()) return;
+      while (buffers.length > 0 && isOver())
+        manager.releaseBuffer(manager.acquireBuffer(buffers[0].size, buffers[0].usage), false);
+    }
   }
 }
 

@@ -19,7 +19,8 @@ import { childrenOf, flattened, isLoop, iterationsOf, usesIn, usesOf, withBlocks
 const OTHER_BINDINGS = 2;
 /** The rows that a list has room for before a loop first pauses for more. */
 const FIRST_ROOM = 256;
-const MOST_PASSES = 2 ** 20;
+/** One invocation on hardware runs this many iterations well within the two seconds after which a GPU is reset. */
+const WATCHED_ITERATIONS = 2 ** 19;
 
 export interface Split {
   readonly main: readonly Statement[];
@@ -114,7 +115,7 @@ class Splitter {
       } else if (statement.kind === "reserve" || this.#isHosts(statement) || this.#isHostsCheck(statement)) {
         flush();
         this.#onHost(code, statement);
-      } else if (needsHost(statement, this.target.loopLimit)) {
+      } else if (needsHost(statement, this.#mostIterations(statement))) {
         const slices = sliced(statement);
         slices.setUp.forEach(defer);
         flush();
@@ -123,6 +124,12 @@ class Splitter {
     }
     flush();
     return [...code.statements];
+  }
+
+  /** A loop that is known to be long is worth a few waits. Where that depends on data, it is given the benefit. */
+  #mostIterations(statement: Statement): number {
+    const { loopLimit } = this.target;
+    return iterationsOf([statement]) < Infinity ? Math.min(loopLimit, WATCHED_ITERATIONS) : loopLimit;
   }
 
   #launch(code: Code, body: readonly Statement[], passes = 1): void {
@@ -134,10 +141,8 @@ class Splitter {
   #inSlices(code: Code, whole: Statement, slices: Slices): void {
     const { goesOn, growths } = slices;
     const byLog = STATUS_LAYOUT.printWords / printWordsOf([whole]);
-    const passes = Math.max(
-      1,
-      Math.floor(Math.min(this.target.loopLimit / slices.iterations, byLog, MOST_PASSES)),
-    );
+    const byTime = Math.min(this.target.loopLimit, WATCHED_ITERATIONS) / slices.iterations;
+    const passes = Math.max(1, Math.floor(Math.min(byTime, byLog)));
     const again = variable("again", scalar("bool"));
     for (const it of [again, ...growths.map(({ room }) => room)]) {
       this.hosted.add(it);
