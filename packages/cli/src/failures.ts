@@ -59,7 +59,8 @@ function isError(thrown: unknown): thrown is Error {
   return thrown instanceof Error || types.isNativeError(thrown);
 }
 
-function located({ name, message, stack }: Error): string {
+function located(error: Error): string {
+  const { name, message, stack } = error;
   const lines = [[name, message].filter(Boolean).join(": ")];
   const matches = typeof stack === "string" ? [HEADING.exec(stack) ?? [], ...stack.matchAll(FRAME)] : [];
   const places = matches.flatMap(([, location, line, column]) => {
@@ -75,6 +76,6 @@ function located({ name, message, stack }: Error): string {
     lines.push(`  ${named.size === 0 ? "at" : "called from"} ${line}${column}`);
     named.add(line);
   }
-  if (own.length === 0) lines.push("Set WEFT_STACK=1 to see the stack.");
+  if (own.length === 0 && !("site" in error)) lines.push("Set WEFT_STACK=1 to see the stack.");
   return lines.join("\n");
 }
