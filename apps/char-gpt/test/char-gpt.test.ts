@@ -13,7 +13,7 @@ const [WEFT, MAIN] = ["../../../packages/cli/bin/weft.js", "../src/main.ts"].map
 const cwd = mkdtempSync(join(tmpdir(), "weft-gpt-"));
 afterAll(() => rmSync(cwd, { recursive: true }));
 
-function gpt(text: string, ...args: string[]) {
+function gpt(text: string | Buffer, ...args: string[]) {
   writeFileSync(join(cwd, "text.txt"), text);
   const size = ["--layers", "1", "--width", "32", "--context", "16", "--steps", "200", "--lr", "0.01"];
   return spawnSync(process.execPath, [WEFT, "run", MAIN, "text.txt", ...size, ...args], {
@@ -30,7 +30,23 @@ test("it learns a text, and writes it on past its window, up to a full stop", ()
   expect(status, stderr).toBe(0);
   expect(JSON.parse(stdout).sample).toBe(`${LINE}\n${LINE}`);
   expect(JSON.parse(stdout).loss).toBeLessThan(0.3);
+  // The run remembers its file, its sizes and its prompt.
+  const again = spawnSync(process.execPath, [WEFT, "run", MAIN, "--resume", "--length", "60", "--json"], {
+    cwd,
+  });
+  expect(JSON.parse(String(again.stdout)).sample).toBe(LINE);
   expect(gpt(`${LINE.replace("c", "b")}\n`.repeat(60), "--resume").stderr).toContain("its alphabet differs");
+});
+
+test("a text may be short, in UTF-16, and without a line break", () => {
+  const { stdout, stderr } = gpt(
+    Buffer.from(`\uFEFF${"🐋é".repeat(20)}`, "utf16le"),
+    "--length",
+    "4",
+    "--json",
+  );
+  expect(stderr).toContain("attention sees 3 characters");
+  expect(JSON.parse(stdout).sample).toBe("é🐋é🐋");
 });
 
 test("the caches give what a whole window gives, also once they wrap around", () => {
@@ -45,7 +61,9 @@ test("the caches give what a whole window gives, also once they wrap around", ()
 });
 
 test.each([
-  ["short", [], "has only 6 characters"],
+  ["", [], "has 0 characters"],
+  [Buffer.from("café".repeat(99), "latin1"), [], "--encoding windows-1252"],
+  ["short", [], "has 5 characters"],
   [LINE.repeat(9), ["--prompt", "z"], 'The text has no "z"'],
 ])("bad input %# is refused", (text, args, message) => {
   expect(gpt(text, ...args)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });

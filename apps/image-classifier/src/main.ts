@@ -1,11 +1,10 @@
 // `npm run classify -- FOLDER`: trains a classifier on a folder of labelled images.
 import { setSeed, type Tensor } from "@weft/sdk";
-import { makeOptimizer, reportErrors, train } from "@weft/terminal";
+import { makeOptimizer, train } from "@weft/terminal";
 import { Classifier } from "./classifier.ts";
 import { loadImages } from "./images.ts";
 import { DEFAULT_LR, readSettings } from "./settings.ts";
 
-reportErrors();
 const settings = await readSettings();
 
 setSeed(settings.seed);

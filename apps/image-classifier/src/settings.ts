@@ -1,8 +1,15 @@
 // The settings of a run. A flag overrides the config file, which overrides the defaults.
 import { ArgumentError, FormatError, messageOf } from "@weft/core";
 import { textLines } from "@weft/sdk";
-import { fraction, type TrainerFlags, wholeNumber, withTrainerFlags } from "@weft/terminal";
-import { Command } from "commander";
+import {
+  fraction,
+  program,
+  readFlags,
+  type TrainerFlags,
+  wholeNumber,
+  withTrainerFlags,
+} from "@weft/terminal";
+import type { Command } from "commander";
 
 export interface Settings extends TrainerFlags {
   readonly folder: string;
@@ -30,7 +37,7 @@ const MODEL = [
 ].join("|");
 
 function commandLine(): Command {
-  const command = new Command("npm run classify --")
+  const command = program("classify")
     .description("Trains a classifier on a folder that has a subfolder of images for each class.")
     .argument("<folder>")
     .option("--config <file>", 'JSON with any of the settings below, as in { "batchSize": 16 }')
@@ -65,14 +72,14 @@ export async function readSettings(): Promise<Settings> {
       const given: unknown = Array.isArray(value) ? value.join("|") : value;
       const type = !option.required ? "boolean" : option.parseArg ? "number" : "string";
       if (typeof given !== type) throw new Error(`Give a ${type}.`);
-      command.setOptionValue(key, option.parseArg?.(String(given), undefined) ?? given);
+      command.setOptionValueWithSource(key, option.parseArg?.(String(given), undefined) ?? given, "config");
     } catch (cause) {
       throw new ArgumentError(`"${name}" in ${config} cannot be ${JSON.stringify(value)}.`, {
         fix: messageOf(cause),
       });
     }
   }
-  return { ...command.opts<Settings>(), folder: command.args[0] };
+  return readFlags<Settings>(command, "classifier");
 }
 
 const MAX_CONFIG_LINES = 10_000;

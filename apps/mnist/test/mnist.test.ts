@@ -41,6 +41,7 @@ test("it learns with no C compiler too", () => {
     "--epochs",
     "1",
     "--json",
+    `--out=${join(cwd, "cpu.safetensors")}`,
   ];
   const env = { ...process.env, PATH: "", CC: "", WEFT_CC: "", WEFT_BACKEND: "" };
   const { status, stdout, stderr } = spawnSync(process.execPath, flags, { encoding: "utf8", env });
@@ -66,9 +67,8 @@ test("Ctrl-C saves, and --resume ends with the bits of an unbroken run", async (
   });
   expect(await once(child, "close")).toEqual([130, null]);
   expect(said).toMatch(/Stopped after step \d+ of 400. Run it again with --resume/);
-  const files = [["--resume"], []].map(
-    (more) => JSON.parse(start(...flags, ...more, "--json").stdout).checkpoint,
-  );
+  expect(start("--resume", "--batch-size", "32").stderr).toContain("its batchSize differs");
+  const files = [["--resume"], flags].map((args) => JSON.parse(start(...args, "--json").stdout).checkpoint);
   expect(files[0]).not.toBe(files[1]);
   expect(readFileSync(join(cwd, files[0])).equals(readFileSync(join(cwd, files[1])))).toBe(true);
 });

@@ -1,11 +1,12 @@
 // Teaches an MXNet checkpoint the classes of a folder of images.
-import { writeFileDurably } from "@weft/core/internal";
+import { writeFile } from "node:fs/promises";
 import { loadImages } from "@weft/image-classifier/images";
 import { initializeParams, loadCheckpoint } from "@weft/mxnet";
 import { mean, setSeed, type Tensor, tensor, transpose } from "@weft/sdk";
 import {
   fraction,
   makeOptimizer,
+  readFlags,
   train,
   type TrainerFlags,
   wholeNumber,
@@ -18,6 +19,9 @@ import { featuresOf, inputOf, withHead } from "./new-head.ts";
 const DEFAULTS = { batchSize: 16, lr: 0.001 };
 
 interface Flags extends TrainerFlags {
+  readonly symbol: string;
+  readonly params: string;
+  readonly folder: string;
   readonly epochs: number;
   readonly export: string;
   readonly layer?: string;
@@ -40,18 +44,18 @@ function perChannel(isAllowed: (value: number) => boolean): (text: string) => nu
   };
 }
 
-async function run(symbolFile: string, paramsFile: string, folder: string, flags: Flags): Promise<void> {
+async function run(command: Command): Promise<void> {
+  const flags = await readFlags<Flags>(command, "fine-tuned");
   const { size, export: prefix } = flags;
   const classesFile = `${prefix}-synset.txt`;
   requireFree(prefix, classesFile);
   setSeed(flags.seed);
-  const checkpoint = await loadCheckpoint(symbolFile, paramsFile);
-  const features = featuresOf(checkpoint.symbol, flags.layer);
-  const kept = features.bind(checkpoint.params).params;
+  const pretrained = await loadCheckpoint(flags.symbol, flags.params);
+  const features = featuresOf(pretrained.symbol, flags.layer);
+  const kept = features.bind(pretrained.params).params;
   const input = inputOf({ symbol: features, params: kept });
   const { classes, counts, training, heldOut, batchSize } = loadImages({
     ...flags,
-    folder,
     decode: `decode|resize_small(${size}, antialias=True)`,
     trainOps: `random_crop(${size})${flags.flip ? "|flip_lr" : ""}`,
     testOps: `central_crop(${size})`,
@@ -73,7 +77,7 @@ async function run(symbolFile: string, paramsFile: string, folder: string, flags
   const [layer] = features.listOutputs();
   console.error(`Training a head on ${layer}, with ${counts.training} images of ${classes.length} classes.`);
   const batches = training.iterator();
-  await train({
+  const checkpoint = await train({
     name: "fine-tuned",
     flags,
     state: { ...classifier.state, batches },
@@ -84,18 +88,18 @@ async function run(symbolFile: string, paramsFile: string, folder: string, flags
   batches.close();
 
   await classifier.export(prefix);
-  await writeFileDurably(classesFile, [new TextEncoder().encode(`${classes.join("\n")}\n`)]);
+  await writeFile(classesFile, `${classes.join("\n")}\n`);
   const accuracy = await classifier.accuracyOn(heldOut);
   const score = accuracy === null ? "" : `Held-out accuracy ${(100 * accuracy).toFixed(1)}%. `;
   console.log(
     flags.json
-      ? JSON.stringify({ classes, accuracy, layer, exported: prefix })
+      ? JSON.stringify({ classes, accuracy, layer, checkpoint, exported: prefix })
       : `${score}Saved ${prefix}-*.`,
   );
 }
 
 export function fineTuneCommand(): Command {
-  return withTrainerFlags(new Command("fine-tune"), DEFAULTS)
+  const command = new Command("fine-tune")
     .description("Puts a new head on an MXNet checkpoint, and trains it on a folder of images.")
     .argument("<symbol>", "the -symbol.json file")
     .argument("<params>", "the .params file")
@@ -123,6 +127,6 @@ export function fineTuneCommand(): Command {
     .option("--hold-out <share>", "the share of each class to test on", fraction, 0.2)
     .option("--skip-invalid", "pass over images that cannot be read")
     .option("--no-cache", "decode each image at each use, for a folder that is too large for memory")
-    .option("--export <prefix>", "of the MXNet files to write at the end", "fine-tuned")
-    .action(run);
+    .option("--export <prefix>", "of the MXNet files to write at the end", "fine-tuned");
+  return withTrainerFlags(command, DEFAULTS).action(() => run(command));
 }

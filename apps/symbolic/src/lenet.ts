@@ -3,7 +3,14 @@ import { type Digits, loadDigits, shuffledBatches } from "@weft/mnist/digits";
 import { initializeParams, sym } from "@weft/mxnet";
 import { currentBackend, expandDims, setSeed, take, type Tensor } from "@weft/sdk";
 import { type Sym, variable } from "@weft/symbol";
-import { makeOptimizer, train, type TrainerFlags, wholeNumber, withTrainerFlags } from "@weft/terminal";
+import {
+  makeOptimizer,
+  readFlags,
+  train,
+  type TrainerFlags,
+  wholeNumber,
+  withTrainerFlags,
+} from "@weft/terminal";
 import { Command } from "commander";
 import { type Batch, Classifier, requireFree } from "./classifier.ts";
 
@@ -33,7 +40,8 @@ function* inOrder({ images, labels }: Digits, size: number): Generator<Batch> {
     yield { image: images.slice(start, start + size), label: labels.slice(start, start + size) };
 }
 
-async function run(flags: Flags, command: Command): Promise<void> {
+async function run(command: Command): Promise<void> {
+  const flags = await readFlags<Flags>(command, "lenet");
   const { batchSize, examples, export: prefix } = flags;
   if (batchSize > examples) command.error("error: --batch-size is more than --examples.");
   if (prefix !== undefined) requireFree(prefix);
@@ -54,21 +62,30 @@ async function run(flags: Flags, command: Command): Promise<void> {
     const chosen = batchAt(number);
     return classifier.step({ image: take(images, chosen), label: take(labels, chosen) });
   };
-  const checkpoint = await train({ name: "lenet", flags, state: classifier.state, steps, step });
+  const checkpoint = await train({
+    name: "lenet",
+    flags,
+    state: classifier.state,
+    facts: { examples, batchSize },
+    steps,
+    step,
+  });
   const seconds = Math.round(performance.now() - started) / 1000;
 
   if (prefix !== undefined) await classifier.export(prefix);
   const accuracy = (await classifier.accuracyOn(inOrder(await loadDigits("t10k"), 500))) ?? 0;
   if (flags.json) console.log(JSON.stringify({ backend, accuracy, seconds, checkpoint }));
   else
-    console.log(`Test accuracy ${(100 * accuracy).toFixed(2)}%, after ${seconds.toFixed(1)} s of training.`);
+    console.log(
+      `Test accuracy ${(100 * accuracy).toFixed(2)}%, after ${seconds.toFixed(1)} s of training. Saved ${checkpoint}.`,
+    );
 }
 
 export function lenetCommand(): Command {
-  return withTrainerFlags(new Command("lenet"), DEFAULTS)
+  const command = new Command("lenet")
     .description("Trains a LeNet on the MNIST digits, and tests it.")
     .option("--epochs <count>", "passes over the training digits", wholeNumber(1, 1000), 2)
     .option("--examples <count>", "how many training digits to use", wholeNumber(1, 60_000), 60_000)
-    .option("--export <prefix>", "save PREFIX-symbol.json and PREFIX-0000.params")
-    .action(run);
+    .option("--export <prefix>", "save PREFIX-symbol.json and PREFIX-0000.params");
+  return withTrainerFlags(command, DEFAULTS).action(() => run(command));
 }

@@ -34,9 +34,6 @@ export function withTrainerFlags(
   command: Command,
   defaults: { batchSize: number; lr: number; optimizer?: string },
 ): Command {
-  // npm runs a script in the repository's root, but paths are typed for the folder that it was started in.
-  if (command.name() === `npm run ${process.env.npm_lifecycle_event} --`)
-    process.chdir(process.env.INIT_CWD ?? ".");
   const rate = `the peak of a cosine schedule, if the optimiser has no rate (default: ${defaults.lr})`;
   return command
     .option("--batch-size <count>", "examples in each step", wholeNumber(1, 10_000), defaults.batchSize)
@@ -49,6 +46,6 @@ export function withTrainerFlags(
       0,
     )
     .option("--out <file>", "the checkpoint (default: a new file in runs/)")
-    .option("--resume", "go on from --out, or from the latest run in runs/")
+    .option("--resume", "go on from --out, or from the latest run in runs/, with its flags")
     .option("--json", "end with one line of JSON");
 }

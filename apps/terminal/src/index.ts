@@ -1,5 +1,5 @@
-export { reportErrors } from "./errors.ts";
 export { fraction, positiveNumber, type TrainerFlags, wholeNumber, withTrainerFlags } from "./flags.ts";
 export { makeOptimizer } from "./optimizer.ts";
-export { ProgressBar } from "./progress.ts";
+export { program } from "./program.ts";
+export { readFlags } from "./resuming.ts";
 export { train } from "./training.ts";

@@ -12,6 +12,12 @@ const ROWS = 8;
 
 export const emptyHistory = (): History => ({ steps: 0, width: 1, sums: [] });
 
+export function isHistory(value: unknown): value is History {
+  const { steps = NaN, width = NaN, sums } = Object(value) as Partial<History>;
+  const hasSums = Array.isArray(sums) && sums.length <= COLUMNS && sums.every(Number.isFinite);
+  return hasSums && Number.isInteger(steps) && sums.length === Math.ceil(steps / width);
+}
+
 export function record(history: History, loss: number): void {
   if (history.steps === history.width * COLUMNS) {
     history.sums = history.sums.flatMap((sum, at, sums) => (at % 2 === 0 ? sum + sums[at + 1] : []));

@@ -3,6 +3,13 @@
 const WIDTH = 30;
 const REDRAW_MS = 100;
 
+function duration(milliseconds: number): string {
+  const seconds = Math.ceil(milliseconds / 1000);
+  const minutes = Math.floor(seconds / 60);
+  if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes > 0 ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
+}
+
 export class ProgressBar {
   readonly #started = performance.now();
   #drawnAt = -Infinity;
@@ -20,10 +27,8 @@ export class ProgressBar {
     this.#drawnAt = now;
     this.#tenths = tenths;
 
-    const seconds = (now - this.#started) / 1000;
-    const left =
-      done > first.done ? Math.ceil(((now - first.at) * (1 - done)) / (done - first.done) / 1000) : "?";
-    const time = done < 1 ? `${left} s left` : `${seconds.toFixed(1)} s`;
+    const left = done > first.done ? duration(((now - first.at) * (1 - done)) / (done - first.done)) : "?";
+    const time = done < 1 ? `${left} left` : duration(now - this.#started);
     const bar = "#".repeat(Math.floor(done * WIDTH)).padEnd(WIDTH, "-");
     const line = `[${bar}] ${String(Math.floor(done * 100)).padStart(3)}%  ${note}  ${time}`;
     // A line that wrapped could not be drawn over.
