@@ -9,14 +9,15 @@ import { MainWriter } from "./nests/main.ts";
 import type { Target } from "./target.ts";
 import { translate } from "./terms/translate.ts";
 
-export type LowerOptions = Pick<CompileOptions, "donations" | "profile">;
+export type LowerOptions = Pick<CompileOptions, "donations" | "profile" | "serial">;
 
 /** One loop program for a whole graph, which must be free of markers. */
 export function lower(
   graph: Graph,
-  target: Target,
-  { donations = [], profile = false }: LowerOptions = {},
+  machine: Target,
+  { donations = [], profile = false, serial = false }: LowerOptions = {},
 ): Program {
+  const target = serial ? { ...machine, threads: 1 } : machine;
   const terms = translate(graph, target);
   const { params, results } = terms.body;
   const successions = new Map(donations.map(({ param, result }) => [results[result], params[param]]));

@@ -13,3 +13,4 @@ export { log, rowOf } from "./staging/index.ts";
 export * as primitives from "./ops/primitives.ts";
 export { recordFunction } from "./serving/save.ts";
 export { promoteTypes } from "./ops/promotion.ts";
+export { keepToOneThread } from "./jit/jit.ts";

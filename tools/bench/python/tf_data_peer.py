@@ -15,8 +15,8 @@ SAMPLE_STRIDE = 4999
 
 
 def load(path: Tensor, label: Tensor) -> tuple[Tensor, Tensor]:
-    """The default DCT is the fast one, and bytes make the smallest batch."""
-    image = tf.io.decode_jpeg(tf.io.read_file(path), channels=3)
+    """The same work as Weft's: the accurate DCT, smooth upsampling, and a batch of bytes."""
+    image = tf.io.decode_jpeg(tf.io.read_file(path), channels=3, dct_method="INTEGER_ACCURATE")
     return tf.cast(tf.image.resize(image, (224, 224)), tf.uint8), label
 
 

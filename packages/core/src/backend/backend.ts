@@ -56,6 +56,8 @@ export interface CompileOptions {
   readonly background?: boolean;
   /** Time each kernel, for the executable's `timings`. */
   readonly profile?: boolean;
+  /** A hint that the other cores have work of their own, so that a run is best kept to the calling thread. */
+  readonly serial?: boolean;
 }
 
 export interface KernelTiming {

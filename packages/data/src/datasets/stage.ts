@@ -2,6 +2,7 @@
 // So a shuffle or a shard moves or drops an example without decoding it, and prefetching is just computing items
 // early. Each item carries the state from which the next one follows, so the position after the last item that
 // was handed out is exact however far a stage has read ahead.
+import type { Tensor } from "@weft/tensor";
 import { mix } from "./seeds.ts";
 import { type Awaitable, ignore, type Task, wait } from "./task.ts";
 
@@ -13,8 +14,13 @@ export interface Item<Value = unknown> {
   readonly key: number;
   /** Its file or row, for a message. */
   readonly origin?: string;
-  /** Computes it. It is called at most once. */
-  load(): Task<Value>;
+  /** Once it is computed: those of its tensors that nothing else has seen. A stage that shows it drops these. */
+  readonly loans?: readonly Tensor[];
+  /**
+   * Computes it, at most once. A caller that will show it to no one may give a list, to which a source adds any
+   * bytes in it that are borrowed. A generator function made for each item would be slow here.
+   */
+  load(borrowed?: Uint8Array[]): Task<Value>;
 }
 
 export interface Step<Value = unknown> {
@@ -76,14 +82,24 @@ export function loaded<Value>({ key, origin }: Item, value: Value): Item<Value> 
   return { key, origin, load: () => wait(value) };
 }
 
+export function* loadAll<Value>(items: readonly Item<Value>[]): Task<Value[]> {
+  const values: Value[] = [];
+  for (const item of items) values.push(yield* item.load());
+  return values;
+}
+
 /** What a source knows of an example. */
 export interface Entry<Value> {
   readonly origin?: string;
-  read(): Value | PromiseLike<Value>;
+  read(borrowed?: Uint8Array[]): Value | PromiseLike<Value>;
 }
 
 function itemOf<Value>(entry: Entry<Value>, pass: Pass, position: number): Item<Value> {
-  return { key: mix(pass.epoch, position), origin: entry.origin, load: () => wait(entry.read()) };
+  return {
+    key: mix(pass.epoch, position),
+    origin: entry.origin,
+    load: (borrowed) => wait(entry.read(borrowed)),
+  };
 }
 
 export function indexedSource<Value>(

@@ -14,7 +14,9 @@ export interface TapTensors {
 export function blendMatrix(matrix: Tensor, taps: readonly TapTensors[], gain: Tensor, blend: Blend): Tensor {
   const [first, second] = [blend.firstAxis, 1 - blend.firstAxis];
   const packs = isTracing() && first === 1 && matrix.dtype === "uint8" && matrix.shape[0] % PACKED === 0;
-  const half = packs ? blendPackedColumns(matrix, taps[1], blend) : blendAxis(matrix, first, taps[first], blend);
+  const half = packs
+    ? blendPackedColumns(matrix, taps[1], blend)
+    : blendAxis(matrix, first, taps[first], blend);
   const whole = spending(half, blendAxis(half, second, taps[second], blend));
   // The cast truncates and saturates, as TensorFlow's clip and cast do.
   return castTo(blend.rule === "fused" ? update("mul", whole, gain) : whole, matrix.dtype);
@@ -42,7 +44,9 @@ function blendPackedColumns(matrix: Tensor, { positions, weights }: TapTensors, 
       return withNumber("shl", castTo(apply({ op: "slice", ...rows }, [matrix]), "int32"), 8 * byte);
     })
     .reduce((word, byte) => apply({ op: "or" }, [word, byte]));
-  const picks = Array.from({ length: positions.shape[0] }, (_, tap) => gather(words, 1, rowOf(positions, tap)));
+  const picks = Array.from({ length: positions.shape[0] }, (_, tap) =>
+    gather(words, 1, rowOf(positions, tap)),
+  );
   const parts = bytes.map((byte) =>
     weighed((tap) => withNumber("and", withNumber("shr", picks[tap], 8 * byte), 255), 1, weights, blend),
   );
@@ -85,12 +89,10 @@ export function spending(spent: Tensor, result: Tensor): Tensor {
   return result;
 }
 
+export type Arithmetic = "add" | "sub" | "mul" | "div" | "min" | "max";
+
 /** `x` is spent. */
-export function update(
-  op: "add" | "sub" | "mul" | "div" | "min" | "max",
-  x: Tensor,
-  operand: Tensor,
-): Tensor {
+export function update(op: Arithmetic, x: Tensor, operand: Tensor): Tensor {
   return spending(x, apply({ op }, [x, operand]));
 }
 

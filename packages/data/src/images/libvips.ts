@@ -81,8 +81,9 @@ function bind(koffi: typeof Koffi, library: Koffi.LibraryHandle): Libvips {
     "int vips_region_prepare(void *, int *)",
   );
   const prepareTo = declare<Prepare>("int vips_region_prepare_to(void *, void *, int *, int, int)");
+  const [text, int, pointerType] = ["str", "int", "void *"].map((name) => koffi.type(name));
   const pointerAt = (address: Pointer, offset: number): Pointer | null =>
-    koffi.decode(address, offset, "void *") as Pointer | null;
+    koffi.decode(address, offset, pointerType) as Pointer | null;
   const startType = koffi.proto("void *", ["void *", "void *", "void *"]);
   // Every loader has the same one.
   let start: Koffi.KoffiFunc<Start> | undefined;
@@ -90,9 +91,9 @@ function bind(koffi: typeof Koffi, library: Koffi.LibraryHandle): Libvips {
   return {
     openJpeg(bytes) {
       const image: Pointer[] = [0n];
-      const access = ["str", "access", "int", ACCESS_SEQUENTIAL];
-      const failOn = ["str", "fail_on", "int", FAIL_ON_WARNING];
-      return load(bytes, bytes.length, image, ...access, ...failOn, "void *", null) ? undefined : image[0];
+      const access = [text, "access", int, ACCESS_SEQUENTIAL];
+      const failOn = [text, "fail_on", int, FAIL_ON_WARNING];
+      return load(bytes, bytes.length, image, ...access, ...failOn, pointerType, null) ? undefined : image[0];
     },
     wrap: (data, ...shape) => wrap(data, data.length, ...shape, FORMAT_UCHAR),
     shapeOf: (image) => [height(image), width(image), bands(image)],

@@ -1,10 +1,13 @@
 // An image whose crops, flips and resize are noted, but not yet carried out. Each only edits the lists of input
 // pixels that the rows and the columns read, so a pixel that a later crop would drop is never computed.
-import { allocate, formatShape, type HostArray, ShapeError } from "@weft/core";
+import { formatShape, type HostArray, ShapeError } from "@weft/core";
+import { constant, type Tensor } from "@weft/tensor/internal";
+import { spending } from "./blending.ts";
 import { MAX_PIXELS } from "./decode.ts";
 import { type Blend, filterFor, type Method, nearestPositions, outputCount, type Taps } from "./filters.ts";
-import { resample } from "./resample.ts";
-import { giveBack } from "./spare-memory.ts";
+import type { Levels } from "./levels.ts";
+import { resample, resampleTo } from "./resample.ts";
+import { borrowExactly, giveBack } from "./spare-memory.ts";
 
 /** The longest side that a resize may give. It bounds the tables of taps. */
 const LONGEST_SIDE = 2 ** 20;
@@ -71,20 +74,31 @@ export class Picture {
     return new Picture(this.source, rows, columns, blending, false);
   }
 
-  /** The pixels, in an array that is the caller's. */
+  /** The pixels, in an array that is the caller's, and may be borrowed. */
   async pixels(): Promise<HostArray> {
-    const { source, rows, columns, blending, size } = this;
-    if (!this.isWindow && size[0] * size[1] > MAX_PIXELS) {
-      throw new ShapeError(
-        `the image would be ${formatShape(size)}, and the limit is ${MAX_PIXELS} pixels.`,
-        {
-          fix: "Ask for a smaller size.",
-        },
-      );
-    }
+    const { source, rows, columns, blending } = this;
+    this.#checkSize();
     return blending
       ? resample(source, { rows, columns, ...blending })
       : picked(source, rows.positions, columns.positions);
+  }
+
+  /** The pixels in another range. */
+  async adjusted(levels: Levels): Promise<Tensor> {
+    const { source, rows, columns, blending } = this;
+    this.#checkSize();
+    const fused = blending && (await resampleTo(source, { rows, columns, ...blending }, levels));
+    if (fused) return constant(fused);
+    const pixels = constant(await this.pixels());
+    return spending(pixels, levels.applyTo(pixels));
+  }
+
+  #checkSize(): void {
+    const { size } = this;
+    if (this.isWindow || size[0] * size[1] <= MAX_PIXELS) return;
+    throw new ShapeError(`the image would be ${formatShape(size)}, and the limit is ${MAX_PIXELS} pixels.`, {
+      fix: "Ask for a smaller size.",
+    });
   }
 
   /** Gives up the source, for this picture and for all the others that were made from it. */
@@ -99,10 +113,12 @@ function copying(positions: Int32Array): Taps {
   return { count: 1, positions, weights: NO_WEIGHTS };
 }
 
+/** 0, 1, 2 and so on, for all pictures to share. */
+let numbers = new Int32Array(0);
+
 function counting(size: number): Taps {
-  const positions = new Int32Array(size);
-  for (let at = 0; at < size; at++) positions[at] = at;
-  return copying(positions);
+  if (numbers.length < size) numbers = new Int32Array(size).map((_, at) => at);
+  return copying(numbers.subarray(0, size));
 }
 
 function narrowed({ count, positions, weights }: Taps, first: number, size: number): Taps {
@@ -127,7 +143,7 @@ function picked(
 ): HostArray {
   const [, width, channels] = given;
   const shape = [rows.length, columns.length, channels];
-  const data = allocate({ dtype, shape });
+  const data = borrowExactly({ dtype, shape });
   const isRun = columns.every((column, at) => column === columns[0] + at);
   const pitch = columns.length * channels;
   for (let row = 0, to = 0; row < rows.length; row++, to = row * pitch) {

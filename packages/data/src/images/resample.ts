@@ -1,11 +1,19 @@
 // Resizes without a compile for each size. A `jit` function is compiled for its shapes, so it is given tiles of one
 // shape, whose taps are data. What does not suit a tile runs as eager ops, which take any shape.
-import { allocate, allow, ARRAY_CLASS, bytesOf, type HostArray, type TypedArray } from "@weft/core";
+import { allocate, allow, type DType, sizeOf, type HostArray, type TypedArray } from "@weft/core";
 import { jit } from "@weft/tensor";
-import { constant, read, scalar, type Tensor, type TensorObject } from "@weft/tensor/internal";
-import { blendMatrix, spending, type TapTensors } from "./blending.ts";
+import {
+  constant,
+  keepToOneThread,
+  read,
+  scalar,
+  type Tensor,
+  type TensorObject,
+} from "@weft/tensor/internal";
+import { adjusted, type Levels } from "./levels.ts";
+import { type Arithmetic, blendMatrix, type TapTensors } from "./blending.ts";
 import { type Blend, outputCount, type Taps } from "./filters.ts";
-import { borrow, giveBack } from "./spare-memory.ts";
+import { borrowExactly } from "./spare-memory.ts";
 import { type Band, bandsOf, type Extent, type Part, type Strip, stripsOf } from "./tiles.ts";
 
 export interface Resampling {
@@ -24,17 +32,39 @@ const TILE: Record<"rows" | "columns", Extent> = {
 const SMALLEST_TILED = 8192;
 const MOST_CHANNELS = 16;
 
-/** The image is `[height, width, channels]`. */
+/** The image is `[height, width, channels]`. The result may be borrowed. */
 export async function resample(image: HostArray, resampling: Resampling): Promise<HostArray> {
+  const { dtype } = image;
+  const shape = shapeOf(image, resampling);
+  const data = await (suitsTiles(image, resampling) ? inTiles : atOnce)(image, resampling);
+  return { dtype, shape, data };
+}
+
+/** Resizes and changes the range in one kernel, if that can be done. The result is borrowed. */
+export async function resampleTo(
+  image: HostArray,
+  resampling: Resampling,
+  levels: Levels,
+): Promise<HostArray | undefined> {
+  if (!suitsTiles(image, resampling) || !levels.suits(image.shape)) return undefined;
+  return {
+    dtype: "float32",
+    shape: shapeOf(image, resampling),
+    data: await inTiles(image, resampling, levels),
+  };
+}
+
+function shapeOf(image: HostArray, { rows, columns }: Resampling): number[] {
+  return [outputCount(rows), outputCount(columns), image.shape[2]];
+}
+
+function suitsTiles(image: HostArray, resampling: Resampling): boolean {
   const { rows, columns, blend } = resampling;
-  const channels = image.shape[2];
-  const shape = [outputCount(rows), outputCount(columns), channels];
-  const suitsTiles =
-    shape[0] * shape[1] * channels >= SMALLEST_TILED &&
-    channels <= MOST_CHANNELS &&
-    Math.max(rows.count, columns.count) <= blend.kernelTaps;
-  const data = await (suitsTiles ? inTiles(image, resampling) : atOnce(image, resampling));
-  return { dtype: image.dtype, shape, data };
+  return (
+    sizeOf(shapeOf(image, resampling)) >= SMALLEST_TILED &&
+    image.shape[2] <= MOST_CHANNELS &&
+    Math.max(rows.count, columns.count) <= blend.kernelTaps
+  );
 }
 
 const UNLIMITED: Extent = { inputs: Infinity, outputs: Infinity };
@@ -46,49 +76,37 @@ function atOnce(image: HostArray, { rows, columns, blend, gain }: Resampling): P
   const window = { dtype: image.dtype, shape, data: allocate({ dtype: image.dtype, shape }) };
   fill(window, image, band, strip);
   const taps = [
-    tensorsOf(rows, band, 1, [rows.count, band.size]),
-    tensorsOf(columns, strip, channels, [columns.count, strip.size * channels]),
+    tensorsOf(rows, band, 1, tableOf(rows.count, band.size)),
+    tensorsOf(columns, strip, channels, tableOf(columns.count, strip.size * channels)),
   ];
   return blendMatrix(constant(window), taps, scalar(gain, "float32"), blend).data();
 }
 
-type TileKernel = (window: Tensor, taps: TapTensors[], gain: Tensor) => Tensor;
-
-const kernels = new Map<Blend, TileKernel>();
-
-function kernelFor(blend: Blend): TileKernel {
-  const kernel =
-    kernels.get(blend) ??
-    jit(
-      allow<TileKernel>((window, taps, gain) => blendMatrix(window, taps, gain, blend)),
-      { name: "resize" },
-    );
-  kernels.set(blend, kernel);
-  return kernel;
-}
-
-async function inTiles(image: HostArray, { rows, columns, blend, gain }: Resampling): Promise<TypedArray> {
+async function inTiles(
+  image: HostArray,
+  { rows, columns, blend, gain }: Resampling,
+  levels?: Levels,
+): Promise<TypedArray> {
   const { dtype, shape } = image;
   const channels = shape[2];
-  const [kernel, factor] = [kernelFor(blend), scalar(gain, "float32")];
+  const tiler = tilerFor(blend, dtype, levels?.ops);
+  const [factor, operands] = [scalar(gain, "float32"), levels?.rows(TILE.columns.outputs) ?? []];
   const bands = bandsOf(rows, TILE.rows);
   const strips = stripsOf(columns, {
     inputs: Math.floor(TILE.columns.inputs / channels),
     outputs: Math.floor(TILE.columns.outputs / channels),
   });
-  const ofBands = bands.map((band) => tensorsOf(rows, band, 1, [blend.kernelTaps, TILE.rows.outputs]));
   const pitch = outputCount(columns) * channels;
-  const result = allocate({ dtype, shape: [outputCount(rows), pitch] });
-  const elements = TILE.rows.inputs * TILE.columns.inputs;
-  const data = new ARRAY_CLASS[dtype](borrow(elements * bytesOf(dtype)).buffer, 0, elements);
-  const window = { dtype, shape: [TILE.rows.inputs, TILE.columns.inputs], data };
+  const result = borrowExactly({ dtype: levels ? "float32" : dtype, shape: [outputCount(rows), pitch] });
+  // Only a backend that makes its caller wait has more than one image in hand at a time.
+  const arrays = tiler.idle ?? tileArrays(blend, dtype);
+  tiler.idle = undefined;
   for (const strip of strips) {
-    const ofStrip = tensorsOf(columns, strip, channels, [blend.kernelTaps, TILE.columns.outputs]);
-    for (const [at, band] of bands.entries()) {
-      fill(window, image, band, strip);
-      const input = constant(window);
-      const output = kernel(input, [ofBands[at], ofStrip], factor);
-      // Without a pause, one image is done before the next begins, and all use the same window.
+    const ofStrip = tensorsOf(columns, strip, channels, arrays.columns);
+    for (const band of bands) {
+      fill(arrays.window, image, band, strip);
+      const [input, ofBand] = [constant(arrays.window), tensorsOf(rows, band, 1, arrays.rows)];
+      const output = tiler.kernel(input, [ofBand, ofStrip], factor, operands);
       const reading = read(output as unknown as TensorObject);
       const { data: tile } = reading instanceof Promise ? await reading : reading;
       for (let row = 0; row < band.size; row++) {
@@ -98,12 +116,65 @@ async function inTiles(image: HostArray, { rows, columns, blend, gain }: Resampl
           (band.first + row) * pitch + strip.first * channels,
         );
       }
-      spending(input, output).dispose();
+      for (const spent of [input, ofBand.positions, ofBand.weights, output]) spent.dispose();
     }
-    spending(ofStrip.positions, ofStrip.weights).dispose();
+    for (const spent of [ofStrip.positions, ofStrip.weights]) spent.dispose();
   }
-  giveBack(data);
+  tiler.idle = arrays;
   return result;
+}
+
+type TileKernel = (window: Tensor, taps: TapTensors[], gain: Tensor, operands: Tensor[]) => Tensor;
+
+/** Where taps are written down for a tensor: a row for each tap, and a column for each output. */
+interface Table {
+  readonly shape: readonly [taps: number, outputs: number];
+  readonly positions: Int32Array;
+  readonly weights: Float32Array;
+}
+
+interface TileArrays {
+  readonly window: HostArray;
+  readonly rows: Table;
+  readonly columns: Table;
+}
+
+/** A kernel, and the arrays for its inputs while no image is using them. */
+interface Tiler {
+  readonly kernel: TileKernel;
+  idle?: TileArrays | undefined;
+}
+
+const tilers = new Map<string, Tiler>();
+
+/** `ops` change the range of the result, and make it float32. */
+function tilerFor(blend: Blend, dtype: DType, ops: readonly Arithmetic[] | undefined): Tiler {
+  const key = [blend.rule, blend.firstAxis, blend.kernelTaps, dtype, ops?.length, ops].join();
+  const known = tilers.get(key);
+  if (known) return known;
+  const body: TileKernel = (window, taps, gain, operands) => {
+    const resized = blendMatrix(window, taps, gain, blend);
+    return ops ? adjusted(resized, ops, operands) : resized;
+  };
+  const tiler = { kernel: jit(allow(body), { name: "resize" }) };
+  // A tile takes microseconds, and the other cores are decoding.
+  keepToOneThread(tiler.kernel);
+  tilers.set(key, tiler);
+  return tiler;
+}
+
+function tileArrays({ kernelTaps }: Blend, dtype: DType): TileArrays {
+  const type = { dtype, shape: [TILE.rows.inputs, TILE.columns.inputs] };
+  return {
+    window: { ...type, data: allocate(type) },
+    rows: tableOf(kernelTaps, TILE.rows.outputs),
+    columns: tableOf(kernelTaps, TILE.columns.outputs),
+  };
+}
+
+function tableOf(taps: number, outputs: number): Table {
+  const size = taps * outputs;
+  return { shape: [taps, outputs], positions: new Int32Array(size), weights: new Float32Array(size) };
 }
 
 /** Copies what a tile reads into its window. */
@@ -115,10 +186,10 @@ function fill(window: HostArray, { shape, data }: HostArray, band: Band, strip: 
   });
 }
 
-/** A part's taps, for each channel, with positions in its window. `shape` may have room to spare. */
-function tensorsOf(taps: Taps, { first, size, places }: Part, channels: number, shape: number[]): TapTensors {
+/** A part's taps, for each channel, with positions in its window. The table may have room to spare. */
+function tensorsOf(taps: Taps, { first, size, places }: Part, channels: number, table: Table): TapTensors {
+  const { shape, positions, weights } = table;
   const [count, length] = shape;
-  const [positions, weights] = [new Int32Array(count * length), new Float32Array(count * length)];
   for (let tap = 0; tap < count; tap++) {
     for (let at = 0, to = tap * length; at < size; at++) {
       const from = at * taps.count + Math.min(tap, taps.count - 1);

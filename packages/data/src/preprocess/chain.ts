@@ -3,9 +3,10 @@ import { ArgumentError, type Container, describe, WeftError } from "@weft/core/i
 import { lookup, parseChain } from "@weft/registry";
 import { tensor, type Tensor } from "@weft/tensor";
 import { op as named, readInteger, readOptions } from "@weft/tensor/internal";
+import { offerLoans, settle } from "../datasets/lending.ts";
 import { below, randomStream } from "./draws.ts";
-import { type Example, isRecord, withTensors } from "./example.ts";
-import { OP_PREFIX, type OpContext, type PreprocessOp } from "./op.ts";
+import { type Example, isRecord, leavesOf, withTensors } from "./example.ts";
+import { isOwnOp, OP_PREFIX, type OpContext, type PreprocessOp } from "./op.ts";
 import { deferringForm } from "./pictures.ts";
 
 export interface PreprocessOptions {
@@ -48,7 +49,7 @@ export function preprocess<Result = Record<string, Tensor>>(
   });
   const ops = made.map((op, at) => (deferringForm(made[at + 1]) && deferringForm(op)) ?? op);
   let count = 0;
-  return async (given, context) => {
+  const prepare = async (given: object, context?: ExamplePlace | number): Promise<Example> => {
     // An array's `map` passes the index.
     const place = typeof context === "number" ? { index: context } : (context ?? {});
     const { index, epoch, own } = readPlace(place, () => count++);
@@ -62,8 +63,16 @@ export function preprocess<Result = Record<string, Tensor>>(
         throw located(error, typeof name === "string" ? `${name}: ${calls[step].name}` : calls[step].name);
       }
     }
-    return withTensors(example) as Result;
+    return withTensors(example) as Example;
   };
+  if (made.every(isOwnOp)) {
+    offerLoans(prepare, async (given, context, accounts) => {
+      const result = await prepare(given, context);
+      settle(accounts, leavesOf(given), leavesOf(result));
+      return result;
+    });
+  }
+  return prepare as Preprocessor<Result>;
 }
 
 const readSettings = named("preprocess", (options: PreprocessOptions | undefined) => {

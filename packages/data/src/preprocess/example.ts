@@ -43,6 +43,11 @@ function dtypeOf(value: unknown): DType | undefined {
   return level.every(Number.isInteger) ? "float64" : "float32";
 }
 
+/** What is inside the arrays and objects of a value that `withTensors` has accepted. */
+export function leavesOf(value: unknown): unknown[] {
+  return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(leavesOf) : [value];
+}
+
 export function valueAt(example: Example, key: string): unknown {
   if (Object.hasOwn(example, key) && example[key] !== undefined) return example[key];
   const keys = Object.keys(example).map((name) => JSON.stringify(name));

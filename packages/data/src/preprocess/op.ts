@@ -64,7 +64,27 @@ export function keyed<Args, Value>(
   });
 }
 
-/** Registers an op on a whole example. */
+/** Weft's own ops, which are known to keep no example's tensors and to hand out none of their own. */
+const ownOps = new WeakSet<PreprocessOp>();
+
+export function isOwnOp(op: PreprocessOp): boolean {
+  return ownOps.has(op);
+}
+
+/** Registers one of Weft's ops on a whole example. */
 export function defineOp(name: string, params: string, create: (args: Keywords) => PreprocessOp): void {
-  register(OP_PREFIX + name, { params })(create);
+  register(OP_PREFIX + name, { params })((args: Keywords) => {
+    const op = create(args);
+    ownOps.add(op);
+    return op;
+  });
+}
+
+/** Registers one of Weft's ops from one value to another. */
+export function defineKeyedOp(
+  name: string,
+  options: KeyedOpOptions,
+  create: (args: Keywords) => ValueOp<unknown>,
+): void {
+  defineOp(name, withKeyParameters(options).params ?? "", (args) => keyed(args, create));
 }

@@ -22,20 +22,20 @@ export function definePictureOp(
 ): void {
   defineOp(name, withKeyParameters({ params }).params ?? "", (args) => {
     const deferred = keyed(args, create);
-    const op: PreprocessOp = async (example, context) => developed(await deferred(example, context));
+    const op: PreprocessOp = async (example, context) => developed(example, await deferred(example, context));
     deferring.set(op, deferred);
     return op;
   });
 }
 
-async function developed(example: Example): Promise<Example> {
-  const pictures = Object.entries(example).filter(
-    (entry): entry is [string, Picture] => entry[1] instanceof Picture,
-  );
-  for (const [key, picture] of pictures) example[key] = await tensorOf(picture);
+/** Computes the pictures of an op's result. None of them, nor of those that it was given, is used after that. */
+async function developed(given: Example, result: Example): Promise<Example> {
+  const pictures = [given, result].flatMap(Object.values).filter((value) => value instanceof Picture);
+  for (const [key, value] of Object.entries(result))
+    if (value instanceof Picture) result[key] = await tensorOf(value);
   // In one go, since pictures may share a source, which must not be lent out again in between.
-  for (const [, picture] of pictures) picture.release();
-  return example;
+  for (const picture of pictures) picture.release();
+  return result;
 }
 
 export async function tensorOf(picture: Picture): Promise<Tensor> {

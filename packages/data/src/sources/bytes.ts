@@ -31,12 +31,16 @@ export class Bytes {
     }
   }
 
-  /** A copy of some bytes, which stops at the end. */
-  read(offset: number, length: number): Uint8Array {
+  /** A copy of some bytes, which stops at the end. `allocate` gives the memory for those of a file. */
+  read(
+    offset: number,
+    length: number,
+    allocate = (count: number): Uint8Array => new Uint8Array(count),
+  ): Uint8Array {
     const count = Math.max(0, Math.min(length, this.size - offset));
     if (typeof this.#from !== "string") return new Uint8Array(this.#from.subarray(offset, offset + count));
     return readingPath(this.#from, (fs, path) => {
-      const [bytes, file] = [new Uint8Array(count), fs.openSync(path, "r")];
+      const [bytes, file] = [allocate(count), fs.openSync(path, "r")];
       try {
         for (let done = 0; done < count;) {
           const got = fs.readSync(file, bytes, done, Math.min(count - done, 2 ** 30), offset + done);

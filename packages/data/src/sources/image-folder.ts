@@ -7,6 +7,7 @@ import { Dataset } from "../datasets/dataset.ts";
 import { digest } from "../datasets/seeds.ts";
 import { indexedSource } from "../datasets/stage.ts";
 import { IMAGE_EXTENSIONS } from "../images/formats.ts";
+import { borrow } from "../images/spare-memory.ts";
 import { Bytes } from "./bytes.ts";
 
 export interface ImageFolderOptions {
@@ -91,7 +92,7 @@ export function imageFolder(folder: string | URL, options?: ImageFolderOptions):
   const description = `imageFolder(${files.length} images, ${digest([...files, ...classes])})`;
   const stage = indexedSource(description, files.length, (position) => {
     const path = `${root}/${files[position]}`;
-    const read = (): ImageExample => {
+    const read = (borrowed?: Uint8Array[]): ImageExample => {
       const file = new Bytes(path);
       if (file.size > maxBytes) {
         throw file.error(
@@ -99,7 +100,9 @@ export function imageFolder(folder: string | URL, options?: ImageFolderOptions):
           "Shrink it, or raise maxBytes.",
         );
       }
-      return { image: file.read(0, file.size), label: scalar(labels[position], "int32"), path };
+      const image = file.read(0, file.size, borrowed && borrow);
+      borrowed?.push(image);
+      return { image, label: scalar(labels[position], "int32"), path };
     };
     return { origin: path, read };
   });

@@ -32,6 +32,7 @@ const MAX_GUESSES = 4;
 const MAX_LESSONS = 8;
 
 export class Compiler {
+  serial = false;
   readonly #fn: AnyFunction;
   readonly #settings: CompilerSettings;
   readonly #lessons = new Lessons();
@@ -101,7 +102,7 @@ export class Compiler {
     // Nothing that the function reads has changed since it made variables, so any that it makes now are its own.
     this.#lessons.makesLocalVariables = this.#spent?.match(backend, self, args) !== undefined;
     const recorded = this.#record(self, args);
-    const program = new Program(recorded, backend, options);
+    const program = new Program(recorded, backend, { ...options, serial: this.serial });
     this.#spent = undefined;
     return [program, recorded.inputs.given.splice(0)];
   }

@@ -129,6 +129,12 @@ export async function prepareCall(compiled: object, args: readonly unknown[], se
   await compiler.prepare(self, args);
 }
 
+/** For a small function that runs while other threads are busy. Call it before the first call. */
+export function keepToOneThread(compiled: object): void {
+  const compiler = compilers.get(compiled);
+  if (compiler) compiler.serial = true;
+}
+
 /** Frees a compiled function's programs now. A later call compiles again. */
 export function releasePrograms(compiled: object): void {
   compilers.get(compiled)?.release();

@@ -16,8 +16,8 @@ import type { DataMeasurement } from "./time-weft.ts";
 const PEER = "env-tf";
 const PASSES = 3;
 const LARGER = 10;
-/** Of the mean difference, in levels out of 255. TensorFlow's default DCT is fast and inexact. */
-const TOLERANCE = 2;
+/** Of the mean difference, in levels out of 255. Both sides do the same arithmetic. */
+const TOLERANCE = 0.01;
 
 const command = new Command("npm run bench:data --")
   .description("Times JPEG decode, resize and batch beside tf.data, and checks that their results agree.")

@@ -20,7 +20,8 @@ const batches = imageFolder(folder)
   .map(preprocess<{ image: Tensor; label: Tensor }>("decode|resize(224)"), {
     parallel: 4 * availableParallelism(),
   })
-  .batch(32);
+  .batch(32)
+  .prefetch(2);
 
 const [seconds, labels, samples]: number[][] = [[], [], []];
 for await (const [at, { image, label }] of batches.enumerate()) {

@@ -1,7 +1,16 @@
 // The stages that choose, repeat and pair examples without computing them.
 import { ArgumentError } from "@weft/core";
 import { digest, mix } from "../seeds.ts";
-import { type Cursor, following, indexed, type Item, type Stage, type State, type Step } from "../stage.ts";
+import {
+  type Cursor,
+  following,
+  indexed,
+  type Item,
+  loadAll,
+  type Stage,
+  type State,
+  type Step,
+} from "../stage.ts";
 import { wait } from "../task.ts";
 
 export interface Slice {
@@ -108,11 +117,7 @@ function together(items: readonly Item[]): Item<unknown[]> {
   return {
     key: items.reduce((key, item) => mix(key, item.key), 0),
     origin: items.find(({ origin }) => origin !== undefined)?.origin,
-    *load() {
-      const values: unknown[] = [];
-      for (const item of items) values.push(yield* item.load());
-      return values;
-    },
+    load: () => loadAll(items),
   };
 }
 

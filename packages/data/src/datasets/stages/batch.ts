@@ -13,7 +13,8 @@ import {
 import { isTensor, tensor, type Tensor } from "@weft/tensor";
 import { constant, read, type TensorObject } from "@weft/tensor/internal";
 import { isRecord } from "../../preprocess/example.ts";
-import { type Cursor, following, indexed, type Item, type Stage, type State } from "../stage.ts";
+import { reclaim } from "../lending.ts";
+import { type Cursor, following, indexed, type Item, loadAll, type Stage, type State } from "../stage.ts";
 import { type Task, wait } from "../task.ts";
 
 export interface BatchOptions {
@@ -52,14 +53,12 @@ export function batched(upstream: Stage, size: number, options: BatchOptions): S
   const { index, length: examples } = upstream;
   const length =
     examples === undefined ? examples : (dropRemainder ? Math.floor : Math.ceil)(examples / size);
-  const join = (items: readonly Item[]): Item => ({
-    key: items[0].key,
-    *load() {
-      const values: unknown[] = [];
-      for (const item of items) values.push(yield* item.load());
-      return yield* new Stacker(items, dtypes).stackAll(values);
-    },
-  });
+  function* load(items: readonly Item[]): Task<unknown> {
+    const batch = yield* new Stacker(items, dtypes).stackAll(yield* loadAll(items));
+    for (const { loans } of items) loans?.forEach(reclaim);
+    return batch;
+  }
+  const join = (items: readonly Item[]): Item => ({ key: items[0].key, load: () => load(items) });
   if (index && examples !== undefined) {
     return indexed(facts, length as number, (pass) => {
       const itemAt = index(pass);

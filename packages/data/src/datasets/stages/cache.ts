@@ -20,19 +20,17 @@ export function cached<Value>(upstream: Stage<Value>): Stage<Value> {
     return { key: mix(pass.epoch, position), origin, load: () => wait(value) };
   };
 
+  function* keep(item: Item<Value>, position: number): Task<Value> {
+    kept[position] ??= { origin: item.origin, value: yield* item.load() };
+    return kept[position].value;
+  }
+
   if (index) {
     let itemAt: ((position: number) => Item<Value>) | undefined;
     return indexed({ description }, length as number, (pass) => (position) => {
       if (position in kept) return keptItem(pass, position);
       const item = (itemAt ??= index(ONLY_PASS))(position);
-      return {
-        key: mix(pass.epoch, position),
-        origin: item.origin,
-        *load() {
-          kept[position] ??= { origin: item.origin, value: yield* item.load() };
-          return kept[position].value;
-        },
-      };
+      return { key: mix(pass.epoch, position), origin: item.origin, load: () => keep(item, position) };
     });
   }
 

@@ -1,5 +1,7 @@
 // The stages that look at one example at a time.
 import { FormatError } from "@weft/core";
+import type { Tensor } from "@weft/tensor";
+import { lenderOf } from "../lending.ts";
 import { mix } from "../seeds.ts";
 import { type Cursor, following, indexed, type Item, loaded, type Pass, type Stage } from "../stage.ts";
 import { type Task, wait } from "../task.ts";
@@ -24,21 +26,22 @@ function blame(error: unknown, origin: string | undefined): unknown {
   return error;
 }
 
-/** Calls a user's function on items, each with its own seed. */
-function caller<Value, Result>(
-  upstream: Stage<Value>,
-  fn: ExampleFunction<Value, Result | PromiseLike<Result>>,
-  seed: number,
-): (item: Item, value: Value) => Task<Result> {
-  // Two stages must draw differently. Counting only those that draw keeps the seeds when a shard is added.
-  const stageSeed = mix(seed, upstream.description.split(/\.(?:map|filter)\(/).length);
-  return function* (item, value) {
-    try {
-      return yield* wait(fn(value, { seed: mix(stageSeed, item.key) }));
-    } catch (error) {
-      throw blame(error, item.origin);
-    }
-  };
+/** Two stages must draw differently. Counting only those that draw keeps the seeds when a shard is added. */
+function seedOfStage(upstream: Stage, seed: number): number {
+  return mix(seed, upstream.description.split(/\.(?:map|filter)\(/).length);
+}
+
+/** Calls a user's function for an item, with the item's own seed. */
+function* callFor<Result>(
+  item: Item,
+  stageSeed: number,
+  call: (context: ExampleContext) => Result | PromiseLike<Result>,
+): Task<Result> {
+  try {
+    return yield* wait(call({ seed: mix(stageSeed, item.key) }));
+  } catch (error) {
+    throw blame(error, item.origin);
+  }
 }
 
 export function mapped<Value, Result>(
@@ -49,15 +52,20 @@ export function mapped<Value, Result>(
   const { index, length } = upstream;
   const { description } = following(upstream, `map(${seed ?? ""})`);
   const facts = { description, seeded: upstream.seeded ?? (seed === undefined ? "values" : undefined) };
+  const lender = lenderOf(fn);
+  function* load(item: Item<Value>, stageSeed: number, loans: Tensor[]): Task<Result> {
+    const borrowed: Uint8Array[] = [];
+    const value = yield* item.load(lender && borrowed);
+    return yield* callFor(item, stageSeed, (context) =>
+      lender ? lender(value, context, { borrowed, loans }) : fn(value, context),
+    );
+  }
   const changer = (pass: Pass): ((item: Item<Value>) => Item<Result>) => {
-    const call = caller(upstream, fn, seed ?? pass.seed);
-    return (item) => ({
-      key: item.key,
-      origin: item.origin,
-      *load() {
-        return yield* call(item, yield* item.load());
-      },
-    });
+    const stageSeed = seedOfStage(upstream, seed ?? pass.seed);
+    return (item) => {
+      const loans: Tensor[] = [];
+      return { key: item.key, origin: item.origin, loans, load: () => load(item, stageSeed, loans) };
+    };
   };
   if (index) {
     return indexed(facts, length as number, (pass) => {
@@ -93,12 +101,13 @@ export function filtered<Value>(
     seeded: upstream.seeded ?? "values",
     length: endlessOrUnknown(upstream),
     open(pass, state): Cursor<Value> {
-      const [cursor, call] = [upstream.open(pass, state), caller(upstream, keeps, pass.seed)];
+      const [cursor, stageSeed] = [upstream.open(pass, state), seedOfStage(upstream, pass.seed)];
       return {
         *next() {
           for (let step; (step = yield* cursor.next());) {
             const value = yield* step.item.load();
-            if (yield* call(step.item, value)) return { item: loaded(step.item, value), after: step.after };
+            if (yield* callFor(step.item, stageSeed, (context) => keeps(value, context)))
+              return { item: loaded(step.item, value), after: step.after };
           }
           return undefined;
         },
@@ -128,7 +137,8 @@ export function withoutInvalid<Value>(
           const before = count;
           for (let step; (step = yield* cursor.next());) {
             try {
-              return { item: loaded(step.item, yield* step.item.load()), after: [count, step.after] };
+              const item = { ...loaded(step.item, yield* step.item.load()), loans: step.item.loans };
+              return { item, after: [count, step.after] };
             } catch (error) {
               if (!(error instanceof FormatError)) throw error;
               if (count - before === MOST_SKIPPED_IN_A_ROW) {

@@ -4,7 +4,7 @@ import { tensor } from "@weft/tensor";
 import { readNpz } from "../../sources/arrays/npz.ts";
 import { readString, readStrings, readWhole } from "../arguments.ts";
 import { isRecord, mapTexts } from "../example.ts";
-import { registerKeyedOp } from "../op.ts";
+import { defineKeyedOp } from "../op.ts";
 
 type Table = ReadonlyMap<string, number>;
 type Pair = readonly [string, number];
@@ -12,7 +12,7 @@ type Pair = readonly [string, number];
 const LARGEST_FILE = 2 ** 28;
 const MISSING = -1;
 
-registerKeyedOp("lookup", { params: "mapping, npzkey='fnames', sep=None" }, ({ mapping, npzkey, sep }) => {
+defineKeyedOp("lookup", { params: "mapping, npzkey='fnames', sep=None" }, ({ mapping, npzkey, sep }) => {
   const [array, separator] = [
     readString("npzkey", npzkey),
     sep === null ? undefined : readString("sep", sep),

@@ -3,14 +3,14 @@ import { ArgumentError, formatShape, ShapeError } from "@weft/core";
 import { concat, expandDims, isTensor, pad, reshape, squeeze, tensor } from "@weft/tensor";
 import { readOneOf, readShapeList, readString, readStrings, readWhole, refusal } from "../arguments.ts";
 import { asTensor, asTexts, valueAt } from "../example.ts";
-import { defineOp, registerKeyedOp } from "../op.ts";
+import { defineOp, defineKeyedOp } from "../op.ts";
 
-registerKeyedOp("squeeze_last_dim", {}, () => (value: unknown) => {
+defineKeyedOp("squeeze_last_dim", {}, () => (value: unknown) => {
   if (Array.isArray(value) && value.length === 1 && !Array.isArray(value[0])) return value[0] as unknown;
   return squeeze(asTensor(value), -1);
 });
 
-registerKeyedOp("reshape", { params: "new_shape" }, ({ new_shape }) => {
+defineKeyedOp("reshape", { params: "new_shape" }, ({ new_shape }) => {
   const shape = readShapeList("new_shape", new_shape, (size) => readWhole("a size", size, -1));
   return (value: unknown) => (isText(value) ? reshapeTexts(value, shape) : reshape(asTensor(value), shape));
 });
@@ -31,7 +31,7 @@ function reshapeTexts(value: unknown, shape: readonly number[]): unknown {
 
 const SHARE_BEFORE = { after: 0, before: 1, both: 0.5 };
 
-registerKeyedOp("pad_to_shape", { params: "shape, pad_value=0, where='after'" }, (args) => {
+defineKeyedOp("pad_to_shape", { params: "shape, pad_value=0, where='after'" }, (args) => {
   const shape = readShapeList("shape", args.shape, (size) =>
     size === null ? null : readWhole("a size", size, 0),
   );
@@ -61,7 +61,7 @@ registerKeyedOp("pad_to_shape", { params: "shape, pad_value=0, where='after'" },
   };
 });
 
-registerKeyedOp("convert_to_video", { params: "num_frames" }, ({ num_frames }) => {
+defineKeyedOp("convert_to_video", { params: "num_frames" }, ({ num_frames }) => {
   const blanks = readWhole("num_frames", num_frames) - 1;
   return (value: unknown) => pad(expandDims(asTensor(value), 0), [[0, blanks], 0, 0, 0]);
 });

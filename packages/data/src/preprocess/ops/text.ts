@@ -5,7 +5,7 @@ import { isTensor, tensor, type Tensor } from "@weft/tensor";
 import { readBoolean, readOneOf, readString, readWhole, refusal } from "../arguments.ts";
 import { below } from "../draws.ts";
 import { asText, asTexts, mapTexts, valueAt } from "../example.ts";
-import { defineOp, registerKeyedOp } from "../op.ts";
+import { defineOp, defineKeyedOp } from "../op.ts";
 import { type Tokenizer, tokenizer } from "../tokenizers.ts";
 
 /** As TensorFlow does by default, it changes only A to Z. */
@@ -13,7 +13,7 @@ function lowerAscii(text: string): string {
   return text.replace(/[A-Z]+/g, (capitals) => capitals.toLowerCase());
 }
 
-registerKeyedOp("lower", { params: "*, encoding=''", inkey: "text", outkey: "text" }, ({ encoding }) => {
+defineKeyedOp("lower", { params: "*, encoding=''", inkey: "text", outkey: "text" }, ({ encoding }) => {
   const isUnicode = readOneOf("encoding", encoding, ["", "utf-8"]) === "utf-8";
   return (value: unknown) => mapTexts(value, (text) => (isUnicode ? text.toLowerCase() : lowerAscii(text)));
 });
@@ -79,7 +79,7 @@ function sixDigits(number: number): string {
 const TOKENIZE =
   "max_len, eos, model='c4_en', lower=True, sample_if_multi=True, pad_value='<pad>', add_bos=False";
 
-registerKeyedOp("tokenize", { params: TOKENIZE, inkey: null, outkey: "labels" }, (args) => {
+defineKeyedOp("tokenize", { params: TOKENIZE, inkey: null, outkey: "labels" }, (args) => {
   const [length, eos] = [
     readWhole("max_len", args.max_len),
     readOneOf("eos", args.eos, ["none", "yes", "sticky"]),
