@@ -1,7 +1,7 @@
 // For Weft's other packages. These names may change in any release.
 export * from "./runtime/index.ts";
 export { readChoice, readFlag, readInteger, readOptions } from "./ops/arguments.ts";
-export { op } from "./ops/op.ts";
+export { isOp, op } from "./ops/op.ts";
 export { check as checkValues } from "./ops/check.ts";
 export { readRandomState } from "./random/generator.ts";
 export { toIndices } from "./ops/indices.ts";

@@ -1,6 +1,9 @@
 // Readers of a header's JSON. Nothing in a file is believed before one of these has checked it.
-import { DTYPES, MAX_ELEMENTS, type Shape, type TensorType } from "@weft/core";
+import { DTYPES, MAX_ELEMENTS, quote, type Shape, type TensorType } from "@weft/core/internal";
 import { LIMITS } from "./saved.ts";
+
+/** The header has passed its checksum, so what is unknown in it is no damage. */
+export const UPGRADE = "Upgrade Weft: a later version may have saved this file.";
 
 /** What is wrong with a file. The caller adds which file. */
 export class Flaw extends Error {
@@ -15,11 +18,11 @@ export class Flaw extends Error {
 /** `place` says where in the header the value is. */
 export type Reader<Result> = (json: unknown, place: string) => Result;
 
-export function flaw(place: string, expected: string, json: unknown): Flaw {
+export function flaw(place: string, expected: string, json: unknown, fix?: string): Flaw {
   let found = Array.isArray(json) ? `a list of ${json.length}` : "an object";
   if (json === undefined) found = "missing";
   else if (json === null || typeof json !== "object") found = JSON.stringify(json).slice(0, 60);
-  return new Flaw(`${place} should be ${expected}, but is ${found}`);
+  return new Flaw(`${place} should be ${expected}, but is ${found}`, fix);
 }
 
 export const text: Reader<string> = (json, place) => {
@@ -43,7 +46,7 @@ export function integer(least = -MAX_ELEMENTS, greatest = MAX_ELEMENTS): Reader<
 export function oneOf<Choice extends string>(choices: readonly Choice[]): Reader<Choice> {
   return (json, place) => {
     if (choices.includes(json as Choice)) return json as Choice;
-    throw flaw(place, `one of ${choices.join(", ")}`, json);
+    throw flaw(place, `one of ${choices.join(", ")}`, json, typeof json === "string" ? UPGRADE : undefined);
   };
 }
 
@@ -80,8 +83,7 @@ export function record<Fields>(readers: {
   return (json, place) => {
     const given = object(json, place);
     const stranger = Object.keys(given).find((name) => !Object.hasOwn(readers, name));
-    if (stranger !== undefined)
-      throw new Flaw(`${place} has the unknown field ${JSON.stringify(stranger.slice(0, 60))}`);
+    if (stranger !== undefined) throw new Flaw(`${place} has the unknown field ${quote(stranger)}`, UPGRADE);
     const fields = Object.entries<Reader<unknown>>(readers).map(([name, read]) => [
       name,
       read(given[name], `${place}.${name}`),

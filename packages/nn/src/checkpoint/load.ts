@@ -107,6 +107,8 @@ function restoreOptimizer(match: OptimizerMatch, valueOf: (match: Match) => Tens
     slot.startedIn.assign(state.generation);
     slot.ownType = saved.ownTypes.includes(found.slot);
   }
+  const steps = counters.get(state.counters.steps);
+  if (steps && valueOf(steps).item() > 0) state.restoreFounders(slots);
   // A rate that the program changed as it went is state too. A schedule or a variable stays.
   const owners = [optimizer, ...optimizer.groups];
   saved.rates.slice(0, owners.length).forEach((rate, at) => {

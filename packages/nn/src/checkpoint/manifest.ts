@@ -1,5 +1,5 @@
 // What a checkpoint holds besides tensors. It is JSON, under the key "weft" of the safetensors metadata.
-import { ArgumentError, describe, isRecord, quote } from "@weft/core/internal";
+import { ArgumentError, describe, isRecord, quote, refuseNewer } from "@weft/core/internal";
 import { RandomGenerator, type RandomState } from "@weft/tensor";
 import { parseShallowJson } from "./json.ts";
 import { type Metadata, type SafetensorsReader } from "./safetensors.ts";
@@ -92,6 +92,7 @@ function isSavedOptimizer(value: unknown): value is SavedOptimizer {
 }
 
 function isRandomState(value: unknown): value is RandomState {
+  if (isRecord(value)) refuseNewer("The checkpoint's random state", value.version, 1);
   try {
     new RandomGenerator(0).setState(value as RandomState);
     return true;

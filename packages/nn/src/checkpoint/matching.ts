@@ -13,6 +13,7 @@ import {
 } from "@weft/core/internal";
 import type { RandomGenerator, RandomState, Variable } from "@weft/tensor";
 import { type Optimizer, STATE } from "../optimizers/optimizer.ts";
+import { OWN_STEPS } from "../optimizers/state.ts";
 import { type Contents, parseStateName, type StateName } from "./contents.ts";
 import type { Manifest, SavedOptimizer } from "./manifest.ts";
 import { type Entry, type SafetensorsReader } from "./safetensors.ts";
@@ -168,7 +169,7 @@ function matchOptimizer(
     const ownType = { dtype: reader.dtypeOf(entry), shape: entry.shape };
     const type = existing ?? (saved.ownTypes.includes(slot) ? ownType : parameter);
     checkFit(reader, entry, type);
-    return { entries: [entry], dtype: type.dtype, parameter, slot };
+    return { entries: [entry], dtype: type.dtype, isCount: slot === OWN_STEPS, parameter, slot };
   });
   return { optimizer, saved, counters, slots };
 }

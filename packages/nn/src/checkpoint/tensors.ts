@@ -33,7 +33,7 @@ export async function saveTensors(
       fix: "Turn other values into strings, as JSON.stringify does.",
     });
   }
-  if (!isRecord(tensors) || isTensor(tensors)) {
+  if (!isRecord(tensors) && !(tensors instanceof Map)) {
     throw new ArgumentError(`saveTensors: expected tensors by name, but got ${describe(tensors)}.`);
   }
   const named = new Map<string, Tensor>();

@@ -1,7 +1,7 @@
 import { add, divide, multiply, type Operand, pow, sqrt, square, subtract, type Tensor } from "@weft/tensor";
 import { checkNumber } from "../arguments.ts";
 import type { Gradients } from "./gradients.ts";
-import { Optimizer, type OptimizerOptions, type Update } from "./optimizer.ts";
+import { asNumber, Optimizer, type OptimizerOptions, STATE, type Update } from "./optimizer.ts";
 
 export interface AdamSettings {
   /** How slowly the mean of the gradient moves: 0.9 unless given. */
@@ -26,15 +26,20 @@ class Adam extends Optimizer<AdamSettings> {
   protected update(grads: Gradients, settings: Update<AdamSettings>): void {
     const { lr, step, beta1, beta2, weightDecay } = settings;
     // Both bias corrections move into two scalars, which leaves each element one root and one division.
-    const rootCorrection = sqrt(subtract(1, pow(beta2, step)));
-    const stepSize = multiply(lr, divide(rootCorrection, subtract(1, pow(beta1, step))));
-    const epsilon = multiply(rootCorrection, settings.epsilon);
+    const correctionsAt = (count: Operand): { stepSize: Tensor; epsilon: Tensor } => {
+      const root = sqrt(subtract(1, pow(beta2, count)));
+      const stepSize = multiply(lr, divide(root, subtract(1, pow(beta1, count))));
+      return { stepSize, epsilon: multiply(root, settings.epsilon) };
+    };
+    const shared = correctionsAt(step);
     const isDecoupled = this.kind === "adamw";
     const shrink = isDecoupled && weightDecay !== 0 ? subtract(1, multiply(lr, weightDecay)) : undefined;
 
     for (const [parameter, given] of grads) {
       const grad = isDecoupled || weightDecay === 0 ? given : add(given, multiply(parameter, weightDecay));
       const [mean, meanSquare] = [this.state(parameter, "mean"), this.state(parameter, "meanSquare")];
+      const ownCount = this[STATE].countLateUpdate(parameter);
+      const { stepSize, epsilon } = ownCount === undefined ? shared : correctionsAt(asNumber(ownCount));
       mean.assign(movingAverage(mean, grad, beta1));
       meanSquare.assign(movingAverage(meanSquare, square(grad), beta2));
       const change = divide(multiply(mean, stepSize), add(sqrt(meanSquare), epsilon));

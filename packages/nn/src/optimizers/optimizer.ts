@@ -21,7 +21,7 @@ import { isFrozen, isParameter, parametersIn, type ParameterTree } from "../modu
 import { read } from "../tracked.ts";
 import { checkGradients, clipByGlobalNorm, clipByValue, type Gradients } from "./gradients.ts";
 import type { Schedule } from "./schedules.ts";
-import { OptimizerState } from "./state.ts";
+import { GRADIENT_SUM, OptimizerState } from "./state.ts";
 
 export type LearningRate = Operand | Schedule;
 
@@ -151,7 +151,7 @@ export abstract class Optimizer<Settings extends object = object> {
     const { pending } = this[STATE].counters;
     const sums = new Map<Variable, Variable>();
     for (const [parameter, grad] of trainable) {
-      const sum = this[STATE].use(parameter, "gradient-sum", 0);
+      const sum = this[STATE].use(parameter, GRADIENT_SUM, 0);
       sum.assign(add(sum, grad));
       sums.set(parameter, sum);
     }
@@ -176,6 +176,7 @@ export abstract class Optimizer<Settings extends object = object> {
     // Every rate is checked before anything changes.
     const before = this.#stepsAsNumber();
     const updates = [...grouped].map(([group, grads]) => ({ group, grads, lr: this.#rateOf(group, before) }));
+    this[STATE].founders ??= new Set(grads.keys());
     const { steps } = this[STATE].counters;
     steps.assign(add(steps, 1));
     const step = this.#stepsAsNumber();
@@ -231,7 +232,7 @@ export function isPlainRate(lr: LearningRate | undefined): lr is Operand {
 }
 
 /** A scalar as a traced JavaScript number, so that arithmetic on it never wraps. Unlike `cast`, it suits any backend. */
-function asNumber(scalar: Tensor, isWhole = true): Tensor {
+export function asNumber(scalar: Tensor, isWhole = true): Tensor {
   return weaken(apply({ op: "cast", dtype: "float64" }, [scalar]), isWhole);
 }
 

@@ -4,6 +4,7 @@
 import { ArgumentError, formatType, sameType, type TensorType } from "@weft/core";
 import { add, equal, full, isTensor, type Operand, variable, type Variable, where } from "@weft/tensor";
 import { isTracing, isWeak, outsideTrace } from "@weft/tensor/internal";
+import { read } from "../tracked.ts";
 
 export interface Slot {
   readonly value: Variable;
@@ -25,12 +26,18 @@ function lasting({ dtype, shape }: TensorType, fill: number): Variable {
 
 const counter = (start: number): Variable => lasting({ dtype: "int32", shape: [] }, start);
 
+/** Slots that are no rule's own. A rule's names have no hyphen. */
+export const GRADIENT_SUM = "gradient-sum";
+export const OWN_STEPS = "own-steps";
+
 export class OptimizerState {
   /** `steps` counts the updates, and `pending` the gradients that wait for the next. */
   readonly counters = { steps: counter(0), pending: counter(0) };
   readonly slots = new Map<Variable, Map<string, Slot>>();
   /** A compiled function that makes an optimiser needs a new one at each call. This counts those calls. */
   readonly generation = counter(1);
+  /** The parameters of the first update. For them `steps` is their own count, which spares each a counter. */
+  founders: ReadonlySet<Variable> | undefined;
   readonly #madeInTrace = isTracing();
 
   constructor() {
@@ -39,13 +46,13 @@ export class OptimizerState {
     for (const count of Object.values(this.counters)) count.assign(0);
   }
 
-  /** A parameter's variable of this name, which starts as `initial`. A number fills the parameter's shape. */
-  use(parameter: Variable, name: string, initial: Operand): Variable {
+  /** A parameter's variable of this name, which starts as `initial`. A number fills `type`, or else the parameter's shape. */
+  use(parameter: Variable, name: string, initial: Operand, type?: TensorType): Variable {
     const computed = isTensor(initial);
-    const ownType = computed && !isWeak(initial);
-    const slot = this.slotFor(parameter, name, ownType ? initial : parameter, computed ? 0 : initial);
+    const ownType = computed && !isWeak(initial) ? initial : type;
+    const slot = this.slotFor(parameter, name, ownType ?? parameter, computed ? 0 : initial);
     slot.fill = computed ? 0 : initial;
-    slot.ownType = ownType;
+    slot.ownType = ownType !== undefined;
     slot.used = true;
     slot.startsInGraph = computed || this.#madeInTrace;
     if (slot.startsInGraph) {
@@ -53,6 +60,26 @@ export class OptimizerState {
       slot.startedIn.assign(this.generation);
     }
     return slot.value;
+  }
+
+  /** Counts an update of a parameter that joined after the first. A founder has no count of its own. */
+  countLateUpdate(parameter: Variable): Variable | undefined {
+    if (read<OptimizerState, "founders">(this, "founders")?.has(parameter)) return undefined;
+    const count = this.use(parameter, OWN_STEPS, 0, this.counters.steps);
+    count.assign(add(count, 1));
+    return count;
+  }
+
+  /** Works out the founders from the slots that a checkpoint had. A compiled step retraces if they are others. */
+  restoreFounders(loaded: readonly { readonly parameter: Variable; readonly slot: string }[]): void {
+    const founders = new Set(
+      loaded.filter(({ slot }) => slot !== GRADIENT_SUM).map(({ parameter }) => parameter),
+    );
+    for (const { parameter, slot } of loaded) if (slot === OWN_STEPS) founders.delete(parameter);
+    for (const founder of founders) this.slots.get(founder)?.delete(OWN_STEPS);
+    const isSame =
+      this.founders?.size === founders.size && [...this.founders].every((it) => founders.has(it));
+    if (!isSame) this.founders = founders;
   }
 
   slotFor(parameter: Variable, name: string, type: TensorType, fill = 0): Slot {

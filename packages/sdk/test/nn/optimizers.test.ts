@@ -5,14 +5,16 @@ import {
   clipByGlobalNorm,
   constantRate,
   cosineDecay,
+  encodeCheckpoint,
   exponentialDecay,
   freeze,
   globalNorm,
-  gradients,
   type Gradients,
+  gradients,
   jit,
   Linear,
   linearDecay,
+  loadCheckpoint,
   mean,
   meanSquaredError,
   ones,
@@ -20,8 +22,8 @@ import {
   piecewiseConstant,
   sgd,
   sum,
-  tensor,
   type Tensor,
+  tensor,
   unfreeze,
   type Update,
   useBackend,
@@ -274,3 +276,53 @@ test.each<[(w: Variable) => unknown, string]>([
   [() => cosineDecay({ lr: 1, steps: 5, warmup: 5 }), "leaves none of the 5 steps"],
   [() => piecewiseConstant({ boundaries: [5, 2], rates: [1, 1, 1] }), "boundary 1 cannot be 2"],
 ])("refusal %#: $1", (action, message) => expect(() => action(variable(ones([2])))).toThrow(message));
+
+describe.each([
+  ["eager", (step: () => Tensor) => step],
+  ["compiled", (step: () => Tensor) => jit(step)],
+])("a parameter that is unfrozen later, %s", (_, prepare) => {
+  function run() {
+    const [early, late] = [variable(tensor([1, 2])), variable(tensor([3, -4]))];
+    const optimizer = adam({ lr: 0.1 });
+    const step = prepare(() => optimizer.minimize(() => sum(early ** 2 + late ** 4), [early, late]));
+    const train = (count: number) => {
+      for (let done = 0; done < count; done++) step();
+      return [...late.dataSync()];
+    };
+    return { late, train, target: { early, late, optimizer } };
+  }
+
+  function unfrozenAfter(count: number) {
+    const made = run();
+    freeze(made.late);
+    made.train(count);
+    unfreeze(made.late);
+    return made;
+  }
+
+  test("moves as it would under a new Adam", () => {
+    expect(unfrozenAfter(20).train(3)).toEqual(run().train(3));
+  });
+
+  test("keeps its count through a checkpoint, whatever the target has done before", async () => {
+    for (const [source, target] of [
+      [unfrozenAfter(5), run()],
+      [run(), unfrozenAfter(5)],
+    ]) {
+      source.train(2);
+      target.train(3);
+      await loadCheckpoint(await encodeCheckpoint(source.target), target.target);
+      expect(target.train(2)).toEqual(source.train(2));
+      expect(await encodeCheckpoint(target.target)).toHaveLength(
+        (await encodeCheckpoint(source.target)).length,
+      );
+    }
+  });
+
+  test("starts afresh when a load skips it", async () => {
+    const [source, target] = [run(), run()];
+    source.train(20);
+    await loadCheckpoint(await encodeCheckpoint(source.target), target.target, { skip: ["late"] });
+    expect(target.train(3)).toEqual(run().train(3));
+  });
+});

@@ -230,7 +230,36 @@ test("a surplus argument is refused, but for those that an array's methods pass"
   const loosely = anyway<Record<string, (...args: unknown[]) => unknown>>(w);
   expect(() => loosely.maximum(x, 0, 5)).toThrow("maximum: expected 2 arguments at most, but got 3");
   expect(() => loosely.set(x, 0, 5, { axis: 1 })).toThrow(ArgumentError);
+  expect(() => loosely.round(x, 2)).toThrow("round: expected 1 argument at most, but got 2");
+  expect(() => loosely.sub(x, x, x)).toThrow("sub: expected 2 arguments at most");
+  expect(() => [x].map(loosely.maximum)).toThrow("wrap it in an arrow function");
   expect([x, x, x].map(w.abs).reduce(w.add).sum().item()).toBe(12);
+});
+
+test("a unary op maps over a run-time list and over a dataset", async () => {
+  const total = jit((x: w.Tensor) => {
+    const kept: w.Tensor[] = [];
+    for (const item of x) if (item < 0) kept.push(item);
+    return w.sum(w.stack(kept.map(w.abs)));
+  });
+  expect(total(tensor([-1, 2, -3])).item()).toBe(4);
+  const seen = [];
+  for await (const x of w.Dataset.from([0, 1]).map(w.tensor).map(w.exp2)) seen.push(x.item());
+  expect(seen).toEqual([1, 2]);
+});
+
+test("changing a shape that was read leaves the tensor alone", () => {
+  const dropLast = (x: w.Tensor) => {
+    const sizes = anyway<number[]>(x.shape);
+    sizes.pop();
+    return ones(sizes);
+  };
+  const compiled = jit(dropLast);
+  for (const x of [ones([2, 3]), variable(ones([2, 3])), jit(() => ones([2, 3]))()]) {
+    for (const f of [dropLast, compiled, compiled]) expect(f(x).shape).toEqual([2]);
+    anyway<number[]>(x.shape)[0] = 1000;
+    expect([x.shape, w.add(x, 1).sum().item()]).toEqual([[2, 3], 12]);
+  }
 });
 
 test("an integer variable takes no value that it cannot hold", () => {

@@ -106,6 +106,7 @@ const CASES: Case[] = [
     ...FLAGS.flatMap((reverse): Case[] => [
       [{ op: "cumulate", reducer, axis: 1, reverse }, [2, 4, 2]],
       [{ op: "cumulate", reducer, axis: 0, reverse }, [N, 2]],
+      [{ op: "cumulate", reducer, axis: 1, reverse }, [N, 3]],
     ]),
   ]),
   [{ op: "reduce", reducer: "prod", axes: [1] }, floats([2, 3], 2, 0, 3, 0, 0, 4)],

@@ -56,8 +56,8 @@ export function matches(pattern: Pattern, value: unknown, given: unknown[]): boo
     case "tensor": {
       if (!(value instanceof TensorObject) || value.current || value.dtype !== pattern.dtype) return false;
       const { shape } = pattern;
-      if (value.weakness !== pattern.weakness || value.shape.length !== shape.length) return false;
-      for (let axis = 0; axis < shape.length; axis++) if (value.shape[axis] !== shape[axis]) return false;
+      if (value.weakness !== pattern.weakness || value.sizes.length !== shape.length) return false;
+      for (let axis = 0; axis < shape.length; axis++) if (value.sizes[axis] !== shape[axis]) return false;
       given[pattern.at] = value;
       return true;
     }

@@ -21,13 +21,13 @@ export const divide = binary("divide", "float", p.div);
 export const negative = unary("negative", "number", p.neg, "ifOperands");
 
 /** Short for `subtract`. */
-export const sub = op("sub", subtract);
+export const sub = op("sub", subtract, 2);
 /** Short for `multiply`. */
-export const mul = op("mul", multiply);
+export const mul = op("mul", multiply, 2);
 /** Short for `divide`. */
-export const div = op("div", divide);
+export const div = op("div", divide, 2);
 /** Short for `negative`. */
-export const neg = op("neg", negative);
+export const neg = op("neg", negative, 1);
 
 /** `a % b`: the remainder, with the sign of `a`. */
 export const fmod = binary("fmod", "number", p.rem, "ifOperands");

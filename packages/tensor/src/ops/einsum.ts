@@ -152,24 +152,28 @@ function contract(left: Factor, right: Factor, needed: readonly string[]): Facto
 }
 
 /** Sums products over labelled axes, as in `einsum("bij,bjk->bik", a, b)`. */
-export const einsum = op("einsum", (equation: string, ...operands: TensorLike[]): Tensor => {
-  const parsed = parse(equation, toFactors(operands));
-  const { output } = parsed;
-  const sizes = sizesOf(parsed.factors);
-  let factors = parsed.factors.map((factor) => normalize(factor, sizes));
-  while (factors.length > 1) {
-    const choices = factors.flatMap((a, at) =>
-      factors.slice(at + 1).map((b) => {
-        const rest = factors.filter((factor) => factor !== a && factor !== b);
-        const needed = [...output, ...rest.flatMap(({ labels }) => labels)];
-        const kept = [...new Set([...a.labels, ...b.labels])].filter((label) => needed.includes(label));
-        return { a, b, rest, needed, cost: Math.abs(sizeOf(kept.map((label) => sizes.get(label) ?? 1))) };
-      }),
-    );
-    const { a, b, rest, needed } = choices.reduce((best, choice) =>
-      choice.cost < best.cost ? choice : best,
-    );
-    factors = [contract(a, b, needed), ...rest];
-  }
-  return arrange(sumOut(factors[0], output), output);
-});
+export const einsum = op(
+  "einsum",
+  (equation: string, ...operands: TensorLike[]): Tensor => {
+    const parsed = parse(equation, toFactors(operands));
+    const { output } = parsed;
+    const sizes = sizesOf(parsed.factors);
+    let factors = parsed.factors.map((factor) => normalize(factor, sizes));
+    while (factors.length > 1) {
+      const choices = factors.flatMap((a, at) =>
+        factors.slice(at + 1).map((b) => {
+          const rest = factors.filter((factor) => factor !== a && factor !== b);
+          const needed = [...output, ...rest.flatMap(({ labels }) => labels)];
+          const kept = [...new Set([...a.labels, ...b.labels])].filter((label) => needed.includes(label));
+          return { a, b, rest, needed, cost: Math.abs(sizeOf(kept.map((label) => sizes.get(label) ?? 1))) };
+        }),
+      );
+      const { a, b, rest, needed } = choices.reduce((best, choice) =>
+        choice.cost < best.cost ? choice : best,
+      );
+      factors = [contract(a, b, needed), ...rest];
+    }
+    return arrange(sumOut(factors[0], output), output);
+  },
+  Infinity,
+);

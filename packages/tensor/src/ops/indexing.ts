@@ -27,7 +27,7 @@ export const get = op("get", (x: TensorLike, index: Index): Tensor => {
 });
 
 /** `get`, with the parts of the index as arguments: `x.at(-1)`, `x.at(i, j)`. */
-export const at = op("at", (x: TensorLike, ...index: Selector[]) => get(x, index));
+export const at = op("at", (x: TensorLike, ...index: Selector[]) => get(x, index), Infinity);
 
 /** New elements in the dtype of the tensor that they go into. Nothing is truncated or wrapped in silence. */
 function toUpdates(updates: TensorLike, x: Tensor): Tensor {

@@ -6,6 +6,7 @@ import {
   cursor,
   type ErrorDetails,
   formatShape,
+  List,
   type Shape,
   ShapeError,
   type Site,
@@ -15,26 +16,30 @@ import {
 import { context } from "../runtime/block.ts";
 import { limits, refuseFloat64In } from "../runtime/capabilities.ts";
 import { isTensor, snapshot } from "../runtime/index.ts";
-import { TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
+import { running, TensorObject, unwrap, wrap } from "../runtime/tensor.ts";
 
 export type ErrorClass = new (problem: string, details?: ErrorDetails) => WeftError;
 
-let outermost: string | undefined;
+const ops = new WeakSet<object>();
 
 /** The op that the user called. */
 export function opName(): string {
-  return outermost ?? "tensor";
+  return running.op ?? "tensor";
 }
 
-export function op<Body extends (...args: never[]) => unknown>(name: string, body: Body): Body {
-  const arity = body.length;
+/** A body with default or rest parameters must say how many arguments it takes at most. */
+export function op<Body extends (...args: never[]) => unknown>(
+  name: string,
+  body: Body,
+  arity = body.length || Infinity,
+): Body {
   const named = (...args: never[]): unknown => {
-    if (outermost !== undefined) return body(...args);
-    outermost = name;
+    if (running.op !== undefined) return body(...args);
+    running.op = name;
     const { site } = cursor;
     if (context.block) cursor.site = siteCalling(name);
     try {
-      if (args.length > arity && arity > 1) refuseSurplus(args, arity);
+      if (args.length > arity) refuseSurplus(args, arity);
       const result = body(...args);
       if (limits.lacksFloat64) refuseFloat64In(name, args, result);
       if (!Array.isArray(result) || !isTensor(result[0])) return apartFrom(args, result);
@@ -44,24 +49,28 @@ export function op<Body extends (...args: never[]) => unknown>(name: string, bod
       if (error instanceof WeftError) rename(error, name);
       throw error;
     } finally {
-      outermost = undefined;
+      running.op = undefined;
       cursor.site = site;
     }
   };
+  ops.add(named);
   return allow(Object.defineProperty(named, "name", { value: name })) as Body;
 }
 
-/**
- * `maximum(a, b, c)` must not drop `c`. But `reduce` adds an index and the array, and an op of one argument may be
- * any kind of callback, so those pass.
- */
+/** Whether a function is an op, and so must not be given a callback's further arguments. */
+export function isOp(fn: object): boolean {
+  return ops.has(fn);
+}
+
+/** `maximum(a, b, c)` must not drop `c`, nor `round(x, 2)` the 2. But `map` and `reduce` add an index and the array. */
 function refuseSurplus(args: readonly unknown[], arity: number): void {
-  const isCallback = typeof args.at(-2) === "number" && Array.isArray(args.at(-1));
+  const last = args.at(-1);
+  const isCallback = args.length === arity + 2 && (Array.isArray(last) || last instanceof List);
   if (isCallback || args.slice(arity).every((arg) => arg === undefined)) return;
   throw opError(
     ArgumentError,
-    `expected ${arity} arguments at most, but got ${args.length}.`,
-    "Leave the others out.",
+    `expected ${arity} argument${arity > 1 ? "s" : ""} at most, but got ${args.length}.`,
+    "Leave the others out. If it is a callback, wrap it in an arrow function.",
   );
 }
 

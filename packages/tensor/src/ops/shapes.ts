@@ -139,13 +139,17 @@ export const flatten = op("flatten", (x: TensorLike, options?: FlattenOptions): 
 });
 
 /** Adds axes of size 1, at these positions of the result. */
-export const expandDims = op("expandDims", (x: TensorLike, axis: Axes | AxesOptions = 0): Tensor => {
-  const value = toTensor(x);
-  const given = axesIn(axis) ?? 0;
-  const axes = readAxes(given, value.shape, Array.isArray(given) ? given.length : 1);
-  const shape = axes.reduce((sizes, at) => sizes.toSpliced(at, 0, 1), [...value.shape]);
-  return p.reshape(value, shape);
-});
+export const expandDims = op(
+  "expandDims",
+  (x: TensorLike, axis: Axes | AxesOptions = 0): Tensor => {
+    const value = toTensor(x);
+    const given = axesIn(axis) ?? 0;
+    const axes = readAxes(given, value.shape, Array.isArray(given) ? given.length : 1);
+    const shape = axes.reduce((sizes, at) => sizes.toSpliced(at, 0, 1), [...value.shape]);
+    return p.reshape(value, shape);
+  },
+  2,
+);
 
 /** For ops whose only option is the axis, which may then be given bare. */
 function axesIn(given: Axes | AxesOptions | undefined): Axes | undefined {

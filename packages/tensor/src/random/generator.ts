@@ -1,6 +1,6 @@
 // Generators: a key and a count of draws, held in a variable. Like any variable it moves on at each call of a
 // compiled function, and only in the branch that is taken, so compiled and eager code draw the same numbers.
-import { ArgumentError, describe, FormatError } from "@weft/core/internal";
+import { ArgumentError, describe, FormatError, refuseNewer } from "@weft/core/internal";
 import { readInteger } from "../ops/arguments.ts";
 import { holds } from "../ops/host-values.ts";
 import { op, opError } from "../ops/op.ts";
@@ -78,6 +78,7 @@ export class RandomGenerator {
   /** Goes on from where `getState` was called. */
   setState(state: RandomState): void {
     const { version, words } = (state ?? {}) as Partial<RandomState>;
+    refuseNewer("The random state", version, 1);
     const isWord = (word: unknown): boolean => typeof word === "number" && holds("uint32", word);
     if (version !== 1 || !Array.isArray(words) || words.length !== 3 || ![...words].every(isWord)) {
       throw new FormatError("The random state is not one of version 1 with three 32-bit words.", {

@@ -39,8 +39,10 @@ function wordsOfInteger(role: string, given: Operand): Words<Tensor> {
 export const randomKey = op("randomKey", (seed: Operand): Tensor => stack(wordsOfInteger("the seed", seed)));
 
 /** `count` new keys, as the rows of a matrix. Draw with these, and no more with `key`. */
-export const splitKey = op("splitKey", (key: Tensor, count: number = 2): Tensor =>
-  stack(wordsFrom(readKey(key), readSizes([count])), { axis: 1 }),
+export const splitKey = op(
+  "splitKey",
+  (key: Tensor, count: number = 2): Tensor => stack(wordsFrom(readKey(key), readSizes([count])), { axis: 1 }),
+  2,
 );
 
 /** A new key from a key and a whole number, such as a step or an example's position. */

@@ -74,7 +74,7 @@ function settling(tensor: TensorObject, array: HostArray | Promise<HostArray>): 
   if (!(array instanceof Promise) || !isDynamic(tensor.shape)) return array;
   return array.then((host) => {
     const kept = { ...host, data: host.data.slice() };
-    Object.assign(tensor, { shape: host.shape, host: kept, buffer: undefined, backend: undefined });
+    Object.assign(tensor, { sizes: host.shape, host: kept, buffer: undefined, backend: undefined });
     return host;
   });
 }

@@ -17,7 +17,7 @@ export type NestedArray<Element = number> = Element | NestedArray<Element>[];
 
 /** What every tensor can do. The op library adds its methods by declaration merging. */
 export interface TensorMethods extends Disposable {
-  /** A size of -1 is known only when the compiled function runs. Copy the array before you change it. */
+  /** The sizes of the axes, in a new array each time. A size of -1 is known only when the compiled function runs. */
   readonly shape: Shape;
   readonly dtype: DType;
   /** The size of the first axis, and the rows along it. */
@@ -59,9 +59,13 @@ export type Variable = Tensor & VariableMethods;
  */
 export type Weakness = "whole" | "real" | undefined;
 
+/** The outermost op that is running, which is the one that the user called. */
+export const running: { op: string | undefined } = { op: undefined };
+
 export class TensorObject implements TensorType {
   readonly dtype: DType;
-  readonly shape: Shape;
+  /** Shared with other tensors, buffers and graphs. */
+  sizes: Shape;
   weakness: Weakness = undefined;
 
   /** An eager tensor's elements until a backend needs them, or those of a symbolic constant. */
@@ -86,7 +90,12 @@ export class TensorObject implements TensorType {
 
   constructor(type: TensorType) {
     this.dtype = type.dtype;
-    this.shape = type.shape;
+    this.sizes = type.shape;
+  }
+
+  /** Outside an op this is a copy, which its taker may change. A frozen array would slow every op that reads it. */
+  get shape(): Shape {
+    return running.op === undefined ? this.sizes.slice() : this.sizes;
   }
 
   [DESCRIBE](): string {

@@ -78,8 +78,10 @@ const FORMATTERS = ["toFixed", "toPrecision", "toExponential", "toLocaleString",
 function member(tensor: TensorObject, key: unknown): unknown {
   const position = positionIn(key);
   if (position !== undefined) return rowOf(tensor, position);
-  if (key === "shape" && isDynamic(tensor.shape))
-    return journal.created([lengthOf(tensor), ...tensor.shape.slice(1)]);
+  if (key === "shape") {
+    const { sizes } = tensor;
+    return journal.created(isDynamic(sizes) ? [lengthOf(tensor), ...sizes.slice(1)] : [...sizes]);
+  }
   if (key === "assign" && mergedVariables.has(tensor)) {
     throw refuse(
       "A tensor decides which variable this is, so it cannot be assigned.",
