@@ -1,7 +1,7 @@
 // What a checkpoint keeps about its run, beside the weights: the flags, and the loss so far.
 import { isDeepStrictEqual } from "node:util";
 import { ArgumentError, FormatError } from "@weft/core";
-import { loadTensors } from "@weft/sdk";
+import { loadCheckpointMetadata } from "@weft/sdk";
 import type { Command } from "commander";
 import { resumedPath } from "./checkpoint-paths.ts";
 import type { TrainerFlags } from "./flags.ts";
@@ -44,7 +44,7 @@ export async function readFlags<Flags extends TrainerFlags>(
 
 /** It throws unless the run had these facts. */
 export async function readRun(path: string, facts: Facts = {}): Promise<Run> {
-  const metadata = await readMetadata(path);
+  const metadata = await loadCheckpointMetadata(path);
   const { version, flags, history } = Object(metadata.run) as Partial<Run>;
   if (Number(version) > VERSION)
     throw new FormatError(`${path} has a run of version ${version}.`, {
@@ -57,14 +57,4 @@ export async function readRun(path: string, facts: Facts = {}): Promise<Run> {
   throw new ArgumentError(`${path} is not of this run: its ${differing} differs.`, {
     fix: "Give the same data as the first time, and leave out the flags that changed.",
   });
-}
-
-/** There is no model to load into yet, so the checkpoint is opened as the safetensors file that it is. */
-async function readMetadata(path: string): Promise<Record<string, unknown>> {
-  const { metadata } = await loadTensors(path);
-  try {
-    return { ...(JSON.parse(metadata.weft) as { metadata?: object }).metadata };
-  } catch {
-    return {};
-  }
 }

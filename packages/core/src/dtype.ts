@@ -8,15 +8,19 @@ export interface DataOf {
   bool: Uint8Array;
 }
 
+/** The type of a tensor's elements. */
 export type DType = keyof DataOf;
+/** The elements of a tensor of any dtype. */
 export type TypedArray = DataOf[DType];
 
+/** The constructor of a dtype's typed array. */
 export interface TypedArrayClass {
   new (lengthOrValues: number | ArrayLike<number>): TypedArray;
   new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TypedArray;
   readonly BYTES_PER_ELEMENT: number;
 }
 
+/** The class of typed array that holds each dtype. */
 export const ARRAY_CLASS: Readonly<Record<DType, TypedArrayClass>> = {
   float32: Float32Array,
   float64: Float64Array,
@@ -26,16 +30,20 @@ export const ARRAY_CLASS: Readonly<Record<DType, TypedArrayClass>> = {
   bool: Uint8Array,
 };
 
+/** Every dtype. */
 export const DTYPES = Object.keys(ARRAY_CLASS) as readonly DType[];
 
+/** Whether a dtype is float32 or float64. */
 export function isFloat(dtype: DType): boolean {
   return dtype === "float32" || dtype === "float64";
 }
 
+/** Whether a dtype is int32, uint32 or uint8. A bool is no integer. */
 export function isInteger(dtype: DType): boolean {
   return dtype === "int32" || dtype === "uint32" || dtype === "uint8";
 }
 
+/** The size of one element, in bytes. */
 export function bytesOf(dtype: DType): number {
   return ARRAY_CLASS[dtype].BYTES_PER_ELEMENT;
 }

@@ -1,5 +1,6 @@
 import { formatSite, type Site, userSite } from "./site.ts";
 
+/** What an error of Weft's may say besides its cause. */
 export interface ErrorDetails {
   /** What to write or do instead, as a sentence. */
   readonly fix?: string;

@@ -26,6 +26,7 @@ export function flagSetting(name: `WEFT_${string}`): boolean {
 /** The stages of a call that `WEFT_DEBUG` can show, in order. */
 const STAGES = ["source", "graph", "code"] as const;
 
+/** A stage of a call that `WEFT_DEBUG` can show. */
 export type Stage = (typeof STAGES)[number];
 
 /** Whether `WEFT_DEBUG` asks for a stage. It holds stages with commas between them, or `1` for all. */

@@ -1,6 +1,7 @@
 import { ARRAY_CLASS, bytesOf, type DType, type TypedArray } from "./dtype.ts";
 import { OutOfMemoryError } from "./errors.ts";
 
+/** The size of each axis. A scalar has none. */
 export type Shape = readonly number[];
 
 /** Stands for a size that is known only when the graph runs. Only a leading dimension may be one. */
@@ -9,6 +10,7 @@ export const DYNAMIC = -1;
 /** The most elements that one tensor may hold, so that every index fits an int32. */
 export const MAX_ELEMENTS = 2 ** 31 - 1;
 
+/** A dtype and a shape. */
 export interface TensorType {
   readonly dtype: DType;
   readonly shape: Shape;
@@ -19,6 +21,7 @@ export interface HostArray extends TensorType {
   readonly data: TypedArray;
 }
 
+/** Whether a shape's first size is known only when the graph runs. */
 export function isDynamic(shape: Shape): boolean {
   return shape[0] === DYNAMIC;
 }
@@ -37,10 +40,12 @@ export function stridesOf(shape: Shape): number[] {
   return strides;
 }
 
+/** Whether two shapes are written alike. Two run-time sizes count as equal. */
 export function sameShape(a: Shape, b: Shape): boolean {
   return a.length === b.length && a.every((size, axis) => size === b[axis]);
 }
 
+/** Whether two types have the same dtype and shape. */
 export function sameType(a: TensorType, b: TensorType): boolean {
   return a.dtype === b.dtype && sameShape(a.shape, b.shape);
 }

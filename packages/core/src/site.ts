@@ -15,6 +15,7 @@ export const cursor: { site: Site | undefined; scope: string | undefined } = {
   scope: undefined,
 };
 
+/** `file:line:column` */
 export function formatSite(site: Site): string {
   return `${site.file}:${site.line}:${site.column}`;
 }

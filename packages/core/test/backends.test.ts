@@ -180,7 +180,7 @@ test.each<[object, object, RegExp]>([
     {},
     /built for version 2 of the backend contract, and this Weft has version 1.\nUpdate the @weft/,
   ],
-  [{ contract: 0 }, {}, /built for version 0 .*\nUpdate the plugin/],
+  [{ contract: 0 }, {}, /built for version 0 .*\nThe first version is 1/],
   [{}, { compile: undefined, read: 3 }, /It has no read, compile/],
   [{}, { capabilities: undefined }, /capabilities are missing/],
   [{}, { capabilities: { dtypes: [...DTYPES, "float16"], synchronous: true } }, /include float16/],

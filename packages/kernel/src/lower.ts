@@ -9,6 +9,7 @@ import { MainWriter } from "./nests/main.ts";
 import type { Target } from "./target.ts";
 import { translate } from "./terms/translate.ts";
 
+/** The options of `lower`. */
 export type LowerOptions = Pick<CompileOptions, "donations" | "profile" | "serial">;
 
 /** One loop program for a whole graph, which must be free of markers. */

@@ -41,6 +41,7 @@ type Draw = (shape: Shape, options?: { readonly dtype?: DType }) => Tensor;
 /** The standard deviation of a unit normal that is cut off at ±2. */
 const TRUNCATED_DEVIATION = 0.8796256610342398;
 
+/** An initialiser that gives every element one value. */
 export function constantInit(options: { readonly value: number }): Draw {
   const value = checkNumber(
     "constantInit",
@@ -60,6 +61,7 @@ export function uniformInit(options?: { readonly min?: number; readonly max?: nu
   return (shape, typed) => rand(shape, { ...typed, min, max });
 }
 
+/** The options of `normalInit`. */
 export interface NormalInitOptions {
   readonly mean?: number;
   readonly std?: number;
@@ -67,6 +69,7 @@ export interface NormalInitOptions {
   readonly truncated?: boolean;
 }
 
+/** An initialiser that draws from a normal distribution. */
 export function normalInit(options?: NormalInitOptions): Draw {
   const {
     mean = 0,
@@ -79,6 +82,7 @@ export function normalInit(options?: NormalInitOptions): Draw {
   return (shape, typed) => draw(shape, { ...typed, mean, std });
 }
 
+/** The options of `lecunInit`, `heInit` and `glorotInit`. */
 export interface VarianceScalingOptions {
   /** The variance is this over the fan. */
   readonly scale?: number;

@@ -22,6 +22,7 @@ import {
 } from "@weft/tensor";
 import { checkNumber, named } from "./arguments.ts";
 
+/** The options of every loss. */
 export interface LossOptions {
   readonly reduction?: "mean" | "sum" | "none";
 }
@@ -48,11 +49,13 @@ function loss(
   });
 }
 
+/** The square of each difference, averaged unless `reduction` says otherwise. */
 export function meanSquaredError(prediction: Operand, target: Operand, options?: LossOptions): Tensor {
   const given = checkOptions("meanSquaredError", options, ["reduction"]);
   return loss("meanSquaredError", [prediction, target], given, (x, y) => square(subtract(x, y)));
 }
 
+/** The magnitude of each difference, averaged unless `reduction` says otherwise. */
 export function meanAbsoluteError(prediction: Operand, target: Operand, options?: LossOptions): Tensor {
   const given = checkOptions("meanAbsoluteError", options, ["reduction"]);
   return loss("meanAbsoluteError", [prediction, target], given, (x, y) => abs(subtract(x, y)));

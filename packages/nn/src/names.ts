@@ -1,7 +1,12 @@
 // The package's public names.
 export type { CheckpointTarget } from "./checkpoint/contents.ts";
-export { loadCheckpoint, type LoadOptions, type LoadResult } from "./checkpoint/load.ts";
-export { encodeCheckpoint, saveCheckpoint, type SaveOptions } from "./checkpoint/save.ts";
+export {
+  loadCheckpoint,
+  loadCheckpointMetadata,
+  type LoadCheckpointOptions,
+  type LoadCheckpointResult,
+} from "./checkpoint/load.ts";
+export { encodeCheckpoint, saveCheckpoint, type SaveCheckpointOptions } from "./checkpoint/save.ts";
 export { loadTensors, saveTensors, type TensorFile } from "./checkpoint/tensors.ts";
 export * from "./initializers.ts";
 export * from "./layers/attention.ts";
@@ -11,7 +16,7 @@ export * from "./layers/embedding.ts";
 export * from "./layers/linear.ts";
 export * from "./layers/normalization.ts";
 export * from "./layers/recurrent.ts";
-export type { WeightOptions } from "./layers/weights.ts";
+export type { PrecisionOptions, WeightOptions } from "./layers/weights.ts";
 export * from "./losses.ts";
 export * from "./modules/module.ts";
 export { buffer, freeze, isFrozen, type ParameterTree, unfreeze } from "./modules/parameters.ts";

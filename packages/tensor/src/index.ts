@@ -6,7 +6,14 @@ import "./symbol-engine.ts";
 
 export { currentBackend, isTensor, isVariable, useBackend, variable } from "./runtime/index.ts";
 export { fromDeviceBuffer, toDeviceBuffer } from "./runtime/buffers.ts";
-export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./runtime/index.ts";
+export type {
+  NestedArray,
+  Operand,
+  Tensor,
+  TensorMethods,
+  Variable,
+  VariableMethods,
+} from "./runtime/tensor.ts";
 export * from "./transforms/index.ts";
 export * from "./ops/index.ts";
 export * from "./random/index.ts";

@@ -17,6 +17,7 @@ import { interpret, Interpreter } from "./interpreter.ts";
 import type { PureNode } from "./lengths.ts";
 import { copyOf } from "./walk.ts";
 
+/** The backend named "reference": a plain, slow interpreter that others are tested against. */
 @backend({ name: "reference", priority: -100 })
 export class ReferenceBackend implements Backend<HostArray> {
   readonly capabilities = { dtypes: DTYPES, synchronous: true };

@@ -22,6 +22,7 @@ import type { Trial } from "./trial.ts";
 /** The name of a registered backend, or a function that gives a started one. */
 export type BackendSource = string | (() => Backend | Promise<Backend>);
 
+/** Which cases the conformance suite runs. */
 export interface ConformanceOptions {
   /** The default is both. */
   readonly modes?: readonly Mode[];
@@ -33,6 +34,7 @@ export interface ConformanceOptions {
   readonly only?: RegExp;
 }
 
+/** The options of `testBackend`. */
 export interface SuiteOptions extends ConformanceOptions {
   /** The `test` of Vitest, or a function like it. */
   readonly test: (
@@ -42,6 +44,7 @@ export interface SuiteOptions extends ConformanceOptions {
   ) => unknown;
 }
 
+/** The outcome of each case of the conformance suite. */
 export interface ConformanceReport {
   readonly passed: string[];
   readonly skipped: { readonly name: string; readonly reason: string }[];

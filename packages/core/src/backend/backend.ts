@@ -6,7 +6,8 @@ import type { HostArray, TensorType } from "../shape.ts";
 
 /**
  * The version of this contract: these interfaces, and the primitives that a graph may hold. It goes up whenever a
- * backend that was right before could be wrong after.
+ * backend that was right before could be wrong after. A later Weft still serves a backend of every earlier version,
+ * and takes it to lack the primitives that have come since.
  */
 export const BACKEND_CONTRACT = 1;
 
@@ -31,6 +32,7 @@ export interface Accuracy {
   readonly absolute?: number;
 }
 
+/** What a backend can do. It is never given anything else. */
 export interface Capabilities {
   readonly dtypes: readonly DType[];
   /**
@@ -49,6 +51,7 @@ export interface Donation {
   readonly result: number;
 }
 
+/** How a graph is to be compiled. */
 export interface CompileOptions {
   /** Storage that a run may be allowed to reuse. No param or result is named twice. A backend may ignore it. */
   readonly donations?: readonly Donation[];
@@ -60,6 +63,7 @@ export interface CompileOptions {
   readonly serial?: boolean;
 }
 
+/** The time that one kernel of an executable has taken. */
 export interface KernelTiming {
   readonly name: string;
   /** The nodes that were fused into it. The first is the costliest. */
@@ -68,6 +72,7 @@ export interface KernelTiming {
   readonly milliseconds: number;
 }
 
+/** A compiled graph. */
 export interface Executable<Buffer extends DeviceBuffer = DeviceBuffer> {
   /**
    * Runs the graph, and calls `performEffect` for each effect that it meets. No result shares its storage
@@ -83,6 +88,7 @@ export interface Executable<Buffer extends DeviceBuffer = DeviceBuffer> {
   timings?(): KernelTiming[];
 }
 
+/** Holds tensors and runs graphs. Register a class of this interface with `@backend`. */
 export interface Backend<Buffer extends DeviceBuffer = DeviceBuffer> {
   /** `@backend` sets it. */
   readonly name?: string;
@@ -106,4 +112,5 @@ export interface Backend<Buffer extends DeviceBuffer = DeviceBuffer> {
   dispose(resource: Buffer | Executable<Buffer>): void;
 }
 
+/** A backend that has started, under the name that it was registered with. */
 export type StartedBackend = Backend & { readonly name: string };

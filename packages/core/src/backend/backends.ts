@@ -6,6 +6,7 @@ import type { Backend, Capabilities, StartedBackend } from "./backend.ts";
 import { backendsElsewhere, describeElsewhere, noteBackend, type Sighting } from "./copies.ts";
 import { checkCapabilities, checkContract, checkMembers } from "./inspection.ts";
 
+/** A registered backend, which may not have been made yet. */
 export interface BackendEntry {
   readonly name: string;
   /** With no backend asked for, the highest that starts without waiting is used. */
@@ -16,6 +17,7 @@ export interface BackendEntry {
   readonly create: (container: DependencyContainer) => Backend | Promise<Backend>;
 }
 
+/** Whether a backend starts, and what it can do if so. */
 export interface BackendStatus {
   readonly name: string;
   readonly priority: number;

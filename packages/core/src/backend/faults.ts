@@ -2,9 +2,7 @@ import { IndexError, InterruptedError, OutOfMemoryError, ShapeError, type WeftEr
 import { cursor, type Site } from "../site.ts";
 
 /** What can go wrong while a valid graph runs. Each has two numbers, named in `faultError`. */
-export const FAULTS = ["index", "lengths", "reshape", "negativeLength", "memory"] as const;
-
-export type Fault = (typeof FAULTS)[number];
+export type Fault = "index" | "lengths" | "reshape" | "negativeLength" | "memory";
 
 /** The error for a loop that Ctrl-C has stopped. */
 export function interruptedError(loop: { readonly site?: Site }): InterruptedError {

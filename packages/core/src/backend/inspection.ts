@@ -30,12 +30,12 @@ function refuse(problem: string, fix: string): never {
 }
 
 export function checkContract(contract: number): void {
-  if (contract === BACKEND_CONTRACT) return;
+  if (contract >= 1 && contract <= BACKEND_CONTRACT) return;
   refuse(
     `It was built for version ${String(contract)} of the backend contract, and this Weft has version ${BACKEND_CONTRACT}.`,
     contract > BACKEND_CONTRACT
       ? "Update the @weft packages, or use an older release of the plugin."
-      : "Update the plugin.",
+      : "The first version is 1.",
   );
 }
 

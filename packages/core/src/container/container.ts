@@ -8,6 +8,7 @@ import { Operators } from "../symbol/operator.ts";
 import { NamedRegistry } from "./named-registry.ts";
 import { Overloads } from "./overloads.ts";
 
+/** A tsyringe container that holds Weft's services. */
 export type Container = DependencyContainer;
 
 /** The one shared container, where packages register when they are imported. */

@@ -9,6 +9,7 @@ import { type Container, container as shared } from "./container.ts";
 import { type OverloadName, Overloads } from "./overloads.ts";
 import type { Class } from "./type-dispatch.ts";
 
+/** The options of whatever adds to a registry. */
 export interface RegistrationOptions {
   /** Take the place of an earlier registration, instead of refusing. */
   readonly replace?: boolean;
@@ -16,12 +17,13 @@ export interface RegistrationOptions {
   readonly container?: Container;
 }
 
+/** The options of `@backend`. */
 export interface BackendOptions extends RegistrationOptions {
   readonly name: string;
   /** The default is 0. The native backend has 100, and the reference interpreter -100. */
   readonly priority?: number;
   /**
-   * The value that `BACKEND_CONTRACT` had when this backend was written, as a literal number. Under any other the
+   * The value that `BACKEND_CONTRACT` had when this backend was written, as a literal number. Under an earlier Weft the
    * backend does not start, and says why. The default is 1.
    */
   readonly contract?: number;
@@ -61,6 +63,7 @@ export function backend(
   };
 }
 
+/** What `overload` gives: call it with the implementation, or put it on a static method. */
 export interface OverloadDecorator<Implementation> {
   /** A plain call. */
   <Given extends Implementation>(implementation: Given): Given;

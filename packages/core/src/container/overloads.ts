@@ -2,6 +2,7 @@ import type { OverloadSignatures } from "../staging/signatures.ts";
 import { markAsOperand, markAsOverloaded } from "./marks.ts";
 import { type Class, TypeDispatch } from "./type-dispatch.ts";
 
+/** A statement, operator or builtin that a class can give a meaning to. */
 export type OverloadName = keyof OverloadSignatures;
 
 const OPERATORS: readonly OverloadName[] = ["binary", "unary", "math", "abs"];

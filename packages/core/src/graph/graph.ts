@@ -8,6 +8,7 @@ export interface Value {
   readonly type: TensorType;
 }
 
+/** One use of an operation in a graph. */
 export type Node = Operation & {
   readonly inputs: readonly Value[];
   readonly outputs: readonly Value[];
@@ -17,6 +18,7 @@ export type Node = Operation & {
   readonly scope?: string;
 };
 
+/** A node of one of these primitives. */
 export type NodeOf<Name extends OpName> = Extract<Node, { readonly op: Name }>;
 
 /** Nodes in the order that they run. They and the results may use any value defined earlier in an enclosing region. */
@@ -33,6 +35,7 @@ export interface Graph extends Region {
 
 const NO_REGIONS: readonly Region[] = [];
 
+/** The regions that an operation holds. Most have none. */
 export function regionsOf(operation: Operation): readonly Region[] {
   return "regions" in operation ? operation.regions : NO_REGIONS;
 }

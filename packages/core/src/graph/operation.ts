@@ -35,8 +35,11 @@ export const BINARY_OPS = [
 /** Two operands of any one dtype, broadcast, give bools. Each is false if an operand is NaN. */
 export const COMPARE_OPS = ["eq", "lt", "le"] as const;
 
+/** The name of an elementwise primitive of one operand. */
 export type UnaryOp = (typeof UNARY_OPS)[number];
+/** The name of an elementwise primitive of two operands, whose result has their dtype. */
 export type BinaryOp = (typeof BINARY_OPS)[number];
+/** The name of a comparison, whose result is bool. */
 export type CompareOp = (typeof COMPARE_OPS)[number];
 
 /**
@@ -76,6 +79,7 @@ export interface Effect {
   readonly handler?: (values: readonly HostArray[]) => void;
 }
 
+/** The primitives that work element by element. */
 export type ElementwiseOperation =
   | { readonly op: UnaryOp }
   | { readonly op: BinaryOp }
@@ -90,6 +94,7 @@ export type ElementwiseOperation =
   /** The same bits, between float32, int32 and uint32. */
   | { readonly op: "bitcast"; readonly dtype: DType };
 
+/** The primitives that move, repeat or drop elements, and compute none. */
 export type LayoutOperation =
   /** (x), stretched as in NumPy. With a dynamic `shape`, (x, length), where length is an int32 scalar. */
   | { readonly op: "broadcast"; readonly shape: Shape }
@@ -127,6 +132,7 @@ export type LayoutOperation =
   /** The leading dimension of x, as an int32 scalar. */
   | { readonly op: "length" };
 
+/** The primitives that sum products: matmul, convolution and its two gradients. */
 export type ContractionOperation =
   /**
    * (a, b) of one rank, 2 or more, and one dtype, not bool. The batch axes broadcast. A flag swaps the last
@@ -159,6 +165,7 @@ export type PureOperation =
   /** (x, indices, updates): x with the picked elements set or added to, in the indices' row-major order. */
   | ({ readonly op: "scatter"; readonly combine: "set" | "add" } & Indexing);
 
+/** Branches and loops. */
 export type ControlOperation =
   /** (bool scalar): runs the first region if true, else the second. They have no params and equal result types. */
   | { readonly op: "if"; readonly regions: readonly [Region, Region] }
@@ -190,5 +197,7 @@ export type MarkerOperation =
    */
   | { readonly op: "customGradient"; readonly regions: readonly [Region, Region] };
 
+/** A primitive with its attributes. */
 export type Operation = PureOperation | ControlOperation | EffectOperation | MarkerOperation;
+/** The name of a primitive. */
 export type OpName = Operation["op"];

@@ -7,8 +7,10 @@
 import type { BuiltinSignatures } from "./builtins.ts";
 import type { Text } from "./unsettled.ts";
 
+/** The operators that a `unary` overload is asked about. */
 export type UnaryOperator = "-" | "+" | "~" | "!";
 
+/** The operators that a `binary` overload is asked about. */
 export type BinaryOperator =
   | ("+" | "-" | "*" | "/" | "%" | "**")
   | ("&" | "|" | "^" | "<<" | ">>" | ">>>")
@@ -60,6 +62,7 @@ export interface Carried {
   readonly sample: Leaf;
 }
 
+/** What the runtime knows of a loop when it asks a `loop` overload to record it. */
 export interface LoopPlan {
   /** Whether the first iteration runs: `true`, or a result of `truth`. The body then ends with the next test. */
   readonly go: unknown;

@@ -22,6 +22,7 @@ export interface Inferred<Fact> {
   readonly outputs: readonly (Fact | undefined)[];
 }
 
+/** What an operator's `compute` is told about the run. */
 export interface OperatorContext<Tensor> {
   readonly training: boolean;
   /** The outputs' inferred shapes, for an operator whose inputs do not settle them. */
@@ -32,6 +33,7 @@ export interface OperatorContext<Tensor> {
 
 type Names<Options> = readonly string[] | { of(options: Options): readonly string[] }["of"];
 
+/** A kind of node in a symbol: its options, inputs and outputs, and how to compute it. */
 export interface Operator<Options = unknown, Tensor = unknown> {
   readonly name: string;
   readonly aliases?: readonly string[];

@@ -19,7 +19,7 @@ import type { Stage } from "./stage.ts";
 import { enumerated, repeated, selected, sliced, zipped } from "./stages/arranging.ts";
 import { type Batch, batched, type BatchOptions } from "./stages/batch.ts";
 import { cached } from "./stages/cache.ts";
-import { type ExampleFunction, filtered, mapped, withoutInvalid } from "./stages/mapping.ts";
+import { type ExampleFunction, filtered, forExamples, mapped, withoutInvalid } from "./stages/mapping.ts";
 import { prefetched } from "./stages/prefetch.ts";
 import { shuffled, type ShuffleOptions } from "./stages/shuffle.ts";
 import { run, type Task, wait } from "./task.ts";
@@ -88,14 +88,17 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
   map<Result>(fn: ExampleFunction<Example, Result>, options?: MapOptions): Dataset<Awaited<Result>> {
     checkFunction("map", fn);
     const { parallel, seed } = checkOptions("map", options, ["parallel", "seed"]);
-    const stage = mapped(this.#stage, fn, optionalNumber("map", "the seed", seed)) as Stage<Awaited<Result>>;
+    const stage = mapped(this.#stage, forExamples(fn), optionalNumber("map", "the seed", seed)) as Stage<
+      Awaited<Result>
+    >;
     return new Dataset(parallel === undefined ? stage : prefetched(stage, aheadCount("map", parallel)));
   }
 
   /** Keeps the examples for which a function gives something true, or a scalar tensor that is. */
   filter(keeps: ExampleFunction<Example, unknown>): Dataset<Example> {
     checkFunction("filter", keeps);
-    return new Dataset(filtered(this.#stage, (example, context) => run(truthOf(keeps(example, context)))));
+    const test = forExamples(keeps);
+    return new Dataset(filtered(this.#stage, (example, context) => run(truthOf(test(example, context)))));
   }
 
   /** Passes over the examples that fail with a FormatError. Each is reported with the count so far. */

@@ -35,6 +35,7 @@ export class Block {
   }
 }
 
+/** Writes a graph node by node, and checks the types of each. */
 export class Builder {
   /** The block of the graph itself. */
   readonly root = new Block();

@@ -14,6 +14,7 @@ import {
 const STRUCTURE = new Set(["op", "inputs", "outputs", "site", "scope", "regions", "handler"]);
 const SHOWN_ELEMENTS = 8;
 
+/** A graph as text, one node a line, as `WEFT_DEBUG=graph` shows it. */
 export function printGraph(graph: Graph): string {
   const names = new Map<Value, string>();
   const lines: string[] = [];

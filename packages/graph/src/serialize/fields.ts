@@ -3,7 +3,7 @@ import { DTYPES, MAX_ELEMENTS, quote, type Shape, type TensorType } from "@weft/
 import { LIMITS } from "./saved.ts";
 
 /** The header has passed its checksum, so what is unknown in it is no damage. */
-export const UPGRADE = "Upgrade Weft: a later version may have saved this file.";
+const UPGRADE = "Upgrade Weft: a later version may have saved this file.";
 
 /** What is wrong with a file. The caller adds which file. */
 export class Flaw extends Error {

@@ -16,6 +16,7 @@ import type {
 /** An `index` counts elements. It is a signed integer that never overflows, and is never a vector. */
 export type Element = DType | "index";
 
+/** The type of an expression: an element, and how many lanes of it. A scalar has one. */
 export interface Type {
   readonly element: Element;
   /** 1 for a scalar. Otherwise a power of two, and no more than a register has room for in float32. */
@@ -29,6 +30,7 @@ export interface Variable {
   readonly name: string;
 }
 
+/** Where a buffer's elements are. */
 export type Storage =
   | { readonly kind: "input"; readonly position: number }
   /** May be at the same address as an input: see `Program.donations`. */
@@ -107,12 +109,14 @@ export interface Handover extends Address {
   readonly length?: Expression;
 }
 
+/** One call of a kernel, with its arguments. */
 export interface Invocation {
   readonly kernel: Kernel;
   readonly buffers: readonly Address[];
   readonly scalars: readonly Expression[];
 }
 
+/** A statement in a kernel. */
 export type Statement =
   /** Declares a variable, for the rest of its block. */
   | { readonly kind: "let"; readonly variable: Variable; readonly value: Expression }
@@ -186,6 +190,7 @@ export interface Kernel {
   readonly body: readonly Statement[];
 }
 
+/** A whole loop program, which leaves its emitter nothing to decide. */
 export interface Program {
   readonly name: string;
   readonly inputs: readonly TensorType[];

@@ -20,7 +20,8 @@ import { type Match, matchContents, type Naming, type OptimizerMatch } from "./m
 import { SafetensorsReader } from "./safetensors.ts";
 import { refuseStaging } from "./staging.ts";
 
-export interface LoadOptions {
+/** The options of `loadCheckpoint`. */
+export interface LoadCheckpointOptions {
   /** Loads what matches, and reports the missing and unexpected names instead of refusing them. */
   readonly partial?: boolean;
   /** Parts of the target to leave as they are, by their dotted paths, such as a new head. */
@@ -31,7 +32,8 @@ export interface LoadOptions {
   readonly random?: boolean;
 }
 
-export interface LoadResult {
+/** What `loadCheckpoint` found besides the variables. */
+export interface LoadCheckpointResult {
   readonly metadata: Readonly<Record<string, unknown>>;
   /** Names in the target that the file lacks. */
   readonly missing: readonly string[];
@@ -43,8 +45,8 @@ export interface LoadResult {
 export async function loadCheckpoint(
   from: string | URL | Uint8Array | ArrayBuffer,
   target: CheckpointTarget,
-  options: LoadOptions = {},
-): Promise<LoadResult> {
+  options: LoadCheckpointOptions = {},
+): Promise<LoadCheckpointResult> {
   if (isTracing()) return refuseStaging("loadCheckpoint");
   const site = userSite();
   checkOptions("loadCheckpoint", options, ["partial", "skip", "rename", "random"]);
@@ -74,6 +76,18 @@ export async function loadCheckpoint(
   for (const [variable, match] of matches.variables) variable.assign(valueOf(match));
   for (const match of matches.optimizers) restoreOptimizer(match, valueOf);
   return { metadata: manifest.metadata, missing: matches.missing, unexpected: matches.unexpected };
+}
+
+/** The metadata that a checkpoint was saved with, such as the sizes to make its model from. It reads no tensor. */
+export async function loadCheckpointMetadata(
+  from: string | URL | Uint8Array | ArrayBuffer,
+): Promise<Readonly<Record<string, unknown>>> {
+  if (isTracing()) return refuseStaging("loadCheckpointMetadata");
+  const site = userSite();
+  return readingFile(
+    from,
+    async (source) => readManifest(await SafetensorsReader.open(source, site)).metadata,
+  );
 }
 
 function partsOf({ counters, slots }: OptimizerMatch): Match[] {
@@ -121,7 +135,7 @@ function isUnder(name: string, prefix: string): boolean {
   return prefix === "" || name === prefix || name.startsWith(`${prefix}.`);
 }
 
-function namingOf({ partial = false, skip = [], rename = {} }: LoadOptions): Naming {
+function namingOf({ partial = false, skip = [], rename = {} }: LoadCheckpointOptions): Naming {
   if (!Array.isArray(skip) || skip.some((prefix) => typeof prefix !== "string")) {
     throw new ArgumentError(`loadCheckpoint: skip must be an array of names, but it is ${describe(skip)}.`);
   }

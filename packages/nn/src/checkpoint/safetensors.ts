@@ -19,7 +19,7 @@ import {
 import { ELEMENT_TYPES, type ElementType, narrow, STORED_AS } from "./element-types.ts";
 import { parseShallowJson } from "./json.ts";
 
-export const MAX_HEADER_BYTES = 16 * 2 ** 20;
+const MAX_HEADER_BYTES = 16 * 2 ** 20;
 export const MAX_RANK = 32;
 
 const LENGTH_BYTES = 8;

@@ -8,7 +8,8 @@ import { encodeSafetensors } from "./safetensors.ts";
 import { refuseStaging } from "./staging.ts";
 import { copyToHost } from "./tensors.ts";
 
-export interface SaveOptions {
+/** The options of `saveCheckpoint` and `encodeCheckpoint`. */
+export interface SaveCheckpointOptions {
   /** Anything else that resuming needs, such as the epoch. It is JSON, but may hold NaN and infinities. */
   readonly metadata?: Readonly<Record<string, unknown>>;
 }
@@ -20,7 +21,7 @@ export interface SaveOptions {
 export async function saveCheckpoint(
   path: string | URL,
   target: CheckpointTarget,
-  options: SaveOptions = {},
+  options: SaveCheckpointOptions = {},
 ): Promise<void> {
   if (isTracing()) return refuseStaging("saveCheckpoint");
   await writeFileDurably(path, encode("saveCheckpoint", target, options));
@@ -29,7 +30,7 @@ export async function saveCheckpoint(
 /** The bytes that `saveCheckpoint` would write, for a browser or a network. */
 export async function encodeCheckpoint(
   target: CheckpointTarget,
-  options: SaveOptions = {},
+  options: SaveCheckpointOptions = {},
 ): Promise<Uint8Array> {
   if (isTracing()) return refuseStaging("encodeCheckpoint");
   const chunks = await encode("encodeCheckpoint", target, options);
@@ -42,7 +43,11 @@ export async function encodeCheckpoint(
   return bytes;
 }
 
-async function encode(caller: string, target: CheckpointTarget, options: SaveOptions): Promise<Uint8Array[]> {
+async function encode(
+  caller: string,
+  target: CheckpointTarget,
+  options: SaveCheckpointOptions,
+): Promise<Uint8Array[]> {
   const { metadata = {} } = checkOptions(caller, options, ["metadata"]);
   const contents = contentsOf(caller, target);
   const copiedMetadata = encodeMetadata(metadata);

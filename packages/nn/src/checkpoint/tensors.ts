@@ -15,6 +15,7 @@ import { constant, isTracing } from "@weft/tensor/internal";
 import { encodeSafetensors, type Metadata, SafetensorsReader } from "./safetensors.ts";
 import { refuseStaging } from "./staging.ts";
 
+/** The contents of a safetensors file. */
 export interface TensorFile {
   readonly tensors: Map<string, Tensor>;
   readonly metadata: Readonly<Record<string, string>>;

@@ -32,6 +32,7 @@ import { dropout } from "./dropout.ts";
 import { Linear } from "./linear.ts";
 import { addBias, WEIGHT_OPTIONS, type WeightOptions } from "./weights.ts";
 
+/** The options of `attention`. */
 export interface AttentionOptions {
   /** Broadcasts to `[..., queries, keys]`. A bool is true where a query may look, and a float is added. */
   readonly mask?: Operand | boolean;
@@ -89,6 +90,7 @@ function checkMask(mask: Tensor, scores: Tensor): Tensor {
   );
 }
 
+/** The options of `MultiHeadAttention`. */
 export interface MultiHeadAttentionOptions extends WeightOptions {
   /** It must divide the features. */
   readonly heads: number;
@@ -96,6 +98,7 @@ export interface MultiHeadAttentionOptions extends WeightOptions {
   readonly dropout?: number;
 }
 
+/** The options of one call of `MultiHeadAttention`. */
 export interface AttendOptions extends Pick<AttentionOptions, "causal"> {
   /** Where the keys and values come from, `[batch, keys, features]`: the input itself unless given. */
   readonly context?: Operand;

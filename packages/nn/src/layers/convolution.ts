@@ -18,11 +18,13 @@ import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";
 import { addBias, makeBias, makeWeight, WEIGHT_OPTIONS, type WeightOptions } from "./weights.ts";
 
+/** The options of `Conv1d` and `Conv2d`. */
 export interface ConvLayerOptions extends ConvOptions, WeightOptions {
   /** Of the filter: one number, or one for each axis. */
   readonly size: PerAxis;
 }
 
+/** The options of `ConvTranspose1d` and `ConvTranspose2d`. */
 export interface ConvTransposeLayerOptions extends ConvLayerOptions, ConvTransposeOptions {}
 
 interface Kind {

@@ -16,6 +16,7 @@ import { checkNumber, named } from "../arguments.ts";
 import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";
 
+/** The options of `dropout` and `Dropout`. */
 export interface DropoutOptions {
   /** The chance that an element is dropped: 0.5 unless given. */
   readonly rate?: Operand;

@@ -26,6 +26,7 @@ import { buffer } from "../modules/parameters.ts";
 import { read } from "../tracked.ts";
 import { addBias, makeBias, precisionOf, type PrecisionOptions } from "./weights.ts";
 
+/** The options of a layer that normalises. */
 export interface NormLayerOptions extends PrecisionOptions {
   /** Added to the variance: 1e-5 unless given. */
   readonly epsilon?: number;
@@ -83,6 +84,7 @@ export function rmsNorm(
   });
 }
 
+/** Divides each row by its root mean square, then scales it by a learnt gain. */
 export class RMSNorm extends Norm {
   constructor(features: number, options?: Omit<NormLayerOptions, "bias">) {
     super("RMSNorm", features, checkOptions("RMSNorm", options, ["epsilon", "gain", "dtype"]));
@@ -94,6 +96,7 @@ export class RMSNorm extends Norm {
   }
 }
 
+/** The options of `BatchNorm`. */
 export interface BatchNormOptions extends NormLayerOptions {
   /** The share of each batch in the running statistics: 0.1 unless given. */
   readonly momentum?: number;

@@ -30,6 +30,7 @@ import { Module } from "../modules/module.ts";
 import { read } from "../tracked.ts";
 import { addBias, makeBias, makeWeight, WEIGHT_OPTIONS, type WeightOptions } from "./weights.ts";
 
+/** The options of `LSTM` and `GRU`. */
 export interface RecurrentOptions extends WeightOptions {
   /** Runs from the last step to the first: the second half of a bidirectional layer. */
   readonly reverse?: boolean;
@@ -38,6 +39,7 @@ export interface RecurrentOptions extends WeightOptions {
 /** Each part is `[batch, hidden]`. */
 export type RecurrentState<Part extends string, Value = Tensor> = Readonly<Record<Part | "hidden", Value>>;
 
+/** The options of one call of a recurrent layer. */
 export interface SequenceOptions<Part extends string> {
   /** Where to start: zeros unless given. */
   readonly state?: RecurrentState<Part, Operand>;

@@ -13,11 +13,13 @@ import { add, cast, type Operand, tensor, type Tensor, variable, type Variable, 
 import { checkFlag } from "../arguments.ts";
 import { type Initializer, lecunInit } from "../initializers.ts";
 
+/** The options of every layer with parameters. */
 export interface PrecisionOptions {
   /** Of the parameters: float32 unless given. */
   readonly dtype?: "float32" | "float64";
 }
 
+/** The options of every layer with weights. */
 export interface WeightOptions extends PrecisionOptions {
   /** Whether there is a bias, which starts at 0: true unless given. */
   readonly bias?: boolean;

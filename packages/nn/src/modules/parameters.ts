@@ -24,12 +24,14 @@ export function freeze(parameters: ParameterTree): void {
   for (const parameter of parametersIn("freeze", parameters).keys()) write(markOf(parameter), "frozen", true);
 }
 
+/** Lets optimisers update these parameters again. */
 export function unfreeze(parameters: ParameterTree): void {
   for (const parameter of parametersIn("unfreeze", parameters).keys()) {
     write(markOf(parameter), "frozen", false);
   }
 }
 
+/** Whether optimisers pass over a parameter. */
 export function isFrozen(parameter: Variable): boolean {
   if (!isVariable(parameter)) throw notAParameter("isFrozen", "", parameter);
   return plain(read(markOf(parameter), "frozen"));

@@ -3,6 +3,7 @@ import { checkNumber } from "../arguments.ts";
 import type { Gradients } from "./gradients.ts";
 import { asNumber, Optimizer, type OptimizerOptions, STATE, type Update } from "./optimizer.ts";
 
+/** The settings of `adam` and `adamw`, which each group of parameters may override. */
 export interface AdamSettings {
   /** How slowly the mean of the gradient moves: 0.9 unless given. */
   readonly beta1: number;

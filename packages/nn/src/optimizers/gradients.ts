@@ -19,6 +19,7 @@ import {
 import { snapshot } from "@weft/tensor/internal";
 import { checkNumber } from "../arguments.ts";
 
+/** The gradient of each variable. */
 export type Gradients = Map<Variable, Tensor>;
 
 /** The Euclidean norm of all the gradients' elements together. */

@@ -23,6 +23,7 @@ import { checkGradients, clipByGlobalNorm, clipByValue, type Gradients } from ".
 import type { Schedule } from "./schedules.ts";
 import { GRADIENT_SUM, OptimizerState } from "./state.ts";
 
+/** A number, a scalar variable, or a function of the number of updates so far. */
 export type LearningRate = Operand | Schedule;
 
 /** Parameters that have settings of their own. What a group leaves out is the optimiser's. */
@@ -33,6 +34,7 @@ export type GroupOptions<Settings> = Partial<Settings> & {
   readonly lrScale?: number;
 };
 
+/** The options of every optimiser, with the settings of its own rule. */
 export type OptimizerOptions<Settings = object> = Partial<Settings> & {
   readonly lr: LearningRate;
   readonly groups?: readonly GroupOptions<Settings>[];
@@ -44,6 +46,7 @@ export type OptimizerOptions<Settings = object> = Partial<Settings> & {
   readonly accumulate?: number;
 };
 
+/** What can still be changed about a group of parameters. */
 export interface ParameterGroup {
   /** Unset, it is the optimiser's. */
   lr: LearningRate | undefined;
@@ -61,6 +64,7 @@ interface Group<Settings> {
 /** The key under which checkpoints reach an optimiser's variables. */
 export const STATE = Symbol("weft.optimizerState");
 
+/** Updates parameters from their gradients. A subclass gives only the rule, in `update`. */
 export abstract class Optimizer<Settings extends object = object> {
   /** Names the rule in errors and checkpoints. It is the class's name, unless the constructor is given one. */
   readonly kind: string;

@@ -22,6 +22,7 @@ import { checkCount, checkFlag, checkNumber } from "../arguments.ts";
 /** The learning rate, given how many updates there have been. */
 export type Schedule = (step: Operand) => Operand;
 
+/** The options of every schedule with a warm-up. */
 export interface ScheduleOptions {
   /** The highest rate. */
   readonly lr: number;
@@ -29,6 +30,7 @@ export interface ScheduleOptions {
   readonly warmup?: number;
 }
 
+/** The options of `linearDecay` and `cosineDecay`. */
 export interface DecayOptions extends ScheduleOptions {
   /** The step at which the rate reaches `end`, and stays. The warm-up counts towards it. */
   readonly steps: number;
@@ -83,6 +85,7 @@ export function cosineDecay(options: DecayOptions): Schedule {
   return decay("cosineDecay", options, (progress) => multiply(add(cos(multiply(progress, Math.PI)), 1), 0.5));
 }
 
+/** The options of `exponentialDecay`. */
 export interface ExponentialDecayOptions extends ScheduleOptions {
   /** What the rate is multiplied by in `every` steps. */
   readonly factor: number;
@@ -92,6 +95,7 @@ export interface ExponentialDecayOptions extends ScheduleOptions {
   readonly staircase?: boolean;
 }
 
+/** A rate that is multiplied by `factor` in `every` steps. */
 export function exponentialDecay(options: ExponentialDecayOptions): Schedule {
   const name = "exponentialDecay";
   const given = checkOptions(name, options, ["lr", "warmup", "factor", "every", "staircase"]);
@@ -104,6 +108,7 @@ export function exponentialDecay(options: ExponentialDecayOptions): Schedule {
   });
 }
 
+/** The options of `piecewiseConstant`. */
 export interface PiecewiseOptions {
   /** The steps, in rising order, at which the next rate takes over. */
   readonly boundaries: readonly number[];
@@ -111,6 +116,7 @@ export interface PiecewiseOptions {
   readonly rates: readonly number[];
 }
 
+/** A rate that takes the next value at each boundary. */
 export function piecewiseConstant(options: PiecewiseOptions): Schedule {
   const name = "piecewiseConstant";
   const given = checkOptions(name, options, ["boundaries", "rates"]);

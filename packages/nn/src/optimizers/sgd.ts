@@ -4,6 +4,7 @@ import { checkFlag, checkNumber } from "../arguments.ts";
 import type { Gradients } from "./gradients.ts";
 import { Optimizer, type OptimizerOptions, type Update } from "./optimizer.ts";
 
+/** The settings of `sgd`, which each group of parameters may override. */
 export interface SgdSettings {
   readonly momentum: number;
   readonly nesterov: boolean;

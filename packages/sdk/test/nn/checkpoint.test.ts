@@ -10,6 +10,7 @@ import {
   jit,
   Linear,
   loadCheckpoint,
+  loadCheckpointMetadata,
   mean,
   Module,
   Optimizer,
@@ -20,8 +21,8 @@ import {
   setSeed,
   sgd,
   sum,
-  tensor,
   type Tensor,
+  tensor,
   useBackend,
   variable,
   zeros,
@@ -305,4 +306,11 @@ describe("a file that does not fit changes nothing", () => {
       "such as { model } or model",
     );
   });
+});
+
+test("the metadata can be read before there is a model", async () => {
+  const metadata = { width: 3, best: Infinity };
+  const bytes = await encodeCheckpoint(new Linear(3, 1), { metadata });
+  expect(await loadCheckpointMetadata(bytes)).toEqual(metadata);
+  await expect(loadCheckpointMetadata(bytes.slice(0, -1))).rejects.toMatchObject({ name: "FormatError" });
 });

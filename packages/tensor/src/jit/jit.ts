@@ -19,6 +19,7 @@ import { Compiler, type CompilerSettings } from "./compiler.ts";
 import { hasHiddenParts } from "./inputs.ts";
 import type { AnyFunction } from "./recording.ts";
 
+/** The options of `jit`. */
 export interface JitOptions {
   /** For messages and generated code. The default is the function's own. */
   readonly name?: string;
@@ -45,6 +46,7 @@ export type Boxed<Result> = Result extends TensorMethods
               : Result
             : Result;
 
+/** What `jit` gives: a function like the original, whose numbers come back as scalar tensors. */
 export type Compiled<Args extends unknown[], Result> = (...args: Loosened<Args>) => Boxed<Result>;
 
 let isEager = flagSetting("WEFT_EAGER");

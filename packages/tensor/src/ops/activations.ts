@@ -10,17 +10,20 @@ import { type TensorLike, toFloat, toTensor } from "./promotion.ts";
 /** `max(x, 0)`, with a gradient of 0 at 0. */
 export const relu = unary("relu", "number", (x) => p.select(p.le(x, 0), 0, x), "ifOperands");
 
+/** The options of `leakyRelu`. */
 export interface LeakyReluOptions {
   /** The slope below 0: 0.01 unless given. */
   readonly slope?: TensorLike;
 }
 
+/** `x` where it is positive, and `slope * x` elsewhere. */
 export const leakyRelu = op("leakyRelu", (x: TensorLike, options?: LeakyReluOptions): Tensor => {
   const { slope = 0.01 } = readOptions(options, ["slope"]);
   const value = toFloat(x);
   return p.select(p.lt(0, value), value, p.mul(value, toTensor(slope, value.dtype)));
 });
 
+/** The options of `elu`. */
 export interface EluOptions {
   /** How far below 0 it levels off: 1 unless given. */
   readonly alpha?: TensorLike;
@@ -63,6 +66,7 @@ export const logSigmoid = unary("logSigmoid", "float", (x) => {
   return p.sub(p.select(isNegative, x, 0), p.log1p(decay(x, isNegative)));
 });
 
+/** The options of `gelu`. */
 export interface GeluOptions {
   /** Whether to use the tanh formula, as JAX does by default. */
   readonly approximate?: boolean;
@@ -82,6 +86,7 @@ export const gelu = op("gelu", (x: TensorLike, options?: GeluOptions): Tensor =>
   });
 });
 
+/** The options of `softmax` and `logSoftmax`. */
 export interface SoftmaxOptions {
   /** The last unless given. */
   readonly axis?: Axes;

@@ -74,6 +74,7 @@ export function readAxis(given: unknown, shape: Shape, added = 0): number {
   );
 }
 
+/** One axis or several. A negative one counts from the end. */
 export type Axes = number | readonly number[];
 
 /** One axis, several or (if left out) all, in ascending order. */

@@ -56,7 +56,9 @@ export const mod = binary("mod", "number", flooredRemainder, "ifOperands");
 /** The quotient rounded down. Integers stay integers. */
 export const floorDivide = binary("floorDivide", "number", flooredQuotient, "always");
 
+/** The magnitude of each element. */
 export const abs = unary("abs", "number", p.abs, "ifOperands");
+/** Each element times itself. */
 export const square = unary("square", "number", (x) => p.mul(x, x), "ifOperands");
 /** `1 / x` */
 export const reciprocal = unary("reciprocal", "float", (x) => p.div(1, x));
@@ -106,6 +108,7 @@ export const clip = op(
   },
 );
 
+/** The options of `nanToNum`. */
 export interface NanToNumOptions {
   /** What NaN becomes: 0 unless given. */
   readonly nan?: TensorLike;

@@ -16,6 +16,7 @@ import {
   samePadding,
 } from "./windows.ts";
 
+/** The options of a convolution. */
 export interface ConvOptions {
   readonly stride?: PerAxis;
   /** "valid" unless given. */
@@ -25,6 +26,7 @@ export interface ConvOptions {
   readonly groups?: number;
 }
 
+/** Those of the convolution that is transposed, and one more. */
 export interface ConvTransposeOptions extends ConvOptions {
   /** Extra size at the end of each axis, less than the stride: several sizes convolve to the same one. */
   readonly outputPadding?: PerAxis;

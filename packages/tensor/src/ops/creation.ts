@@ -21,10 +21,12 @@ import { castExactly, convert, isNumber, type TensorLike, toTensor, toTensors } 
 import { flatten, resolveShape } from "./shapes.ts";
 import { readSizes, stretchTo } from "./sizes.ts";
 
+/** The options of an op that makes a tensor. */
 export interface DTypeOptions {
   readonly dtype?: DType;
 }
 
+/** The options of `tensor`. */
 export interface TensorOptions extends DTypeOptions {
   /** The shape to give the elements, in row-major order. One size may be -1. */
   readonly shape?: Shape;
@@ -73,7 +75,9 @@ export const full = op("full", (shape: Shape, value: TensorLike, options?: DType
   return stretchTo(toTensor(value, dtypeIn(options)), readSizes(shape));
 });
 
+/** A tensor of zeros: float32, unless a dtype is given. */
 export const zeros = op("zeros", (shape: Shape, options?: DTypeOptions) => full(shape, 0, options));
+/** A tensor of ones: float32, unless a dtype is given. */
 export const ones = op("ones", (shape: Shape, options?: DTypeOptions) => full(shape, 1, options));
 
 /** A tensor filled with a value, with the shape and dtype of another. */
@@ -82,9 +86,12 @@ export const fullLike = op("fullLike", (x: TensorLike, value: TensorLike, option
   return p.broadcast(toTensor(value, dtypeIn(options) ?? model.dtype), model.shape, model);
 });
 
+/** Zeros in the shape and dtype of `x`. */
 export const zerosLike = op("zerosLike", (x: TensorLike, options?: DTypeOptions) => fullLike(x, 0, options));
+/** Ones in the shape and dtype of `x`. */
 export const onesLike = op("onesLike", (x: TensorLike, options?: DTypeOptions) => fullLike(x, 1, options));
 
+/** The options of `arange`. */
 export interface ArangeOptions extends DTypeOptions {
   readonly step?: number;
 }
@@ -129,6 +136,7 @@ function arangeAtRunTime(from: number, to: number, step: number, dtype: DType = 
   return castExactly(progression(p.iota(count), start, step, "float64"), dtype);
 }
 
+/** The options of `linspace`. */
 export interface LinspaceOptions extends DTypeOptions {
   /** Whether the last value is `stop`: true unless given. */
   readonly endpoint?: boolean;
@@ -152,6 +160,7 @@ export const linspace = op(
   },
 );
 
+/** The options of `eye` and `tri`. */
 export interface MatrixOptions extends DTypeOptions {
   /** As many as the rows unless given. */
   readonly columns?: number;
@@ -183,6 +192,7 @@ export const eye = matrix("eye", p.eq);
 /** A matrix with ones on and below a diagonal: with `dtype: "bool"`, a causal mask. */
 export const tri = matrix("tri", p.le);
 
+/** The options of `oneHot`. */
 export interface OneHotOptions extends DTypeOptions {
   /** Where the new axis goes: last unless given. */
   readonly axis?: number;

@@ -9,6 +9,7 @@ import * as p from "./primitives.ts";
 import { type TensorLike, toFloat, toTensor } from "./promotion.ts";
 import { average } from "./reductions.ts";
 
+/** The options of `crossEntropy`. */
 export interface CrossEntropyOptions {
   /** How the examples' losses are combined: "mean" unless given. */
   readonly reduction?: "mean" | "sum" | "none";

@@ -8,7 +8,7 @@ import { toPositions } from "./indices.ts";
 import { mismatch, op, opError } from "./op.ts";
 import * as p from "./primitives.ts";
 import { isNumber, type TensorLike, toTensor } from "./promotion.ts";
-import { type Index, type Range, select, type Selector, selectPositions } from "./selectors.ts";
+import { type Index, type AxisRange, select, type Selector, selectPositions } from "./selectors.ts";
 import type { AxisOptions } from "./shapes.ts";
 
 type Combine = "set" | "add";
@@ -73,10 +73,11 @@ export const addAt = op("addAt", (x: TensorLike, index: Index, value: TensorLike
   update(x, index, value, "add"),
 );
 
-function onAxis(x: Tensor, axis: number | undefined, selector: Range): Selector[] {
+function onAxis(x: Tensor, axis: number | undefined, selector: AxisRange): Selector[] {
   return [...Array<null>(readAxis(axis ?? 0, x.shape)).fill(null), selector];
 }
 
+/** The options of `slice`. */
 export interface SliceOptions extends AxisOptions {
   readonly step?: number;
 }
@@ -126,6 +127,7 @@ export const take = op("take", (x: TensorLike, indices: TensorLike, options?: Ax
   return p.gather(value, toPositions(indices, p.extent(value, axis)), axis);
 });
 
+/** The options of `scatter` and `putAlongAxis`. */
 export interface ScatterOptions extends AxisOptions {
   /** Whether the updates replace the elements ("set", unless given) or are added to them. */
   readonly combine?: Combine;

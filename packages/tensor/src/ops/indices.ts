@@ -44,7 +44,7 @@ export function toIndices(given: TensorLike): Tensor {
   return p.cast(indices, "int32");
 }
 
-export function outOfRange(index: number, size: number): WeftError {
+function outOfRange(index: number, size: number): WeftError {
   return opError(
     IndexError,
     `index ${index} is out of range for an axis of size ${size}.`,

@@ -142,6 +142,7 @@ export const repeat = op("repeat", (x: TensorLike, count: number, options?: Axis
 const PAD_MODES = ["constant", "edge", "reflect", "symmetric", "wrap"] as const;
 type PadMode = (typeof PAD_MODES)[number];
 
+/** The options of `pad`. */
 export interface PadOptions {
   /** "constant" unless given. "reflect" does not repeat the edge, and "symmetric" does. */
   readonly mode?: PadMode;

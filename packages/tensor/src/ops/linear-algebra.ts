@@ -16,6 +16,7 @@ export function toFactors(operands: readonly TensorLike[]): Tensor[] {
   return toTensors(operands).map((x) => (x.dtype === "bool" || x.dtype === "uint8" ? p.cast(x, "int32") : x));
 }
 
+/** The options of `matmul`. */
 export interface MatmulOptions {
   /** Whether to swap the last two axes of an operand first. */
   readonly transposeA?: boolean;
@@ -85,6 +86,7 @@ function product(a: Tensor, b: Tensor, flipA: boolean, flipB: boolean): Tensor {
   return p.matmul(withRank(a, rank), withRank(b, rank), flipA, flipB);
 }
 
+/** The options of `tensordot`. */
 export interface TensordotOptions {
   /** How many of a's last axes meet b's first (2 unless given), or the axes of each that meet. */
   readonly axes?: number | readonly [readonly number[], readonly number[]];
@@ -145,6 +147,7 @@ export const outer = op("outer", (left: TensorLike, right: TensorLike): Tensor =
   return p.mul(p.reshape(a, [a.shape[0], 1]), p.reshape(b, [1, b.shape[0]]));
 });
 
+/** The options of the ops on diagonals and triangles. */
 export interface OffsetOptions {
   /** The diagonal: 0 is the main one, and positive ones lie above it. */
   readonly offset?: number;

@@ -67,13 +67,20 @@ function logical(name: string, formula: p.Binary): Binary {
   );
 }
 
+/** True where both are true. Zero and NaN are false, and nothing short-circuits. */
 export const logicalAnd = logical("logicalAnd", p.and);
+/** True where either is true. Zero and NaN are false, and nothing short-circuits. */
 export const logicalOr = logical("logicalOr", p.or);
+/** True where exactly one is true. Zero and NaN are false. */
 export const logicalXor = logical("logicalXor", p.xor);
+/** True where an element is false, zero or NaN. */
 export const logicalNot = op("logicalNot", (x: TensorLike) => markNumber(p.not(truthOf(x)), [x], "always"));
 
+/** True where an element is NaN. */
 export const isNaN = unary("isNaN", "any", (x) => p.not(p.eq(x, x)));
+/** True where an element is infinite, of either sign. */
 export const isInf = unary("isInf", "float", (x) => p.eq(p.abs(x), Infinity));
+/** True where an element is neither infinite nor NaN. */
 export const isFinite = unary("isFinite", "float", (x) => p.lt(p.abs(x), Infinity));
 
 /** `a` where the condition is true, and `b` elsewhere. Both are computed. */
@@ -83,6 +90,7 @@ export const where = op("where", (condition: TensorLike, a: TensorLike, b: Tenso
   return isNumber(condition) ? markNumber(chosen, [a, b], "ifOperands") : chosen;
 });
 
+/** The options of `isClose` and `allClose`. */
 export interface CloseOptions {
   /** The tolerance relative to `b`: 1e-5 unless given. */
   readonly rtol?: number;

@@ -7,6 +7,7 @@ import * as p from "./primitives.ts";
 import { type TensorLike, toFloat, toTensor } from "./promotion.ts";
 import { average } from "./reductions.ts";
 
+/** The options of `layerNorm`. */
 export interface LayerNormOptions {
   readonly gain?: TensorLike;
   readonly bias?: TensorLike;

@@ -17,6 +17,7 @@ import {
   samePadding,
 } from "./windows.ts";
 
+/** The options of pooling. */
 export interface PoolOptions {
   /** The size of the window: 2 unless given. */
   readonly size?: PerAxis;
@@ -26,6 +27,7 @@ export interface PoolOptions {
   readonly padding?: Padding;
 }
 
+/** The options of average pooling. */
 export interface AvgPoolOptions extends PoolOptions {
   /** Whether padding counts as zeros in the average, as in PyTorch. */
   readonly countPadding?: boolean;

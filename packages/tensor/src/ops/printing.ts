@@ -10,7 +10,7 @@ const LINE_WIDTH = 100;
 const SIGNIFICANT_DIGITS = 6;
 
 /** The shortest text that reads back as the same element. */
-export function formatScalar(value: number, dtype: DType): string {
+function formatScalar(value: number, dtype: DType): string {
   if (dtype === "bool") return String(value !== 0);
   if (dtype !== "float32" || !Number.isFinite(value) || Number.isSafeInteger(value)) return String(value);
   for (let digits = 1; ; digits++) {
@@ -49,7 +49,7 @@ function shownPositions({ shape }: HostArray): (number | undefined)[][] {
 type Cells = string | Cells[];
 
 /** The type, then the elements in aligned columns. */
-export function formatArray(array: HostArray): string {
+function formatArray(array: HostArray): string {
   const { dtype, shape, data } = array;
   if (shape.length === 0) return formatScalar(data[0], dtype);
   if (data.length === 0) return `${formatType(array)} []`;

@@ -17,6 +17,7 @@ import * as p from "./primitives.ts";
 import { type TensorLike, toFloat, toNumeric, toTensor } from "./promotion.ts";
 import { countOver, flatten } from "./shapes.ts";
 
+/** The options of a reduction. */
 export interface ReduceOptions {
   /** The axis or axes to reduce: all unless given. */
   readonly axis?: Axes;
@@ -48,9 +49,13 @@ function toSummable(x: TensorLike): Tensor {
   return value.dtype === "uint8" ? p.cast(value, "int32") : value;
 }
 
+/** The sum along some axes or all. */
 export const sum = reduction("sum", toSummable, by("sum"));
+/** The product along some axes or all. */
 export const prod = reduction("prod", toSummable, by("prod"));
+/** Whether every element is true, along some axes or all. */
 export const all = reduction("all", truthOf, by("min"));
+/** Whether some element is true, along some axes or all. */
 export const any = reduction("any", truthOf, by("max"));
 /** How many elements are true, as JavaScript sees it. */
 export const countNonzero = reduction("countNonzero", (x) => p.cast(truthOf(x), "int32"), by("sum"));
@@ -94,11 +99,13 @@ export function average(x: Tensor, axes: readonly number[], keepDims: boolean): 
 /** The average. Integers give float32. */
 export const mean = reduction("mean", toFloat, average);
 
+/** The options of `variance` and `std`. */
 export interface VarianceOptions extends ReduceOptions {
   /** What to take from the count before dividing: 0 unless given, and 1 for a sample's estimate. */
   readonly ddof?: number;
 }
 
+/** The mean squared distance from the mean, along some axes or all. */
 export const variance = op("variance", (x: TensorLike, options?: VarianceOptions): Tensor => {
   const { axis, keepDims, ddof = 0 } = readOptions(options, ["axis", "keepDims", "ddof"]);
   const value = toFloat(x);
@@ -119,6 +126,7 @@ function rootOf(total: Tensor, degree: number): Tensor {
 /** The standard deviation. */
 export const std = op("std", (x: TensorLike, options?: VarianceOptions) => rootOf(variance(x, options), 2));
 
+/** The options of `norm`. */
 export interface NormOptions extends ReduceOptions {
   /** The power: 2 unless given. It may be any positive number, or Infinity. */
   readonly ord?: number;
@@ -147,6 +155,7 @@ export const logsumexp = reduction("logsumexp", toFloat, (x, axes, keepDims) => 
   return p.select(isZero, -Infinity, p.add(p.log(p.select(isZero, 1, total)), p.reshape(shift, total.shape)));
 });
 
+/** The options of a reduction along one axis at most. */
 export interface ArgOptions {
   /** With no axis, the position counts through the flattened tensor. */
   readonly axis?: number;
@@ -175,6 +184,7 @@ export const argmax = positionOf("argmax", "max");
 /** The int32 position of the first least element, or of the first NaN. */
 export const argmin = positionOf("argmin", "min");
 
+/** The options of a running reduction. */
 export interface CumulativeOptions {
   /** With no axis, x is flattened first. */
   readonly axis?: number;
@@ -195,11 +205,16 @@ function cumulative(
   });
 }
 
+/** The running sum along an axis. */
 export const cumsum = cumulative("cumsum", "sum", toSummable);
+/** The running product along an axis. */
 export const cumprod = cumulative("cumprod", "prod", toSummable);
+/** The greatest element so far, along an axis. */
 export const cummax = cumulative("cummax", "max", toTensor);
+/** The least element so far, along an axis. */
 export const cummin = cumulative("cummin", "min", toTensor);
 
+/** The options of `diff`. */
 export interface DiffOptions {
   /** The last unless given. */
   readonly axis?: number;

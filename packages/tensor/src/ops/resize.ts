@@ -30,10 +30,12 @@ const FILTERS = {
   lanczos5: lanczos(5),
 } satisfies Record<string, Filter>;
 
+/** How `resize` works out a pixel from those around it. */
 export type ResizeMethod = "nearest" | "area" | keyof typeof FILTERS;
 
 const METHODS = ["nearest", "area", ...Object.keys(FILTERS)] as ResizeMethod[];
 
+/** The options of `resize`. */
 export interface ResizeOptions {
   /** "bilinear" unless given. "nearest" keeps the dtype, and the others give floats. */
   readonly method?: ResizeMethod;

@@ -12,8 +12,11 @@ function up(x: Tensor): Tensor {
   return p.neg(p.floor(p.neg(x)));
 }
 
+/** Rounds down. */
 export const floor = rounding("floor", p.floor);
+/** Rounds up. */
 export const ceil = rounding("ceil", up);
+/** Rounds towards zero. */
 export const trunc = rounding("trunc", (x) => p.select(p.lt(x, 0), up(x), p.floor(x)));
 
 /** The nearest integer. Halves go up, as with `Math.round`. */

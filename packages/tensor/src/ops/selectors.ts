@@ -13,7 +13,7 @@ import type { TensorLike } from "./promotion.ts";
 import { mergeAxes } from "./shapes.ts";
 
 /** Python's `start:stop:step`. With `size` in place of `stop`, the start may be traced and the shape stays fixed. */
-export interface Range {
+export interface AxisRange {
   readonly start?: number;
   readonly stop?: number;
   readonly size?: number;
@@ -21,7 +21,7 @@ export interface Range {
 }
 
 /** What to take on one axis: a position, a tensor of them, a range, or all (`null`). "..." is as many nulls as fit. */
-export type Selector = TensorLike | Range | null | "...";
+export type Selector = TensorLike | AxisRange | null | "...";
 
 /** One selector for the first axis, or an array with one for each of the first axes. */
 export type Index = Selector | readonly Selector[];
@@ -80,7 +80,7 @@ function fixedStride(start: number, step: number, size: number, length: number):
   );
 }
 
-function readRange(range: Range, x: Tensor, axis: number): Stride | Tensor {
+function readRange(range: AxisRange, x: Tensor, axis: number): Stride | Tensor {
   const { start, stop, size, step: givenStep = 1 } = readOptions(range, ["start", "stop", "size", "step"]);
   const step = readInteger("the step", givenStep);
   if (step === 0) throw opError(ArgumentError, "the step cannot be 0.", "Give a positive or negative step.");
@@ -108,7 +108,7 @@ function readSelector(selector: Selector, x: Tensor, axis: number): Pick {
   const size = x.shape[axis];
   if (selector === null) return { elements: { start: 0, step: 1, size }, isRange: true };
   if (containerOf(selector) === "object")
-    return { elements: readRange(selector as Range, x, axis), isRange: true };
+    return { elements: readRange(selector as AxisRange, x, axis), isRange: true };
   if (typeof selector === "number" && size !== DYNAMIC) {
     return { elements: { start: position(selector, size), step: 1, size: 1 }, isRange: false };
   }

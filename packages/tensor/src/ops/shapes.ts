@@ -37,10 +37,12 @@ export type Tuple<Item, Count extends number, Built extends Item[] = []> = numbe
       ? Item[]
       : Tuple<Item, Count, [...Built, Item]>;
 
+/** The options of an op that works along one axis. */
 export interface AxisOptions {
   readonly axis?: number;
 }
 
+/** The options of an op that works along several axes. */
 export interface AxesOptions {
   readonly axis?: Axes;
 }
@@ -66,6 +68,7 @@ export const shape = op(
   },
 );
 
+/** The type of the elements. */
 export const dtype = op("dtype", (x: TensorLike): DType => toTensor(x).dtype);
 /** The number of axes. */
 export const ndim = op("ndim", (x: TensorLike): number => toTensor(x).shape.length);
@@ -120,6 +123,7 @@ export function mergeAxes(shape: Shape, from: number, to: number): Shape {
   return shape.toSpliced(from, to - from, merged);
 }
 
+/** The options of `flatten`. */
 export interface FlattenOptions {
   /** The first and last axis to merge: all of them unless given. */
   readonly startAxis?: number;
@@ -188,6 +192,7 @@ export const transpose = op("transpose", (x: TensorLike, perm?: readonly number[
   );
 });
 
+/** Exchanges two axes. */
 export const swapAxes = op("swapAxes", (x: TensorLike, first: number, second: number): Tensor => {
   const value = toTensor(x);
   const [a, b] = [readAxis(first, value.shape), readAxis(second, value.shape)];
@@ -209,7 +214,7 @@ export const broadcastTo = op("broadcastTo", (x: TensorLike, shape: Shape): Tens
     : stretchTo(value, readSizes(shape));
 });
 
-export function broadcastTogether(tensors: readonly Tensor[]): Tensor[] {
+function broadcastTogether(tensors: readonly Tensor[]): Tensor[] {
   const shape = tensors.reduce<Shape>((common, x) => broadcastShapes(opName(), common, x.shape), []);
   const model = tensors.find((x) => isDynamic(x.shape));
   return tensors.map((x) => p.broadcast(x, shape, model));

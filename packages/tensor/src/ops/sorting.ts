@@ -20,6 +20,7 @@ import { type TensorLike, toFloat, toTensor, toTensors } from "./promotion.ts";
 import { type ArgOptions, max } from "./reductions.ts";
 import { type AxisOptions, flatten } from "./shapes.ts";
 
+/** The options of `sort` and `argsort`. */
 export interface SortOptions extends AxisOptions {
   readonly descending?: boolean;
 }
@@ -93,6 +94,7 @@ function leastOfRows(x: Tensor): Tensor {
   );
 }
 
+/** The options of `topK`. */
 export interface TopKOptions extends AxisOptions {
   /** False for the k least elements. */
   readonly largest?: boolean;
@@ -140,6 +142,7 @@ export const unique = op("unique", (x: TensorLike): Tensor => {
   return compress(sorted, p.or(isNew, p.eq(positions, 0)));
 });
 
+/** The options of `searchSorted`. */
 export interface SearchOptions {
   /** Whether a value goes before the elements that equal it ("left", unless given) or after them. */
   readonly side?: "left" | "right";
@@ -168,6 +171,7 @@ export const searchSorted = op(
   },
 );
 
+/** The options of `bincount`. */
 export interface BincountOptions {
   /** What each index adds to its bin: 1 unless given. */
   readonly weights?: TensorLike;

@@ -76,6 +76,7 @@ export const randomBits = op("randomBits", (shape: Shape, options?: RandomOption
   oneWord(drawWords(readSizes(shape), readOptions(options, SOURCE))),
 );
 
+/** The options of `rand`. */
 export interface UniformOptions extends RandomOptions {
   /** 0 and 1 unless given. */
   readonly min?: TensorLike;
@@ -105,6 +106,7 @@ export const rand = op("rand", (shape: Shape, options?: UniformOptions): Tensor 
   return p.select(p.lt(value, high), value, low);
 });
 
+/** The options of `randn`. */
 export interface NormalOptions extends RandomOptions {
   /** 0 and 1 unless given. */
   readonly mean?: TensorLike;
@@ -143,6 +145,7 @@ function highProduct(a: Tensor, b: Tensor): Tensor {
   return p.add(p.add(p.mul(a1, b1), p.shr(middle, 16)), p.shr(other, 16));
 }
 
+/** The options of `truncatedNormal`. */
 export interface TruncatedNormalOptions extends NormalOptions {
   /** The bounds, in standard deviations from the mean: -2 and 2 unless given. */
   readonly lower?: number;
@@ -172,6 +175,7 @@ export const truncatedNormal = op(
   },
 );
 
+/** The options of `randint`. */
 export interface IntegerOptions extends RandomOptions {
   /** 0 unless given. */
   readonly min?: number;
@@ -213,6 +217,7 @@ export const randint = op("randint", (shape: Shape, options: IntegerOptions): Te
   return p.cast(p.add(offset, lowBits(low, "uint32")), dtype);
 });
 
+/** The options of `bernoulli`. */
 export interface BernoulliOptions extends RandomOptions {
   /** That of the probabilities unless given. */
   readonly shape?: Shape;
@@ -237,6 +242,7 @@ export const bernoulli = op("bernoulli", (probability: TensorLike, options?: Ber
   return p.lt(unitInterval(drawWords(sizes, given), chance.dtype), chance);
 });
 
+/** The options of `categorical`. */
 export interface CategoricalOptions extends RandomOptions {
   /** The axis of the classes: the last unless given. */
   readonly axis?: number;
@@ -276,13 +282,14 @@ export const permutation = op("permutation", (count: number, options?: RandomOpt
   return p.gather(byLow, sorting(p.gather(x, byLow, 0)), 0);
 });
 
-export interface ShuffleOptions extends RandomOptions {
+/** The options of `shuffle`. */
+export interface ShuffleAxisOptions extends RandomOptions {
   /** The first unless given. */
   readonly axis?: number;
 }
 
 /** The slices along an axis, in a random order. */
-export const shuffle = op("shuffle", (x: TensorLike, options?: ShuffleOptions): Tensor => {
+export const shuffle = op("shuffle", (x: TensorLike, options?: ShuffleAxisOptions): Tensor => {
   const { axis: given = 0, ...source } = readOptions(options, ["axis", ...SOURCE]);
   const value = toTensor(x);
   const axis = readAxis(given, value.shape);

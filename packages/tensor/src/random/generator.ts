@@ -107,6 +107,7 @@ export async function readRandomState(generator = defaultGenerator): Promise<Ran
   return { version: 1, words: [...(await stateOf(generator).data())] };
 }
 
+/** Makes the default stream go on from where `getRandomState` was called. */
 export function setRandomState(state: RandomState): void {
   defaultGenerator.setState(state);
 }

@@ -14,7 +14,7 @@ import {
 import { TensorObject, type VariableObject, type Weakness } from "./tensor.ts";
 
 /** The most nodes that one trace records. A loop that unrolls without end stops here. */
-export const MAX_NODES = 200_000;
+const MAX_NODES = 200_000;
 
 /** The bit of `sources` that says that a tensor depends on more than traced numbers and constants. */
 export const DATA = 1n;

@@ -13,6 +13,7 @@ import {
 } from "@weft/core/internal";
 import type { Block } from "./block.ts";
 
+/** A tensor's elements as nested arrays, or the one element of a scalar. */
 export type NestedArray<Element = number> = Element | NestedArray<Element>[];
 
 /** What every tensor can do. The op library adds its methods by declaration merging. */
@@ -43,6 +44,7 @@ export type Tensor = number & TensorMethods;
 /** What ops take, and what TypeScript makes of an operator's result. */
 export type Operand = Tensor | number;
 
+/** What a variable can do that other tensors cannot. */
 export interface VariableMethods {
   /** Replaces a row. */
   [index: number]: Tensor;
@@ -117,6 +119,7 @@ export function isTensor(value: unknown): value is Tensor {
   return value instanceof TensorObject;
 }
 
+/** Whether a value is a variable, and not only a tensor. */
 export function isVariable(value: unknown): value is Variable {
   return value instanceof VariableObject;
 }

@@ -13,6 +13,7 @@ import {
 } from "@weft/core/internal";
 import { type Watcher, watchers } from "./watcher.ts";
 
+/** One kernel in a profile, with the lines of source that it came from. */
 export interface ProfileEntry {
   /** The kernel's name, or an eager primitive's after `eager`. */
   readonly name: string;
@@ -24,6 +25,7 @@ export interface ProfileEntry {
   readonly milliseconds: number;
 }
 
+/** The time that `profile` measured. Its `toString` gives a table. */
 export interface Profile {
   /** The slowest first. */
   readonly kernels: readonly ProfileEntry[];

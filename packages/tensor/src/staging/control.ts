@@ -129,6 +129,7 @@ export function whileLoop<State>(
   return step.state;
 }
 
+/** The options of `scan`. */
 export interface ScanOptions {
   /** The number of steps, where there are no inputs to tell it. */
   readonly length?: number;

@@ -26,6 +26,7 @@ import { asOp, derived, differentiable, markedLike, traceable } from "./argument
 import { Recording } from "./recording.ts";
 import type { Loosened, Tensors } from "./types.ts";
 
+/** The options of `grad`, `valueAndGrad` and `gradients`. */
 export interface GradOptions {
   /** The function returns `[loss, aux]`. Only the loss is differentiated, and `aux` is handed back. */
   readonly hasAux?: boolean;
@@ -152,6 +153,7 @@ export function valueAndGrad(f: (...args: never[]) => unknown, options?: GradOpt
   return byFirstArgument("valueAndGrad", f, options, (value, gradient) => [value, gradient]);
 }
 
+/** A loss, and its gradient for each variable. */
 export interface GradientsResult {
   readonly value: Tensor;
   /** For each variable, the gradient by the value that it had before the call. */

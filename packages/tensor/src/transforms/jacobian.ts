@@ -20,6 +20,7 @@ import type { Loosened, Nested } from "./types.ts";
 const MODES = ["reverse", "forward"] as const;
 type Mode = (typeof MODES)[number];
 
+/** The options of `jacobian`. */
 export interface JacobianOptions {
   /** Left out, the cheaper one: reverse for fewer outputs than inputs, and else forward. */
   readonly mode?: Mode;

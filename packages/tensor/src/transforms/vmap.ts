@@ -33,6 +33,7 @@ export type MappedAxes =
   | ReadonlyMap<unknown, MappedAxes>
   | { readonly [key: string]: MappedAxes };
 
+/** The options of `vmap`. */
 export interface VmapOptions {
   /** Where the examples lie in the arguments: one axis for all, or an array with an entry for each. The default is 0. */
   readonly inAxes?: MappedAxes;

@@ -6,6 +6,7 @@ import { Dice } from "./dice.ts";
 import { Draft, type Recipe, Unfit } from "./draft.ts";
 import * as primitives from "./primitives.ts";
 
+/** What a random graph may hold. */
 export interface RandomGraphOptions {
   /** They include float32, int32, uint32 and bool. The default is all. */
   readonly dtypes?: readonly DType[];

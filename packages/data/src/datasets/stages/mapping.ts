@@ -1,6 +1,7 @@
 // The stages that look at one example at a time.
 import { FormatError } from "@weft/core";
 import type { Tensor } from "@weft/tensor";
+import { isOp } from "@weft/tensor/internal";
 import { lenderOf } from "../lending.ts";
 import { mix } from "../seeds.ts";
 import { type Cursor, following, indexed, type Item, loaded, type Pass, type Stage } from "../stage.ts";
@@ -12,6 +13,13 @@ export interface ExampleContext {
 }
 
 export type ExampleFunction<Value, Result> = (example: Value, context: ExampleContext) => Result;
+
+/** An op would refuse the context, or take it for its options, so `map(relu)` gives it the example alone. */
+export function forExamples<Value, Result>(
+  fn: ExampleFunction<Value, Result>,
+): ExampleFunction<Value, Result> {
+  return isOp(fn) ? (example) => (fn as (example: Value) => Result)(example) : fn;
+}
 
 /** Puts an example's file or row into the error that it caused. */
 function blame(error: unknown, origin: string | undefined): unknown {
