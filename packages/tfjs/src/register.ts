@@ -6,7 +6,8 @@ import { BACKEND_NAME, WeftBackend } from "./backend/backend.ts";
 import { Cell, isNumeric } from "./backend/cell.ts";
 import { draw } from "./backend/drawing.ts";
 import { forward, FORWARDED } from "./backend/forwarding.ts";
-import { IGNORE_VALUES, type Kernel, KERNELS, VIEWS } from "./kernels/index.ts";
+import { onScalars } from "./backend/scalars.ts";
+import { FORMULAS, IGNORE_VALUES, type Kernel, KERNELS, VIEWS } from "./kernels/index.ts";
 import { installHooks } from "./tracing/hooks.ts";
 import { currentSession } from "./tracing/session.ts";
 
@@ -44,6 +45,7 @@ function shareStorage(
 function computing(name: string, kernel: Kernel): Runner {
   const elsewhere = forwarding(name);
   const traits = { ignoresValues: IGNORE_VALUES.has(name), isTest: TESTS.test(name) };
+  const inJavaScript = FORMULAS.has(name) ? onScalars(kernel) : undefined;
   return (inputs, attrs, backend) => {
     const given: Given = {};
     for (const key in inputs) {
@@ -55,6 +57,8 @@ function computing(name: string, kernel: Kernel): Runner {
       return elsewhere(inputs, attrs, backend);
     const session = currentSession();
     if (session) return session.record((values) => kernel(values, attrs as never), given, traits);
+    const number = inJavaScript?.(given, backend);
+    if (number !== undefined) return backend.infoOver(new Cell(number));
 
     const values: Record<string, Tensor> = {};
     for (const key in given) values[key] = backend.cellOf(given[key].dataId).view(given[key]);

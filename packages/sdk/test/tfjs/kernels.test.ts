@@ -176,3 +176,38 @@ test("draw puts an image's pixels on a canvas", () => {
   tf.browser.draw(tf.tensor2d([[0, 0.2]]), canvas);
   expect([canvas.width, canvas.height, drawn]).toEqual([2, 1, [0, 0, 0, 255, 51, 51, 51, 255]]);
 });
+
+test("a kernel gives a single number the same bits that it gives an element of a vector", () => {
+  const samples = {
+    float32: [0, -0, 0.1, -2.5, 3.5, 7, 3e38, 1e-42, NaN, -Infinity],
+    int32: [0, 1, -1, 3, -7, 2 ** 31 - 1, -(2 ** 31)],
+    bool: [0, 1],
+  };
+  const unary = [
+    "Abs",
+    "Ceil",
+    "Exp",
+    "IsFinite",
+    "IsNan",
+    "LogicalNot",
+    "Neg",
+    "Relu6",
+    "Round",
+    "Rsqrt",
+    "Sign",
+  ];
+  const binary = ["Add", "FloorDiv", "Greater", "Mod", "Multiply", "NotEqual", "Pow", "RealDiv"];
+  for (const [dtype, values] of Object.entries(samples)) {
+    const pairs = values.flatMap((a) => values.map((b) => [a, b]));
+    for (const name of [...unary, ...binary]) {
+      const run = (a, b) => {
+        const [x, y] = [tf.tensor(a, [a.length], dtype), tf.tensor(b, [1, b.length], dtype)];
+        return tf.engine().runKernel(name, unary.includes(name) ? { x } : { a: x, b: y });
+      };
+      const whole = run(...[0, 1].map((side) => pairs.map((pair) => pair[side])));
+      const singles = pairs.map(([a, b]) => run([a], [b]));
+      expect(numbersOf(singles), `${name} on ${dtype}`).toEqual(numbersOf(whole));
+      expect([singles[0].dtype, singles[0].rank]).toEqual([whole.dtype, whole.rank]);
+    }
+  }
+});

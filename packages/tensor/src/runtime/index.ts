@@ -4,7 +4,7 @@ export { check } from "./check.ts";
 export { currentBackend, read, useBackend } from "./device.ts";
 export { evaluate } from "./evaluate.ts";
 export { box, isWeak, isWhole, plain, strengthen, weaken, wholeMark } from "./numbers.ts";
-export { isTensor, isVariable, TensorObject } from "./tensor.ts";
+export { isTensor, isVariable, TensorObject, unwrap } from "./tensor.ts";
 export type { NestedArray, Operand, Tensor, TensorMethods, Variable } from "./tensor.ts";
 export {
   outsideTrace,

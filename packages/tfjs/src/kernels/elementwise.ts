@@ -154,6 +154,9 @@ function tableOf<Body>(bodies: Record<string, Body>, kernel: (body: Body) => Ker
   return Object.fromEntries(Object.entries(bodies).map(([name, body]) => [name, kernel(body)]));
 }
 
+/** The kernels whose every element is one formula of the inputs' elements, and of no attribute. */
+export const FORMULAS: ReadonlySet<string> = new Set([...Object.keys(UNARY), ...Object.keys(BINARY)]);
+
 export const ELEMENTWISE: Kernels = {
   ...tableOf(UNARY, (body) => (inputs) => body(inputs.x)),
   ...tableOf(BINARY, (body) => (inputs) => body(inputs.a, inputs.b)),

@@ -12,6 +12,7 @@ import { SHAPES } from "./shapes.ts";
 import { WARPING } from "./warping.ts";
 
 export { IGNORE_VALUES } from "./creation.ts";
+export { FORMULAS } from "./elementwise.ts";
 export type { Inputs, Kernel } from "./kernel.ts";
 export { VIEWS } from "./shapes.ts";
 
