@@ -26,3 +26,4 @@ export * from "./staging/index.ts";
 export * from "./stored-numbers.ts";
 export * from "./symbol/engine.ts";
 export * from "./symbol/operator.ts";
+export * from "./trimming.ts";

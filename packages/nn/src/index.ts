@@ -1,9 +1,8 @@
-import { allow } from "@weft/core";
+import { allow, ifUsed } from "@weft/core/internal";
 import * as names from "./names.ts";
 import "./registered.ts";
 
 // These functions branch only on plain values, so calling them with symbolic ones needs no warning.
-// A bundler makes getters of a namespace's members, so they are copied out of it.
-allow({ ...names });
+allow(ifUsed(names));
 
 export * from "./names.ts";

@@ -1,6 +1,6 @@
 // Layers, optimisers, schedules and initialisers by name, for configs and flags: "adamw(3e-4, weight_decay=0.1)".
 // An entry declares no defaults, so what is left out gets those of the function that it stands for.
-import { allow } from "@weft/core";
+import { allow, isNamed } from "@weft/core/internal";
 import { type Keywords, lookup, parseChain, register } from "@weft/registry";
 import * as ops from "@weft/tensor";
 import * as nn from "./names.ts";
@@ -69,63 +69,64 @@ const WEIGHTS = "bias?, init?, dtype?";
 const CONVOLUTION = `size, stride?, padding?, *, dilation?, groups?, ${WEIGHTS}`;
 const POOL = "size?, stride?, padding?";
 const CHANNELS = ["inputs", "outputs"];
-
-registerAll("layers.", {
-  sequential: ["*layers", sequential],
-  linear: layer(nn.Linear, CHANNELS, `*, ${WEIGHTS}`),
-  conv1d: layer(nn.Conv1d, CHANNELS, CONVOLUTION),
-  conv2d: layer(nn.Conv2d, CHANNELS, CONVOLUTION),
-  conv_transpose1d: layer(nn.ConvTranspose1d, CHANNELS, `${CONVOLUTION}, output_padding?`),
-  conv_transpose2d: layer(nn.ConvTranspose2d, CHANNELS, `${CONVOLUTION}, output_padding?`),
-  embedding: layer(nn.Embedding, ["tokens", "features"], "*, init?, dtype?"),
-  batch_norm: layer(nn.BatchNorm, ["features"], "*, momentum?, epsilon?, gain?, bias?, dtype?"),
-  layer_norm: layer(nn.LayerNorm, ["features"], "*, epsilon?, gain?, bias?, dtype?"),
-  rms_norm: layer(nn.RMSNorm, ["features"], "*, epsilon?, gain?, dtype?"),
-  dropout: layer(nn.Dropout, [], "rate?"),
-  lstm: layer(nn.LSTM, ["inputs", "hidden"], `*, reverse?, ${WEIGHTS}`),
-  gru: layer(nn.GRU, ["inputs", "hidden"], `*, reverse?, ${WEIGHTS}`),
-  multi_head_attention: layer(nn.MultiHeadAttention, ["features"], `heads, *, dropout?, ${WEIGHTS}`),
-
-  relu: stateless(ops.relu),
-  gelu: stateless(ops.gelu, "*, approximate?"),
-  silu: stateless(ops.silu),
-  sigmoid: stateless(ops.sigmoid),
-  tanh: stateless(ops.tanh),
-  max_pool1d: stateless(ops.maxPool1d, POOL),
-  max_pool2d: stateless(ops.maxPool2d, POOL),
-  avg_pool1d: stateless(ops.avgPool1d, `${POOL}, *, count_padding?`),
-  avg_pool2d: stateless(ops.avgPool2d, `${POOL}, *, count_padding?`),
-  global_avg_pool: stateless((x) => ops.mean(x, { axis: [...x.shape.keys()].slice(1, -1) })),
-  flatten: stateless((x) => ops.flatten(x, { startAxis: 1 })),
-});
-
 const EVERY_OPTIMIZER = "weight_decay?, clip_norm?, clip_value?, accumulate?, groups?";
 const ADAM = `lr, beta1?, beta2?, *, epsilon?, ${EVERY_OPTIMIZER}`;
-
-registerAll("optimizers.", {
-  sgd: [`lr, momentum?, *, nesterov?, ${EVERY_OPTIMIZER}`, nn.sgd],
-  adam: [ADAM, nn.adam],
-  adamw: [ADAM, nn.adamw],
-});
-
-registerAll("schedules.", {
-  constant_rate: ["lr, warmup?", nn.constantRate],
-  linear_decay: ["lr, steps, warmup?, end?", nn.linearDecay],
-  cosine_decay: ["lr, steps, warmup?, end?", nn.cosineDecay],
-  exponential_decay: ["lr, factor, every?, *, staircase?, warmup?", nn.exponentialDecay],
-  piecewise_constant: ["boundaries, rates", nn.piecewiseConstant],
-});
-
 const SCALING = "scale?, fan?, distribution?";
 
-registerAll("initializers.", {
-  zeros: ["", () => ops.zeros],
-  ones: ["", () => ops.ones],
-  constant_init: ["value", nn.constantInit],
-  uniform_init: ["min?, max?", nn.uniformInit],
-  normal_init: ["*, mean?, std?, truncated?", nn.normalInit],
-  lecun_init: [SCALING, nn.lecunInit],
-  he_init: [SCALING, nn.heInit],
-  glorot_init: [SCALING, nn.glorotInit],
-  orthogonal_init: ["gain?", nn.orthogonalInit],
-});
+// A page that never reads the registry needs none of these.
+if (isNamed("import:lookup import:knows import:registeredNames import:NamedRegistry")) {
+  registerAll("layers.", {
+    sequential: ["*layers", sequential],
+    linear: layer(nn.Linear, CHANNELS, `*, ${WEIGHTS}`),
+    conv1d: layer(nn.Conv1d, CHANNELS, CONVOLUTION),
+    conv2d: layer(nn.Conv2d, CHANNELS, CONVOLUTION),
+    conv_transpose1d: layer(nn.ConvTranspose1d, CHANNELS, `${CONVOLUTION}, output_padding?`),
+    conv_transpose2d: layer(nn.ConvTranspose2d, CHANNELS, `${CONVOLUTION}, output_padding?`),
+    embedding: layer(nn.Embedding, ["tokens", "features"], "*, init?, dtype?"),
+    batch_norm: layer(nn.BatchNorm, ["features"], "*, momentum?, epsilon?, gain?, bias?, dtype?"),
+    layer_norm: layer(nn.LayerNorm, ["features"], "*, epsilon?, gain?, bias?, dtype?"),
+    rms_norm: layer(nn.RMSNorm, ["features"], "*, epsilon?, gain?, dtype?"),
+    dropout: layer(nn.Dropout, [], "rate?"),
+    lstm: layer(nn.LSTM, ["inputs", "hidden"], `*, reverse?, ${WEIGHTS}`),
+    gru: layer(nn.GRU, ["inputs", "hidden"], `*, reverse?, ${WEIGHTS}`),
+    multi_head_attention: layer(nn.MultiHeadAttention, ["features"], `heads, *, dropout?, ${WEIGHTS}`),
+
+    relu: stateless(ops.relu),
+    gelu: stateless(ops.gelu, "*, approximate?"),
+    silu: stateless(ops.silu),
+    sigmoid: stateless(ops.sigmoid),
+    tanh: stateless(ops.tanh),
+    max_pool1d: stateless(ops.maxPool1d, POOL),
+    max_pool2d: stateless(ops.maxPool2d, POOL),
+    avg_pool1d: stateless(ops.avgPool1d, `${POOL}, *, count_padding?`),
+    avg_pool2d: stateless(ops.avgPool2d, `${POOL}, *, count_padding?`),
+    global_avg_pool: stateless((x) => ops.mean(x, { axis: [...x.shape.keys()].slice(1, -1) })),
+    flatten: stateless((x) => ops.flatten(x, { startAxis: 1 })),
+  });
+
+  registerAll("optimizers.", {
+    sgd: [`lr, momentum?, *, nesterov?, ${EVERY_OPTIMIZER}`, nn.sgd],
+    adam: [ADAM, nn.adam],
+    adamw: [ADAM, nn.adamw],
+  });
+
+  registerAll("schedules.", {
+    constant_rate: ["lr, warmup?", nn.constantRate],
+    linear_decay: ["lr, steps, warmup?, end?", nn.linearDecay],
+    cosine_decay: ["lr, steps, warmup?, end?", nn.cosineDecay],
+    exponential_decay: ["lr, factor, every?, *, staircase?, warmup?", nn.exponentialDecay],
+    piecewise_constant: ["boundaries, rates", nn.piecewiseConstant],
+  });
+
+  registerAll("initializers.", {
+    zeros: ["", () => ops.zeros],
+    ones: ["", () => ops.ones],
+    constant_init: ["value", nn.constantInit],
+    uniform_init: ["min?, max?", nn.uniformInit],
+    normal_init: ["*, mean?, std?, truncated?", nn.normalInit],
+    lecun_init: [SCALING, nn.lecunInit],
+    he_init: [SCALING, nn.heInit],
+    glorot_init: [SCALING, nn.glorotInit],
+    orthogonal_init: ["gain?", nn.orthogonalInit],
+  });
+}

@@ -1,4 +1,4 @@
-// The composition root: importing the backends registers them. Bundlers leave the native one out of a page.
+// The composition root: importing the backends registers them. Bundlers leave all but cpu out of a page.
 import "@weft/backend-cpu";
 import "@weft/backend-kit";
 import "@weft/backend-native";

@@ -1,4 +1,4 @@
-import { allow } from "@weft/core";
+import { allow, ifUsed } from "@weft/core/internal";
 import { jit } from "./jit/index.ts";
 import { variable } from "./runtime/index.ts";
 import { cond, scan, whileLoop } from "./staging/index.ts";
@@ -22,4 +22,4 @@ export { cond, scan, type ScanOptions, whileLoop } from "./staging/index.ts";
 export * from "./serving/index.ts";
 
 // Staged code may give these symbolic values, although they are not converted.
-[cond, jit, scan, variable, whileLoop].forEach(allow);
+allow(ifUsed({ cond, jit, scan, variable, whileLoop }));

@@ -2,6 +2,7 @@
 import {
   allow,
   container,
+  isNamed,
   List,
   settle,
   sizeOf,
@@ -76,4 +77,4 @@ const engine: SymbolEngine<Tensor> = {
   },
 };
 
-container.register(SYMBOL_ENGINE, { useValue: engine });
+if (isNamed("SYMBOL_ENGINE")) container.register(SYMBOL_ENGINE, { useValue: engine });

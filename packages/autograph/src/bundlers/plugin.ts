@@ -7,10 +7,14 @@ import { converterOptionsFor } from "../compile/project-options.ts";
 import { emitOptionsFor, isConvertible, RUNTIME } from "../compile/source-file.ts";
 import { isWeftOutOfReach } from "../loader/resolve.ts";
 import type { TransformOptions } from "../transform/index.ts";
+import { trimInEsbuild } from "./trim/esbuild.ts";
+import { checkTrimOptions, type TrimOptions } from "./trim/options.ts";
+import { isTrimmedByVite, trimHooks } from "./trim/rollup.ts";
 
-const OPTIONS = ["include", "exclude", "allow", "features", "verbosity"];
+const OPTIONS = ["include", "exclude", "allow", "features", "verbosity", "trim", "keep"];
 
-export interface PluginOptions extends Pick<TransformOptions, "allow" | "features" | "verbosity"> {
+export interface PluginOptions
+  extends TrimOptions, Pick<TransformOptions, "allow" | "features" | "verbosity"> {
   /** Convert only the files that match: globs or regular expressions. */
   readonly include?: FilterPattern;
   /** Leave the files that match alone, as dependencies always are. */
@@ -29,7 +33,7 @@ const IS_RUNTIME = new RegExp(`^${RUNTIME}$`);
 const ASSET_QUERY = /[?&](?:raw|url|worker|sharedworker)(?:&|$)/;
 
 export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (options = {}, { framework }) => {
-  const { include, exclude, ...converterOptions } = options;
+  const { include, exclude, trim, keep = [], ...converterOptions } = options;
   const name = Object.keys(options).find((given) => !OPTIONS.includes(given));
   if (name !== undefined) {
     throw new ArgumentError(`Weft's ${framework} plugin has no option "${name}".`, {
@@ -37,13 +41,16 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
       site: null,
     });
   }
+  checkTrimOptions(options, framework);
   // A build names files from the project's root, so that it is the same on every machine.
   let root: string | undefined = process.cwd();
 
   return {
     name: "weft",
     enforce: "pre",
+    rollup: trimHooks(() => trim === true, keep),
     vite: {
+      ...trimHooks((context) => isTrimmedByVite(context, trim), keep),
       configResolved(config) {
         root = config.command === "build" ? config.root : undefined;
       },
@@ -51,6 +58,7 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
     // Where Weft is not installed, a converted file gets the runtime from beside this plugin.
     esbuild: {
       setup(build) {
+        trimInEsbuild(build, options);
         build.onResolve({ filter: IS_RUNTIME }, ({ path, importer, kind }) =>
           importer && isWeftOutOfReach(path, importer)
             ? build.resolve(path, { kind, resolveDir: dirname(HERE) })

@@ -11,7 +11,10 @@ export type ConverterOptions = Pick<TransformOptions, "allow" | "features">;
 interface Package {
   readonly folder: string;
   readonly manifest: {
+    readonly name?: string;
     readonly type?: unknown;
+    readonly browser?: Readonly<Record<string, unknown>>;
+    readonly sideEffects?: unknown;
     readonly weft?: ConverterOptions & { readonly exclude?: string[] };
   };
 }

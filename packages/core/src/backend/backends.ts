@@ -2,6 +2,7 @@ import type { DependencyContainer } from "tsyringe";
 import { BackendError, messageOf, RegistryError } from "../errors.ts";
 import { Logger } from "../logger.ts";
 import { setting } from "../settings.ts";
+import { isNamed } from "../trimming.ts";
 import type { Backend, Capabilities, StartedBackend } from "./backend.ts";
 import { backendsElsewhere, describeElsewhere, noteBackend, type Sighting } from "./copies.ts";
 import { checkCapabilities, checkContract, checkMembers } from "./inspection.ts";
@@ -156,20 +157,21 @@ export class Backends {
     const refusal = (cause: unknown): BackendError =>
       new BackendError(`The ${name} backend cannot start: ${messageOf(cause)}`, { site: null, cause });
     const start = (made: Backend): StartedBackend | Promise<StartedBackend> => {
-      checkMembers(made);
+      if (isNamed("import:backend import:Backends")) checkMembers(made);
       const named = Object.defineProperty(made, "name", {
         value: name,
         configurable: true,
       }) as StartedBackend;
       const starting = named.start();
       const checked = (): StartedBackend => {
-        checkCapabilities(named.capabilities);
+        if (isNamed("import:backend import:Backends")) checkCapabilities(named.capabilities);
         return named;
       };
       return starting ? Promise.resolve(starting).then(checked) : checked();
     };
     try {
-      checkContract(contract);
+      // A page that registers no backend has only cpu, which needs no inspection.
+      if (isNamed("import:backend import:Backends")) checkContract(contract);
       const made = create(this.#container);
       const started = made instanceof Promise ? made.then(start) : start(made);
       if (!(started instanceof Promise)) return started;

@@ -5,14 +5,20 @@ import { container as tsyringe, type DependencyContainer } from "tsyringe";
 import { Backends } from "../backend/backends.ts";
 import { Logger } from "../logger.ts";
 import { Operators } from "../symbol/operator.ts";
+import { isNamed } from "../trimming.ts";
 import { NamedRegistry } from "./named-registry.ts";
 import { Overloads } from "./overloads.ts";
+import { ValueContainer } from "./value-container.ts";
 
 /** A tsyringe container that holds Weft's services. */
 export type Container = DependencyContainer;
 
 /** The one shared container, where packages register when they are imported. */
-export const container: Container = wire(tsyringe.createChildContainer());
+export const container: Container = wire(
+  isNamed("import:container import:childContainer inject getMetadata defineMetadata")
+    ? tsyringe.createChildContainer()
+    : (new ValueContainer() as unknown as Container),
+);
 container.register(Logger, { useValue: new Logger() });
 
 /** A container for a test or a tenant. It sees its parent's registrations, and keeps its own to itself. */

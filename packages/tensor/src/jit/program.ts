@@ -6,10 +6,11 @@ import {
   type Donation,
   type Executable,
   type Graph,
+  isNamed,
   Logger,
   type StartedBackend,
   type Value,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { freeValues, printGraph, simplify, verify } from "@weft/graph";
 import { scalarArray } from "../runtime/apply.ts";
 import { lacksFloat64, refuseFloat64 } from "../runtime/capabilities.ts";
@@ -94,7 +95,8 @@ export class Program {
     this.#feeds = kept.map(
       (param: Value) => new Feed(inputs.positions.get(param) ?? -1, captures.get(param)),
     );
-    container.resolve(Logger).debug("graph", this.graph.name, () => printGraph(this.graph));
+    if (isNamed("WEFT_DEBUG"))
+      container.resolve(Logger).debug("graph", this.graph.name, () => printGraph(this.graph));
     verify(this.graph);
     this.executable = backend.compile(this.graph, { ...options, donations: this.#donations() });
   }

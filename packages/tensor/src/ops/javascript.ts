@@ -3,6 +3,7 @@ import {
   ArgumentError,
   type BinaryOperator,
   describe,
+  ifNamed,
   isFloat,
   type UnaryOperator,
 } from "@weft/core/internal";
@@ -130,12 +131,12 @@ function isIntegerBelow(x: Tensor, limit: number): Tensor {
 }
 
 /** The static methods of `Number` that test a value. */
-export const NUMBER_TESTS = {
+export const NUMBER_TESTS = ifNamed({
   isNaN: logic.isNaN,
   isFinite: numberTest("Number.isFinite", (x) => p.lt(p.abs(x), Infinity)),
   isInteger: numberTest("Number.isInteger", (x) => isIntegerBelow(x, Infinity)),
   isSafeInteger: numberTest("Number.isSafeInteger", (x) => isIntegerBelow(x, 2 ** 53)),
-};
+});
 
 type MathFunction = (...args: unknown[]) => Tensor;
 
@@ -173,21 +174,40 @@ function toHalf(x: Tensor): Tensor {
   return p.select(p.le(p.abs(rounded), 65504), rounded, p.mul(rounded, Infinity));
 }
 
-const SINGLE = {
-  ...{ abs: arithmetic.abs, sign: rounding.sign },
-  ...{ floor: rounding.floor, ceil: rounding.ceil, round: rounding.round, trunc: rounding.trunc },
-  ...{ sqrt: maths.sqrt, cbrt: maths.cbrt, exp: maths.exp, expm1: maths.expm1 },
-  ...{ log: maths.log, log1p: maths.log1p, log2: maths.log2, log10: maths.log10 },
-  ...{ sin: maths.sin, cos: maths.cos, tan: maths.tan, asin: maths.asin, acos: maths.acos, atan: maths.atan },
-  ...{ sinh: maths.sinh, cosh: maths.cosh, tanh: maths.tanh },
-  ...{ asinh: maths.asinh, acosh: maths.acosh, atanh: maths.atanh },
+const SINGLE = ifNamed({
+  abs: arithmetic.abs,
+  sign: rounding.sign,
+  floor: rounding.floor,
+  ceil: rounding.ceil,
+  round: rounding.round,
+  trunc: rounding.trunc,
+  sqrt: maths.sqrt,
+  cbrt: maths.cbrt,
+  exp: maths.exp,
+  expm1: maths.expm1,
+  log: maths.log,
+  log1p: maths.log1p,
+  log2: maths.log2,
+  log10: maths.log10,
+  sin: maths.sin,
+  cos: maths.cos,
+  tan: maths.tan,
+  asin: maths.asin,
+  acos: maths.acos,
+  atan: maths.atan,
+  sinh: maths.sinh,
+  cosh: maths.cosh,
+  tanh: maths.tanh,
+  asinh: maths.asinh,
+  acosh: maths.acosh,
+  atanh: maths.atanh,
   fround: unary("fround", "float", (x) => p.cast(p.cast(x, "float32"), x.dtype), "ifOperands"),
   f16round: unary("f16round", "float", toHalf),
   clz32: leadingZeros,
-};
+});
 
 /** Each function of `Math`, for arguments of which at least one is a tensor. */
-export const MATH: Readonly<Record<string, MathFunction>> = {
+export const MATH: Readonly<Record<string, MathFunction>> = ifNamed({
   ...Object.fromEntries(Object.entries(SINGLE).map(([name, formula]) => [name, fixed(name, 1, formula)])),
   pow: fixed("pow", 2, arithmetic.pow),
   atan2: fixed("atan2", 2, maths.atan2),
@@ -200,4 +220,4 @@ export const MATH: Readonly<Record<string, MathFunction>> = {
     markNumber(maths.lengthOfVector(promote("float", terms)), terms, "never"),
   ),
   random: () => drawNumber(),
-};
+});

@@ -1,5 +1,5 @@
 // Every op whose first argument is one tensor is also a method: `x.sum({ axis })` is `sum(x, { axis })`.
-import { allow } from "@weft/core";
+import { allow, ifNamed } from "@weft/core/internal";
 import { type Tensor, TensorObject } from "../runtime/index.ts";
 import type { SplitMethod } from "./joining.ts";
 import * as library from "./library.ts";
@@ -30,7 +30,7 @@ declare module "../runtime/tensor.ts" {
   }
 }
 
-for (const [name, body] of Object.entries(library) as [string, (...args: unknown[]) => unknown][]) {
+for (const [name, body] of Object.entries(ifNamed(library)) as [string, (...args: unknown[]) => unknown][]) {
   if ((NOT_METHODS as readonly string[]).includes(name)) continue;
   const { [name]: value } = {
     [name](this: Tensor, ...rest: unknown[]): unknown {

@@ -4,10 +4,11 @@ import {
   container,
   DTypeError,
   type HostArray,
+  isNamed,
   type PureOperation,
   type StartedBackend,
   type TensorType,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { computeElementwise, needsFloat64, withinCapabilities, withoutFloat64 } from "@weft/graph/internal";
 import { context } from "./block.ts";
 import { onHost, TensorObject } from "./tensor.ts";
@@ -25,12 +26,17 @@ export function activeBackend(): StartedBackend {
   if (chosen === latest?.chosen) return latest.active;
   limits.lacksFloat64 = !chosen.capabilities.dtypes.includes("float64");
   limits.isAsynchronous = !chosen.capabilities.synchronous;
-  const active =
-    fronts.get(chosen) ??
-    (limits.lacksFloat64 ? withoutFloat64(withinCapabilities(chosen)) : withinCapabilities(chosen));
+  // A page that registers no backend has only cpu, which lacks nothing.
+  const active = isNamed("import:backend import:Backends")
+    ? (fronts.get(chosen) ?? behindFronts(chosen))
+    : chosen;
   fronts.set(chosen, active);
   latest = { chosen, active };
   return active;
+}
+
+function behindFronts(backend: StartedBackend): StartedBackend {
+  return limits.lacksFloat64 ? withoutFloat64(withinCapabilities(backend)) : withinCapabilities(backend);
 }
 
 /** Whether the current backend has no float64. */

@@ -1,4 +1,4 @@
-import type { Effect } from "@weft/core";
+import { type Effect, isNamed } from "@weft/core/internal";
 import { emitEffect } from "./apply.ts";
 import { Block, context } from "./block.ts";
 import { isPending } from "./capabilities.ts";
@@ -15,7 +15,8 @@ export function check(
   const fail = (): void => emitEffect({ op: "fail", ...failure }, inputs);
   const { block } = context;
   if (!block) {
-    if (isPending(unwrap(holds))) checkLater(unwrap(holds), { op: "fail", ...failure }, inputs.map(unwrap));
+    if (isNamed("import:backend import:Backends") && isPending(unwrap(holds)))
+      checkLater(unwrap(holds), { op: "fail", ...failure }, inputs.map(unwrap));
     else if (!itemOf(unwrap(holds))) fail();
     return;
   }

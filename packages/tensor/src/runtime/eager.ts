@@ -5,12 +5,13 @@ import {
   type Executable,
   faultError,
   isDynamic,
+  isNamed,
   type Node,
   type PureOperation,
   sizeOf,
   type StartedBackend,
   type TensorType,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { inferType, needsFloat64 } from "@weft/graph/internal";
 import { currentWatcher } from "../serving/watcher.ts";
 import { activeBackend, applyOnHost, limits } from "./capabilities.ts";
@@ -74,7 +75,8 @@ function run(operation: PureOperation, inputs: readonly TensorObject[]): TensorO
   const backend = activeBackend();
   const type = inferType(operation, inputs);
   const isLimited = limits.lacksFloat64 || limits.isAsynchronous;
-  const hosted = isLimited && applyOnHost(operation, inputs, type, readNow);
+  const hosted =
+    isNamed("import:backend import:Backends") && isLimited && applyOnHost(operation, inputs, type, readNow);
   if (hosted) return hosted;
   const buffers = inputs.map((input) => bufferOn(backend, input));
   const watched = currentWatcher()?.apply(operation, buffers, backend, () =>

@@ -5,6 +5,7 @@ import {
   DYNAMIC,
   GraphError,
   isDynamic,
+  isNamed,
   type Node,
   type NodeOf,
   type PureOperation,
@@ -32,7 +33,11 @@ export function evaluate(region: Region, inputs: readonly Tensor[]): Tensor[] {
   }
   const tensors = inputs.map((input) => unwrap(snapshot(input)));
   if (context.block) return inline(context.block, region, tensors).map(wrap);
-  if (!activeBackend().capabilities.synchronous && readsValues(region)) {
+  if (
+    isNamed("import:backend import:Backends") &&
+    !activeBackend().capabilities.synchronous &&
+    readsValues(region)
+  ) {
     return evaluateCompiled(region, tensors).map(wrap);
   }
   const { site } = cursor;

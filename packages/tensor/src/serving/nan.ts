@@ -9,6 +9,7 @@ import {
   formatType,
   type Graph,
   isFloat,
+  isNamed,
   type PureOperation,
   type Site,
   type StartedBackend,
@@ -107,4 +108,4 @@ class NaNFinder implements Watcher {
   }
 }
 
-if (flagSetting("WEFT_CHECK_NAN")) checkNaN();
+if (isNamed("WEFT_CHECK_NAN") && flagSetting("WEFT_CHECK_NAN")) checkNaN();

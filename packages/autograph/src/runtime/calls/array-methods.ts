@@ -1,6 +1,6 @@
 // Array methods in staged code. While nothing is symbolic they are the native ones. Those that test what a
 // callback gives, and all of them on a run-time list, are written here again as staged loops.
-import { journal, listOf, OneSided, settle, Text, Unsettled } from "@weft/core/internal";
+import { ifNamed, journal, listOf, OneSided, settle, Text, Unsettled } from "@weft/core/internal";
 import { branch, logical, onEachSide, plainTruth, truth } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { arrayFrom, Positions } from "../control/iteration.ts";
@@ -257,7 +257,7 @@ function flatten(array: unknown[]): unknown[] {
   return into;
 }
 
-export const ARRAY_METHODS: Record<string, Method> = {
+export const ARRAY_METHODS = ifNamed<Record<string, Method>>({
   push(array, items, _, { isStatement }) {
     push(array, items);
     if (isStatement) return undefined;
@@ -345,13 +345,14 @@ export const ARRAY_METHODS: Record<string, Method> = {
   },
   slice: (array, args, ...rest) =>
     listOf(array) && args.length === 0 ? arrayFrom(array) : reading("slice")(array, args, ...rest),
-  ...Object.fromEntries(
-    (["copyWithin", "fill", "reverse", "splice"] as const).map((name) => [name, changing(name)]),
-  ),
-  ...Object.fromEntries(
-    (["entries", "keys", "toReversed", "toSpliced", "values", "with"] as const).map((name) => [
-      name,
-      reading(name),
-    ]),
-  ),
-};
+  copyWithin: changing("copyWithin"),
+  fill: changing("fill"),
+  reverse: changing("reverse"),
+  splice: changing("splice"),
+  entries: reading("entries"),
+  keys: reading("keys"),
+  toReversed: reading("toReversed"),
+  toSpliced: reading("toSpliced"),
+  values: reading("values"),
+  with: reading("with"),
+});

@@ -1,5 +1,5 @@
 // Array methods that make or rearrange a run-time list. Each is a staged loop over its positions.
-import { contentsSlot, journal, listOf, settle } from "@weft/core/internal";
+import { contentsSlot, ifNamed, journal, listOf, settle } from "@weft/core/internal";
 import { branch, logical } from "../control/conditions.ts";
 import { forEach } from "../control/for-each.ts";
 import { arrayOfSpreads, Positions, spreadInArray } from "../control/iteration.ts";
@@ -61,7 +61,7 @@ export function sortList(list: unknown[], compare: unknown): unknown[] {
 }
 
 /** In place of an iterator, `keys` and `entries` give a list, which a loop or a spread can take as well. */
-export const LIST_METHODS: Record<string, (list: unknown[], args: unknown[]) => unknown> = {
+export const LIST_METHODS = ifNamed<Record<string, (list: unknown[], args: unknown[]) => unknown>>({
   slice(list, [start = 0, end = Infinity]) {
     const length = lengthOf(list);
     const from = boundOf(start, length);
@@ -77,4 +77,4 @@ export const LIST_METHODS: Record<string, (list: unknown[], args: unknown[]) => 
   },
   keys: (list) => generate(list, lengthOf(list), (at) => at),
   entries: (list) => generate(list, lengthOf(list), (at) => journal.created([at, itemAt(list, at)])),
-};
+});

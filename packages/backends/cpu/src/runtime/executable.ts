@@ -3,12 +3,13 @@ import {
   BackendError,
   type CompileOptions,
   type HostArray,
+  isNamed,
   type KernelTiming,
   MAX_ELEMENTS,
   messageOf,
   type TensorType,
   type TypedArray,
-} from "@weft/core";
+} from "@weft/core/internal";
 import type { Program } from "@weft/kernel";
 import { aligned, LoopExecutable, type Message } from "@weft/kernel/internal/host";
 import { PARCEL } from "../emit/interface.ts";
@@ -16,7 +17,7 @@ import { emit } from "../emit/program.ts";
 import { encode } from "../wasm/binary.ts";
 import { printModule } from "../wasm/text.ts";
 import { type CompiledModule, compile, compileLater, type Exports, instantiate } from "./engine.ts";
-import { Watch } from "./interrupts.ts";
+import { LONGEST_INTERVAL, Watch } from "./interrupts.ts";
 import { CpuBuffer } from "./memory.ts";
 import type { Range, Runtime } from "./runtime.ts";
 import type { Workers } from "./workers.ts";
@@ -57,7 +58,7 @@ export class CpuExecutable extends LoopExecutable<CpuBuffer> {
     const { module, constants, messages, launches, scratchBytes } = emit(program, runtime.features, {
       profile,
     });
-    runtime.logger.debug("code", program.name, () => printModule(module));
+    if (isNamed("WEFT_DEBUG")) runtime.logger.debug("code", program.name, () => printModule(module));
     this.#runtime = runtime;
     this.#messages = messages;
     this.#constants = constants.map(adoptBytes);
@@ -150,7 +151,8 @@ export class CpuExecutable extends LoopExecutable<CpuBuffer> {
 
   #poll(message: number): number {
     const run = this.#run;
-    const interval = (run.watch ??= new Watch()).poll(message);
+    // Only a program that listens for the signal has to be told of it.
+    const interval = isNamed("SIGINT") ? (run.watch ??= new Watch()).poll(message) : LONGEST_INTERVAL;
     run.wasStopped = interval === 0;
     if (run.wasStopped) this.hear(this.#messages[message], PARCEL, run.outputs);
     return interval;

@@ -7,7 +7,7 @@ import { startThread, type Thread } from "./threads.ts";
 
 const WATCH_AFTER_MS = 50;
 const POLL_EVERY_MS = 10;
-const LONGEST_INTERVAL = 2 ** 24;
+export const LONGEST_INTERVAL = 2 ** 24;
 const [SIGNALS, IS_WATCHING] = [0, 1];
 
 /** A worker has no `process.on` for signals, only what that is made of. If Node drops it, nothing is counted. */

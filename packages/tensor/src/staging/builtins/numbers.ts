@@ -1,4 +1,4 @@
-import { ArgumentError, cursor, formatSite, isFloat, overload } from "@weft/core/internal";
+import { ArgumentError, cursor, formatSite, isFloat, isNamed, overload } from "@weft/core/internal";
 import { MATH, NUMBER_TESTS, toNumber, truthy } from "../../ops/javascript.ts";
 import * as p from "../../ops/primitives.ts";
 import { markNumber } from "../../ops/promotion.ts";
@@ -42,29 +42,31 @@ overload(
 
 overload("count", TensorObject)((x: Tensor) => weaken(p.cast(p.stopGradient(x), "float64"), true));
 
-/** int32, but float64 stays so: it holds every whole number that JavaScript does, and int32 does not. */
-overload(
-  "int",
-  TensorObject,
-)((given: Tensor, base) => {
-  const x = withoutBooleanFlag(given);
-  if (base !== undefined) {
-    throw new ArgumentError("int() takes a base only with a string.", {
-      fix: "Leave the base out for a tensor.",
-    });
-  }
-  if (x.dtype === "bool") return isWeak(x) ? toNumber(x) : p.cast(x, "int32");
-  if (!isFloat(x.dtype)) return snapshot(x);
-  const value = p.stopGradient(x);
-  if (x.dtype === "float64") {
-    requireAll(p.lt(p.abs(value), Infinity), "int() cannot convert NaN or an infinity.");
-    // An integer has no negative zero.
-    return markNumber(p.add(MATH["trunc"](value), 0), [x], "always");
-  }
-  const fits = p.and(p.le(-(2 ** 31), value), p.lt(value, 2 ** 31));
-  requireAll(fits, "int() cannot convert NaN, an infinity, or a float32 that is too large for int32.");
-  return p.cast(value, "int32");
-});
+// int32, but float64 stays so: it holds every whole number that JavaScript does, and int32 does not.
+if (isNamed("import:int")) {
+  overload(
+    "int",
+    TensorObject,
+  )((given: Tensor, base) => {
+    const x = withoutBooleanFlag(given);
+    if (base !== undefined) {
+      throw new ArgumentError("int() takes a base only with a string.", {
+        fix: "Leave the base out for a tensor.",
+      });
+    }
+    if (x.dtype === "bool") return isWeak(x) ? toNumber(x) : p.cast(x, "int32");
+    if (!isFloat(x.dtype)) return snapshot(x);
+    const value = p.stopGradient(x);
+    if (x.dtype === "float64") {
+      requireAll(p.lt(p.abs(value), Infinity), "int() cannot convert NaN or an infinity.");
+      // An integer has no negative zero.
+      return markNumber(p.add(MATH["trunc"](value), 0), [x], "always");
+    }
+    const fits = p.and(p.le(-(2 ** 31), value), p.lt(value, 2 ** 31));
+    requireAll(fits, "int() cannot convert NaN, an infinity, or a float32 that is too large for int32.");
+    return p.cast(value, "int32");
+  });
+}
 
 /** Throws a RangeError, as the builtin does on a number. */
 function requireAll(fine: Tensor, problem: string): void {

@@ -1,0 +1,75 @@
+// Recognises the marks of core's trimming.ts in Weft's built files, and says what the code behind them waits for.
+import * as t from "@babel/types";
+import { type Binding, bindingOf, type Module } from "./module.ts";
+import { childrenOf, propertyOf, textOf } from "./syntax.ts";
+
+/**
+ * What code can wait for: that a variable is used, that any code reads a property, that the graph package reads a
+ * rule, or that the page names something. Weft's own `list.slice()` is no reason to keep `Tensor.slice`.
+ */
+export type Fact = `${"used" | "read" | "rule" | "named"} ${string}`;
+
+export function used({ module, name }: Binding): Fact {
+  return `used ${module.file} ${name}`;
+}
+
+/** The argument of a node, if it is a call of that mark. */
+export function argumentOf(
+  module: Module,
+  node: t.Node | null | undefined,
+  mark: string,
+): t.Node | undefined {
+  if (!t.isCallExpression(node) || !t.isIdentifier(node.callee)) return undefined;
+  const callee = bindingOf(module, node.callee.name);
+  return callee?.name === mark && callee.module.packageName === "@weft/core" ? node.arguments[0] : undefined;
+}
+
+export interface TableMark {
+  /** Nothing, for an entry that always stays. */
+  waitsFor(module: Module, entry: t.Node): Fact[];
+  /** What stands for an entry that is left out. `nothing` is how this table would give `null`. */
+  leftOut(entry: t.Node, nothing: string): string;
+}
+
+export const IF_NAMED: TableMark = {
+  waitsFor(_, entry) {
+    const key = propertyOf(entry);
+    return key === undefined ? [] : [`named ${key}`];
+  },
+  leftOut: (entry, nothing) => `${JSON.stringify(propertyOf(entry))}: ${nothing}`,
+};
+
+export const IF_USED: TableMark = {
+  waitsFor(module, entry) {
+    if (!t.isObjectProperty(entry)) return [];
+    const value = t.isArrowFunctionExpression(entry.value) ? entry.value.body : entry.value;
+    const binding = t.isIdentifier(value) ? bindingOf(module, value.name) : undefined;
+    return binding ? [used(binding)] : [];
+  },
+  leftOut: () => "...{}",
+};
+
+/**
+ * The entries of `ifNamed` tables that Weft asks for itself at a node: by reading such a table, as in `MATH.abs`, or
+ * in the runtime by passing a native function on, as in `call(Array.prototype.map, …)`.
+ */
+export function entriesPickedBy(module: Module, node: t.Node): string[] {
+  const picked = t.isMemberExpression(node) && isTable(module, node.object) ? [node] : [];
+  const passed =
+    module.packageName === "@weft/autograph" && t.isCallExpression(node)
+      ? node.arguments.filter(isNative)
+      : [];
+  return [...picked, ...passed].flatMap((member) => propertyOf(member) ?? []);
+}
+
+function isTable(module: Module, node: t.Node): boolean {
+  const binding = t.isIdentifier(node) ? bindingOf(module, node.name) : undefined;
+  const declaration = binding?.module.declarations.get(binding.name);
+  if (!binding || !t.isVariableDeclarator(declaration)) return false;
+  return argumentOf(binding.module, declaration.init, "ifNamed") !== undefined;
+}
+
+function isNative(node: t.Node): boolean {
+  if (!t.isMemberExpression(node)) return false;
+  return /^[A-Z]/.test(textOf(node.object) ?? "") || propertyOf(node.object) === "prototype";
+}
