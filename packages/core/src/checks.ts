@@ -1,6 +1,6 @@
 // The checks that every package makes of what it is given, so that one mistake reads the same everywhere.
 // `caller` is the name that the user called, and `role` is what the value is to it: "the axis", or an option's name.
-import { ArgumentError, FormatError } from "./errors.ts";
+import { ArgumentError } from "./errors.ts";
 import { describe, quote } from "./messages.ts";
 
 const NO_OPTIONS = Object.freeze({});
@@ -75,15 +75,4 @@ export function checkChoice<Choice extends string>(
 export function checkFunction(caller: string, given: unknown): void {
   if (typeof given === "function") return;
   throw new ArgumentError(`${caller}: expected a function, but got ${describe(given)}.`);
-}
-
-/**
- * Refuses something stored by a later Weft. `what` starts the sentence: a path, or "The random state". A version that
- * is missing or no number is damage, which the reader words itself.
- */
-export function refuseNewer(what: string, version: unknown, newest: number): void {
-  if (typeof version !== "number" || !(version > newest)) return;
-  throw new FormatError(`${what} has version ${version}, and this Weft reads up to version ${newest}.`, {
-    fix: "Upgrade Weft.",
-  });
 }

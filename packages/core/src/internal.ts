@@ -27,3 +27,4 @@ export * from "./stored-numbers.ts";
 export * from "./symbol/engine.ts";
 export * from "./symbol/operator.ts";
 export * from "./trimming.ts";
+export * from "./versions.ts";

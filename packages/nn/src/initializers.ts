@@ -63,7 +63,9 @@ export function uniformInit(options?: { readonly min?: number; readonly max?: nu
 
 /** The options of `normalInit`. */
 export interface NormalInitOptions {
+  /** 0 unless given. */
   readonly mean?: number;
+  /** 1 unless given. */
   readonly std?: number;
   /** Draws only within two `std` of the mean. */
   readonly truncated?: boolean;
@@ -86,6 +88,7 @@ export function normalInit(options?: NormalInitOptions): Draw {
 export interface VarianceScalingOptions {
   /** The variance is this over the fan. */
   readonly scale?: number;
+  /** The number of a unit's inputs, of its outputs, or the mean of both. */
   readonly fan?: "in" | "out" | "average";
   readonly distribution?: "uniform" | "normal" | "truncated";
 }

@@ -24,6 +24,7 @@ import { checkNumber, named } from "./arguments.ts";
 
 /** The options of every loss. */
 export interface LossOptions {
+  /** What to make of the separate losses: "mean" unless given. */
   readonly reduction?: "mean" | "sum" | "none";
 }
 

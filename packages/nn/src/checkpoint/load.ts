@@ -34,6 +34,7 @@ export interface LoadCheckpointOptions {
 
 /** What `loadCheckpoint` found besides the variables. */
 export interface LoadCheckpointResult {
+  /** What the checkpoint was saved with. */
   readonly metadata: Readonly<Record<string, unknown>>;
   /** Names in the target that the file lacks. */
   readonly missing: readonly string[];

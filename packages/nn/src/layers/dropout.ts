@@ -37,6 +37,7 @@ export function dropout(x: Operand, options?: DropoutOptions): Tensor {
 
 /** `dropout` while training, and nothing otherwise. */
 export class Dropout extends Module {
+  /** The share of elements to drop. It may be changed between calls of a compiled step. */
   rate: Operand;
 
   constructor(options?: DropoutOptions) {

@@ -30,11 +30,13 @@ export class Module {
     for (const module of findAll(this, isModule).keys()) write(module.#mode, "training", mode);
   }
 
+  /** Sets the training flag, here and in every module inside. */
   train(training = true): this {
     this.training = training;
     return this;
   }
 
+  /** Clears the training flag, here and in every module inside. */
   eval(): this {
     return this.train(false);
   }

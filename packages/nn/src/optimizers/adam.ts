@@ -11,6 +11,7 @@ export interface AdamSettings {
   readonly beta2: number;
   /** 1e-8 unless given. */
   readonly epsilon: number;
+  /** 0 for `adam` and 0.01 for `adamw`, unless given. */
   readonly weightDecay: number;
 }
 

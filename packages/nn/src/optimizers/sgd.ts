@@ -6,7 +6,9 @@ import { Optimizer, type OptimizerOptions, type Update } from "./optimizer.ts";
 
 /** The settings of `sgd`, which each group of parameters may override. */
 export interface SgdSettings {
+  /** The share of the velocity that each step keeps: 0 unless given. */
   readonly momentum: number;
+  /** Whether to step as if the momentum had been applied already. */
   readonly nesterov: boolean;
   /** Adds this multiple of each parameter to its gradient. */
   readonly weightDecay: number;

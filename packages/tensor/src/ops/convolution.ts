@@ -18,9 +18,11 @@ import {
 
 /** The options of a convolution. */
 export interface ConvOptions {
+  /** The step between windows: 1 unless given. */
   readonly stride?: PerAxis;
   /** "valid" unless given. */
   readonly padding?: Padding;
+  /** The step between a filter's taps: 1 unless given. */
   readonly dilation?: PerAxis;
   /** The number of groups of channels that are convolved apart: the channel count, for a depthwise one. */
   readonly groups?: number;

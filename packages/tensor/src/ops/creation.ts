@@ -93,6 +93,7 @@ export const onesLike = op("onesLike", (x: TensorLike, options?: DTypeOptions) =
 
 /** The options of `arange`. */
 export interface ArangeOptions extends DTypeOptions {
+  /** 1 unless given. */
   readonly step?: number;
 }
 

@@ -79,6 +79,7 @@ function onAxis(x: Tensor, axis: number | undefined, selector: AxisRange): Selec
 
 /** The options of `slice`. */
 export interface SliceOptions extends AxisOptions {
+  /** 1 unless given. */
   readonly step?: number;
 }
 

@@ -9,7 +9,9 @@ import { average } from "./reductions.ts";
 
 /** The options of `layerNorm`. */
 export interface LayerNormOptions {
+  /** Multiplies the normalised values. */
   readonly gain?: TensorLike;
+  /** Is added after the gain. */
   readonly bias?: TensorLike;
   /** Added to the variance: 1e-5 unless given. */
   readonly epsilon?: number;

@@ -159,6 +159,7 @@ export const logsumexp = reduction("logsumexp", toFloat, (x, axes, keepDims) => 
 export interface ArgOptions {
   /** With no axis, the position counts through the flattened tensor. */
   readonly axis?: number;
+  /** Leaves the reduced axis in place, at size 1. */
   readonly keepDims?: boolean;
 }
 

@@ -22,6 +22,7 @@ import { type AxisOptions, flatten } from "./shapes.ts";
 
 /** The options of `sort` and `argsort`. */
 export interface SortOptions extends AxisOptions {
+  /** Puts the greatest first. */
   readonly descending?: boolean;
 }
 

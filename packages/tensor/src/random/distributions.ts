@@ -179,6 +179,7 @@ export const truncatedNormal = op(
 export interface IntegerOptions extends RandomOptions {
   /** 0 unless given. */
   readonly min?: number;
+  /** One more than the greatest value that is drawn. */
   readonly max: number;
   /** int32 unless given. */
   readonly dtype?: DType;

@@ -71,6 +71,7 @@ export class RandomGenerator {
     this.#state.assign(op("setSeed", initialState)(seed));
   }
 
+  /** The stream's position, as JSON. */
   getState(): RandomState {
     return { version: 1, words: [...this.#state.dataSync()] };
   }
@@ -119,7 +120,9 @@ export function isRandomState(value: unknown): boolean {
 
 /** Where a draw comes from. With neither, from the default stream. */
 export interface RandomOptions {
+  /** From `randomKey`. The same key gives the same draw. */
   readonly key?: Tensor;
+  /** A stream to draw from and move on. */
   readonly generator?: RandomGenerator;
 }
 
