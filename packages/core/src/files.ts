@@ -3,7 +3,7 @@
 // use, so this file loads in a browser too.
 import type { FileHandle } from "node:fs/promises";
 import { ArgumentError, FileError, messageOf } from "./errors.ts";
-import { builtinModule } from "./platform.ts";
+import { builtinModule, type FileSystem } from "./platform.ts";
 import { type Site, userSite } from "./site.ts";
 
 /** Bytes that are read piece by piece, so that a reader can check sizes before it allocates. */
@@ -95,7 +95,7 @@ export async function readingFile<Result>(
 /** Lends Node's synchronous file system to a reader of one path, and words the system's refusals. */
 export function readingPath<Result>(
   path: string | URL,
-  reader: (fs: NodeModules["node:fs"], absolute: string) => Result,
+  reader: (fs: FileSystem, absolute: string) => Result,
 ): Result {
   try {
     return reader(node("node:fs"), absolutePath(path));
@@ -183,7 +183,7 @@ function refusal(action: string, cause: unknown, site: Site | undefined): unknow
 }
 
 interface NodeModules {
-  "node:fs": typeof import("node:fs");
+  "node:fs": FileSystem;
   "node:fs/promises": typeof import("node:fs/promises");
   "node:os": typeof import("node:os");
   "node:path": typeof import("node:path");

@@ -1,4 +1,5 @@
 // Putting entries into the container's named registry, for good or for a while.
+/// <reference lib="esnext.disposable" preserve="true" />
 import {
   type Container,
   container as shared,

@@ -1,5 +1,5 @@
 // The converter. It runs on one file at a time, when that is loaded or bundled. All its passes are listed here.
-import { generate, type GeneratorResult } from "@babel/generator";
+import { generate } from "@babel/generator";
 import type * as t from "@babel/types";
 import { ArgumentError, Logger } from "@weft/core/internal/environment";
 import type { Staged, Unit } from "./context.ts";
@@ -51,7 +51,15 @@ const FILE_PASSES: readonly ((unit: Unit) => void)[] = [
 export interface TransformResult {
   /** JavaScript with no types. Decorators, `using` and JSX are as they were. */
   readonly code: string;
-  readonly map: NonNullable<GeneratorResult["map"]>;
+  /** A source map of version 3. */
+  readonly map: {
+    version: number;
+    file: string;
+    sources: string[];
+    sourcesContent?: string[];
+    names: string[];
+    mappings: string;
+  };
 }
 
 /** Converts a file: each function gets a staged body beside its ordinary one. */

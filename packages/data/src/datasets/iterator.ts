@@ -1,4 +1,5 @@
 // One run over a dataset, and its position.
+/// <reference lib="esnext.disposable" preserve="true" />
 import { ArgumentError, FormatError, RESUME, type Resumable } from "@weft/core/internal";
 import { randomBits } from "@weft/tensor";
 import { isTracing, refuse } from "@weft/tensor/internal";

@@ -1,5 +1,6 @@
 // A symbol bound to tensors. Each kind of call is one compiled function of the variables' values. `backward`
 // computes the forward pass again, with the same random draws, so that `forward` keeps no activations.
+/// <reference lib="esnext.disposable" preserve="true" />
 import {
   allow,
   ArgumentError,

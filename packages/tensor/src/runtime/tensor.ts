@@ -1,5 +1,6 @@
 // What a tensor is. One class serves all three kinds, so that the hot paths see one object layout:
 // an eager tensor has storage, a symbolic one has a value in a trace, and a variable points at another tensor.
+/// <reference lib="esnext.disposable" preserve="true" />
 import {
   DESCRIBE,
   type DeviceBuffer,
