@@ -4,6 +4,7 @@ import type * as t from "@babel/types";
 import { ArgumentError, Logger } from "@weft/core/internal/environment";
 import type { Staged, Unit } from "./context.ts";
 import { Emitter } from "./emit.ts";
+import { findPlainValues } from "./flow/find-plain-values.ts";
 import { addPrologues } from "./host/add-prologues.ts";
 import { callTwins } from "./host/call-twins.ts";
 import { findPrimitives } from "./host/find-primitives.ts";
@@ -40,6 +41,7 @@ const STAGED_PASSES: readonly ((body: Staged) => void)[] = [
 /** What happens to a file once its types are gone. */
 const FILE_PASSES: readonly ((unit: Unit) => void)[] = [
   resolveNames,
+  findPlainValues,
   (unit) => addPrologues(unit, (body) => STAGED_PASSES.forEach((pass) => pass(body))),
   splitByOperands,
   findPrimitives,

@@ -51,7 +51,9 @@ export function resolveNames(unit: Unit): void {
   for (const path of identifiers) {
     const { name } = path.node;
     const origin = originOf(path.node);
-    const binding = path.scope.getBinding(name);
+    // A function's own scope may have another variable of its name.
+    const isDeclared = path.key === "id" && t.isFunctionDeclaration(path.parent);
+    const binding = (isDeclared ? path.scope.parent : path.scope).getBinding(name);
     const key = binding ?? name;
     if (!origin || (!binding && name === "arguments")) continue;
     if (!variables.has(key))

@@ -13,8 +13,8 @@ export interface VariableInfo {
   readonly depth: number;
   /** Whether it is a `for` loop's own, and a closure captures it, so that each iteration needs a copy. */
   readonly isPerIteration: boolean;
-  /** What it always holds, where the file shows that. */
-  holds?: "primitive" | "typed array";
+  /** Whether it is sure to hold nothing with overloads, once the tests at entry are passed. */
+  isPlain?: boolean;
   /** Whether some arithmetic takes it as an operand. */
   isOperand?: boolean;
   /** For a parameter: whether its function goes elsewhere at once if it has operators of its own. */
@@ -34,6 +34,11 @@ export interface Origin {
   /** For an identifier: whether its value is read, and whether that is in its own function's parameters. */
   isRead?: boolean;
   isInParameters?: boolean;
+  /** For an expression: whether no value with overloads can reach it. */
+  isPlain?: boolean;
+  /** Whether it is a function of whose results that is true, or an array of whose items it is. */
+  givesPlain?: boolean;
+  holdsPlain?: boolean;
   /** For `object.#name`, if that is a field: what tells it from others of that name. */
   privateField?: string;
   /** For a function: its name in graphs and logs. */

@@ -32,7 +32,7 @@ function framesOf(call: () => unknown) {
 
 describe("parameters that are tested at entry", () => {
   test("leave the body without guards", () => {
-    const code = codeOf("function f(a, b) { let c = a * b; while (c > a) c -= b; return c }");
+    const code = codeOf("export function f(a, b) { let c = a * b; while (c > a) c -= b; return c }");
     expect(code.replace(/\s+/g, " ")).toMatch(/let c = a \* b; while \(c > a\) c -= b; return c; }$/);
   });
 
@@ -115,13 +115,15 @@ describe("a function's twin", () => {
     ["const sq = (v) => v * v; sq(2)", false],
     ["const sq = (v) => v * v; for (const v of all) sq(v)", false],
     ["const sq = (v) => v * v; function* g() { for (;;) yield sq(2) }", false],
-    ["function f(n, a) { return n > 0 ? f(a[n], a) : 0 }", false],
+    ["export function f(n, a) { return n > 0 ? f(a[n], a) : 0 }", false],
     ["function f(n) { return n > 0 ? f(n - 1) : f }", false],
     ["const f = (n) => n > 0 ? f(n - 1) : this", false],
+    ["const f = (k) => (v) => v * k; for (;;) f(2)", true],
+    ["const f = (k) => () => f(k); for (;;) f(2)", false],
     ["let f = (n) => n > 0 ? f(n - 1) : 0; f = g", false],
     ["async function f(n) { return n > 0 ? f(n - 1) : 0 }", false],
   ])("is made for %s: %s", (source, isMade) => {
-    expect(codeOf(source).includes("$twin_")).toBe(isMade);
+    expect(codeOf(source).includes("$twin")).toBe(isMade);
   });
 
   test.each([
@@ -137,8 +139,16 @@ describe("a function's twin", () => {
     expect([1, 5].map((x) => compile(guarded(source))(x))).toEqual([6, 3]);
   });
 
-  test("is not called before the function exists", () => {
-    const source = "() => { for (let i = 0; i < 2; i++) sq(i); const sq = (v) => v * v }";
+  test("makes closures that a trace can call", () => {
+    const source = `(() => { const step = (v) => (v > 2 ? 1 : 2), make = (k) => (v) => step(v) * k;
+      for (;;) return make(3) })()`;
+    expect([1, 5].map((x) => compile(guarded(source))(x))).toEqual([6, 3]);
+  });
+
+  test.each([
+    "() => { for (let i = 0; i < 2; i++) sq(i); const sq = (v) => v * v }",
+    "() => { const f = (v) => sq(v); for (let i = 0; i < 2; i++) f(i); const sq = (v) => v * v }",
+  ])("is not called before the function exists: %s", (source) => {
     expect(guarded(source)).toThrow(ReferenceError);
   });
 

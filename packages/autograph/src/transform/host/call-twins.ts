@@ -1,12 +1,13 @@
-// Host code that passes numbers to one of the file's functions knows what that function would ask first: nothing
-// is being staged, and no argument is a tensor. Where such a call repeats, it goes to a twin with neither test:
+// Host code that calls one of the file's functions often knows what that function would ask first: nothing is being
+// staged, and no argument is a tensor. Where such a call repeats, it goes to a twin with neither test:
 //
-//   const $twin_f = function f(n) { the body };
+//   const $twin0_f = function f(n) { the body };
 //
-// Inside the twin, `f` is the twin, and a stack trace shows the same names and lines as it would have.
+// Twins call twins, so the engine inlines as much of them as it would have of the source. Inside the twin, `f` is
+// the twin, and a stack trace shows the same names and lines as it would have.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { declare, type Emitter, isOfType } from "../emit.ts";
+import { declare, isOfType } from "../emit.ts";
 import {
   blockOf,
   clone,
@@ -19,7 +20,7 @@ import {
 } from "../tree.ts";
 import { passesEntryTests } from "./find-primitives.ts";
 import { mayRunEarly } from "./import-runtime.ts";
-import { cannotBeCopied } from "./split-by-operands.ts";
+import { cannotBeCopied, hasClosure } from "./split-by-operands.ts";
 
 interface Candidate {
   readonly variable: VariableInfo;
@@ -30,6 +31,11 @@ interface Candidate {
   readonly home: t.BlockStatement | t.Program;
 }
 
+interface Twin extends Candidate {
+  readonly name: t.Identifier;
+  readonly copy: t.FunctionExpression;
+}
+
 interface PlainCall {
   readonly node: t.CallExpression;
   readonly callee: VariableInfo;
@@ -37,36 +43,42 @@ interface PlainCall {
   readonly isInLoop: boolean;
 }
 
-export function callTwins({ file: { program }, emit, isGuarded }: Unit): void {
-  if (!isGuarded) return;
+export function callTwins({ file: { program }, emit }: Unit): void {
   const candidates = new Map<VariableInfo, Candidate>();
   const search = (home: Candidate["home"]): void =>
     candidatesIn(home).forEach((one) => candidates.set(one.variable, one));
   search(program);
   forEachFunction(program, (fn) => search(blockOf(fn)));
 
+  const twins = new Map<VariableInfo, Twin>();
+  const make = (callee: VariableInfo): void => {
+    const candidate = candidates.get(callee);
+    if (!candidate || twins.has(callee)) return;
+    twins.set(callee, {
+      ...candidate,
+      name: emit.name(`twin${twins.size}_${callee.name}`),
+      copy: copyOf(candidate),
+    });
+    for (const call of plainCalls(candidate.body)) make(call.callee);
+  };
   const variables = new Map<t.Node, VariableInfo>(
     [...candidates].map(([variable, { fn }]) => [fn, variable]),
   );
-  const twins = new Map<VariableInfo, t.Function>();
-  const topKind = mayRunEarly(program) ? "var" : "const";
   for (const { callee, caller, isInLoop } of plainCalls(program)) {
-    const candidate = candidates.get(callee);
-    if (!candidate || twins.has(callee)) continue;
-    const callsBack = mentions(candidate.body, variables.get(caller)) > 0;
-    if (!callsBack && !(isInLoop && callee.entryTests?.length)) continue;
-    const twin = twinOf(candidate);
-    twins.set(callee, twin);
-    const isTop = candidate.home === program;
-    // In a function it goes just after the prologue.
-    candidate.home.body.splice(
-      isTop ? 0 : 1,
-      0,
-      declare(isTop ? topKind : "const", nameOf(callee, emit), twin),
-    );
+    const body = candidates.get(callee)?.body;
+    if (body && (isInLoop || mentions(body, variables.get(caller)) > 0)) make(callee);
   }
+
+  const topKind = mayRunEarly(program) ? "var" : "const";
+  for (const { home, name, copy } of twins.values()) {
+    // In a function it goes just after the prologue.
+    if (home === program) home.body.unshift(declare(topKind, name, copy));
+    else home.body.splice(1, 0, declare("const", name, copy));
+  }
+  const callers = new Map<t.Node, Twin>([...twins.values()].map((twin) => [twin.copy, twin]));
   for (const { node, callee, caller } of plainCalls(program)) {
-    if (twins.has(callee) && twins.get(callee) !== caller) redirect(node, nameOf(callee, emit));
+    const twin = twins.get(callee);
+    if (twin && twin.copy !== caller) redirect(node, twin, callers.get(caller)?.home === twin.home);
   }
 }
 
@@ -75,11 +87,21 @@ function candidatesIn(home: Candidate["home"]): Candidate[] {
     const variable = originOf(id)?.variable;
     if (!variable?.entryTests) return [];
     const body = t.blockStatement(blockOf(fn).body.filter((statement) => originOf(statement)));
-    if (contains(body, (node) => cannotBeCopied(node) || t.isThisExpression(node))) return [];
+    if (!canBeTwinned(body, variable.name)) return [];
     // The twin must never get out, nor be given what only the function itself can handle.
     const ownCalls = plainCalls(body).filter(({ callee }) => callee === variable);
     return ownCalls.length < mentions(body, variable) ? [] : [{ variable, fn, body, home }];
   });
+}
+
+/** One level of closures is copied with it. A trace may call those, so they must not name the twin. */
+function canBeTwinned(body: t.BlockStatement, name: string): boolean {
+  return !contains(body, (node) =>
+    t.isFunction(node)
+      ? originOf(node) !== undefined &&
+        (hasClosure(node) || contains(node, (inner) => t.isIdentifier(inner, { name })))
+      : cannotBeCopied(node) || t.isThisExpression(node),
+  );
 }
 
 function declaredFunctions(statement: t.Statement): { id: t.Identifier; fn: t.Function }[] {
@@ -116,25 +138,23 @@ function plainCalls(root: t.Node): PlainCall[] {
   return calls;
 }
 
-function twinOf({ variable, fn, body }: Candidate): t.FunctionExpression {
+function copyOf({ variable, fn, body }: Candidate): t.FunctionExpression {
   // An empty statement stands where guards expect a prologue.
   const block = t.blockStatement([t.emptyStatement(), ...body.body], blockOf(fn).directives);
-  const twin = clone(t.functionExpression(t.identifier(variable.name), fn.params as t.Identifier[], block));
-  setOrigin(twin, originOf(fn));
-  return twin;
-}
-
-function nameOf(variable: VariableInfo, emit: Emitter): t.Identifier {
-  return emit.name(`twin_${variable.name}`);
+  const copy = clone(t.functionExpression(t.identifier(variable.name), fn.params as t.Identifier[], block));
+  setOrigin(copy, originOf(fn));
+  return copy;
 }
 
 /**
- * There is no twin where the caller's source has been sent, nor before its module has run. The function's own name
- * is read in any case, since that throws if it is not yet initialised.
+ * There is no twin where the caller's source has been sent, nor before its module has run, so only a twin beside it
+ * can count on it. The name of a constant is read in any case, since that throws if it is not yet initialised.
  */
-function redirect(call: t.CallExpression, twin: t.Identifier): void {
+function redirect(call: t.CallExpression, { name, fn }: Twin, isSure: boolean): void {
   const own = call.callee as t.Identifier;
-  const chosen = t.conditionalExpression(isOfType(twin, "function"), clone(twin), clone(own));
-  call.callee = t.sequenceExpression([own, chosen]);
+  const chosen = isSure
+    ? Object.assign(clone(name), { loc: own.loc && { ...own.loc, identifierName: undefined } })
+    : t.conditionalExpression(isOfType(clone(name), "function"), clone(name), clone(own));
+  call.callee = t.isFunctionDeclaration(fn) ? chosen : t.sequenceExpression([own, chosen]);
   setOrigin(call.callee, originOf(own));
 }

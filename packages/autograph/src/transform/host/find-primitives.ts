@@ -11,8 +11,8 @@ import {
 } from "../tree.ts";
 import { findKnownFunctions } from "./plain-results.ts";
 
-export function findPrimitives({ file, isGuarded, settings }: Unit): void {
-  if (!isGuarded || contains(file, (node) => isDirectEval(node) || t.isWithStatement(node))) return;
+export function findPrimitives({ file, settings }: Unit): void {
+  if (contains(file, (node) => isDirectEval(node) || t.isWithStatement(node))) return;
   /** For each variable, all that is stored in it. `undefined` stands for what cannot be told. */
   const stored = new Map<VariableInfo, (t.Expression | undefined)[]>();
   const declared = new Set<VariableInfo>();
@@ -50,10 +50,7 @@ export function findPrimitives({ file, isGuarded, settings }: Unit): void {
   // A function that opts out can store anything in the variables around it.
   if (contains(file, (node) => t.isDirectiveLiteral(node, { value: "use no graph" }))) return;
 
-  for (const variable of declared) {
-    const values = stored.get(variable) ?? [];
-    variable.holds = variable.kind === "constant" && isTypedArray(values[0]) ? "typed array" : "primitive";
-  }
+  for (const variable of declared) variable.isPlain = true;
   const functions = findKnownFunctions(file, settings.format === "script");
   for (const [variable, { tested }] of functions) {
     variable.entryTests = tested;
@@ -67,12 +64,9 @@ export function findPrimitives({ file, isGuarded, settings }: Unit): void {
       hasChanged = true;
     }
     for (const variable of declared) {
-      if (
-        variable.holds !== "primitive" ||
-        stored.get(variable)?.every((value) => value && isPrimitive(value)) !== false
-      )
+      if (!variable.isPlain || stored.get(variable)?.every((value) => value && isPrimitive(value)) !== false)
         continue;
-      variable.holds = undefined;
+      variable.isPlain = false;
       hasChanged = true;
     }
   }
@@ -91,10 +85,6 @@ export function isGlobal(node: t.Node, name: RegExp): boolean {
   return (
     variable !== undefined && variable.isGlobal && variable.kind !== "mutable" && name.test(variable.name)
   );
-}
-
-function isTypedArray(value: t.Node | undefined): boolean {
-  return t.isNewExpression(value) && isGlobal(value.callee, /^(?:Float|Int|Uint)\d+(?:Clamped)?Array$/);
 }
 
 export function isMathCall(node: t.Node): boolean {
@@ -138,11 +128,10 @@ export function passesEntryTests({ callee, arguments: args }: t.CallExpression):
 
 /** Whether an expression cannot give an object with operators of its own. */
 export function isPrimitive(node: t.Node): boolean {
+  if (originOf(node)?.isPlain) return true;
   switch (node.type) {
     case "Identifier":
-      return (
-        originOf(node)?.variable?.holds === "primitive" || isGlobal(node, /^(?:undefined|NaN|Infinity)$/)
-      );
+      return originOf(node)?.variable?.isPlain === true || isGlobal(node, /^(?:undefined|NaN|Infinity)$/);
     case "UnaryExpression":
       return node.operator.length > 1 || isPrimitive(node.argument);
     case "UpdateExpression":
@@ -156,8 +145,7 @@ export function isPrimitive(node: t.Node): boolean {
     case "AssignmentExpression":
       return isPrimitive(node.right) && (node.operator === "=" || isPrimitive(node.left));
     case "MemberExpression":
-      if (isGlobal(node.object, /^(?:Math|Number)$/)) return true;
-      return originOf(node.object)?.variable?.holds === "typed array";
+      return isGlobal(node.object, /^(?:Math|Number)$/);
     case "CallExpression":
       if (isMathCall(node)) return node.arguments.every(isPrimitive);
       return originOf(node.callee)?.variable?.returnsPrimitive === true && passesEntryTests(node);

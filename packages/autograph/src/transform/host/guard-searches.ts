@@ -31,7 +31,7 @@ export function guardSearch(guards: Guarding, node: t.CallExpression): t.Express
   const name = methodOf(node);
   const [first, ...others] = node.arguments;
   if (!t.isExpression(first)) return undefined;
-  const isTest = TESTING.test(name) && !isPrimitive(first);
+  const isTest = TESTING.test(name) && !t.isLiteral(first) && !originOf(first)?.givesPlain;
   if (isTest && t.isFunction(first) && originOf(first) && !first.async && !first.generator) {
     predicates.add(first);
     return undefined;
@@ -40,8 +40,10 @@ export function guardSearch(guards: Guarding, node: t.CallExpression): t.Express
   const looks = (isKeyed || LOOKING.test(name)) && others.length === 0;
   if (!isTest && (!looks || t.isStringLiteral(first) || (isKeyed && isPrimitive(first)))) return undefined;
 
-  const { emit } = guards;
   const callee = node.callee as t.MemberExpression;
+  if (!isTest && isPrimitive(first) && originOf(callee.object)?.holdsPlain) return undefined;
+
+  const { emit } = guards;
   const before: t.Expression[] = [];
   const [{ name: collection }] = guards.operands([callee.object], before, { later: [first] });
   callee.object = clone(collection);

@@ -33,7 +33,7 @@ export function splitByOperands({ file, isGuarded }: Unit): void {
   shallow.forEach(split);
 }
 
-function hasClosure(fn: t.Function, test: (inner: t.Function) => boolean = () => true): boolean {
+export function hasClosure(fn: t.Function, test: (inner: t.Function) => boolean = () => true): boolean {
   return contains(
     fn,
     (node) => node !== fn && t.isFunction(node) && originOf(node) !== undefined && test(node),
@@ -93,7 +93,7 @@ function numericVariables(body: t.Node): Set<VariableInfo> {
   t.traverseFast(body, (node) =>
     forEachChild(node, (child) => {
       const variable = originOf(child)?.variable;
-      if (!variable) return;
+      if (!variable || originOf(child)?.isPlain) return;
       if (isArithmetic(node)) operands.add(variable);
       else if (inspects(node, child)) others.add(variable);
     }),
