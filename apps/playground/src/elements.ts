@@ -21,3 +21,11 @@ export function make<Tag extends keyof HTMLElementTagNameMap>(
 export function colour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 }
+
+/** How a status line is coloured. */
+export type State = "busy" | "good" | "bad" | "idle";
+
+export function showStatus(element: HTMLElement, text: string, state: State): void {
+  element.textContent = text;
+  element.dataset.state = state;
+}

@@ -8,15 +8,11 @@ import type { Page } from "playwright-core";
 import { preview } from "vite";
 import { beforeAll, expect, test, type TestContext, vi } from "vitest";
 // eslint-disable-next-line @nx/enforce-module-boundaries -- It is a part of the tests, and no export.
-import { launchChromium } from "../../../packages/sdk/test/chromium.ts";
+import { launchChromium, SOFTWARE_GPU } from "../../../packages/sdk/test/chromium.ts";
 
 const PATIENCE = 200_000;
 vi.setConfig({ testTimeout: 3 * PATIENCE, hookTimeout: PATIENCE });
 
-const SOFTWARE_GPU = [
-  ...["--enable-unsafe-webgpu", "--enable-features=Vulkan", "--use-angle=swiftshader"],
-  ...["--use-vulkan=swiftshader", "--use-webgpu-adapter=swiftshader", "--disable-gpu-watchdog"],
-];
 const IMPORTS = 'import { jit, matmul, ones, tensor } from "@weft/sdk";';
 
 /** Keeps the latest run's losses, of which the page shows only an average. */

@@ -29,6 +29,22 @@ test("a node lies below those that feed it, and none overlaps another", () => {
   }
 });
 
+test("frames take room only where they begin and end", () => {
+  const plain = linked(6, (at) => [at - 1]);
+  const groups = [
+    { id: "outer", label: "outer" },
+    { id: "inner", label: "inner", parent: "outer" },
+  ];
+  const nodes = plain.nodes.map((node, at) => ({
+    ...node,
+    group: at === 3 || at === 4 ? "inner" : undefined,
+  }));
+  const [usual, framed] = [plain, { ...plain, nodes, groups }].map((drawing) =>
+    boxesIn(drawGraph(drawing)[0]).flatMap(({ y }, at, boxes) => (at > 0 ? y - boxes[at - 1].y : [])),
+  );
+  expect(framed.map((step, at) => step - usual[at])).toEqual([0, 0, 15, 0, 15]);
+});
+
 test.each<[string, (at: number) => number[]]>([
   ["chain", (at) => [at - 1]],
   ["fan", () => [0]],

@@ -9,6 +9,12 @@ const BROWSERS = [
   "/usr/bin/google-chrome",
 ];
 
+/** The flags that give a page WebGPU, on Chromium's own software driver. */
+export const SOFTWARE_GPU = [
+  ...["--enable-unsafe-webgpu", "--enable-features=Vulkan", "--use-angle=swiftshader"],
+  ...["--use-vulkan=swiftshader", "--use-webgpu-adapter=swiftshader", "--disable-gpu-watchdog"],
+];
+
 /** A headless browser for the rest of a test. Without one the test is skipped, except in CI. */
 export async function launchChromium({ skip, onTestFinished }: TestContext, args: string[] = []) {
   const executablePath = BROWSERS.find((path) => path && existsSync(path));

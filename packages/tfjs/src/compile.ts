@@ -18,6 +18,7 @@ import { closeSession, currentSession, type Mode } from "./tracing/session.ts";
 import { refuseUnseenUses, warnOfCaptures } from "./tracing/unconverted.ts";
 import "./tracing/wrapper.ts";
 
+/** The options of `compile`: those of `jit`, and one more. */
 export interface CompileOptions extends JitOptions {
   /** Says that nothing changes which unconverted code reads from around it, so that it needs no warning. */
   readonly assumeConstant?: boolean;

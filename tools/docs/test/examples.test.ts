@@ -83,10 +83,13 @@ describe("an example runs and prints what it says", () => {
     await weftRun(all).catch(() => undefined);
   });
 
-  test.each(EXAMPLES.map((example) => [`${example.page}:${example.line}`, example]))(
+  test.for(EXAMPLES.map((example) => [`${example.page}:${example.line}`, example]))(
     "%s",
-    async (_, { file, source }) => {
-      const output = await weftRun(file);
+    async ([, { file, source }], { skip }) => {
+      const output = await weftRun(file).catch((error) => {
+        skip(!process.env.CI && error.message.includes("webgpu backend cannot start"), "There is no GPU");
+        throw error;
+      });
       expect(brokenPromise(source, output), `It printed:\n${output}`).toBeUndefined();
     },
   );

@@ -1,5 +1,5 @@
 // The second half of the page: starts a worker for each training run, and shows its news.
-import { find } from "../elements.ts";
+import { find, showStatus } from "../elements.ts";
 import { LossCurve } from "./loss-curve.ts";
 import type { News, Plan, Request } from "./messages.ts";
 import { Reading } from "./reading.ts";
@@ -30,11 +30,6 @@ export function setUpDigits(): void {
     button.textContent = phase === "idle" ? "Train" : "Stop";
   }
 
-  function setStatus(text: string, state: "busy" | "good" | "bad" | "idle"): void {
-    status.textContent = text;
-    status.dataset.state = state;
-  }
-
   function discard(): void {
     if (worker) worker.onmessage = worker.onerror = null;
     worker?.terminate();
@@ -44,14 +39,14 @@ export function setUpDigits(): void {
 
   function fail(message: string): void {
     discard();
-    setStatus("Failed", "bad");
+    showStatus(status, "Failed", "bad");
     problem.textContent = message;
   }
 
   function receive(news: News, plan: Plan): void {
     switch (news.kind) {
       case "status":
-        return setStatus(news.text, "busy");
+        return showStatus(status, news.text, "busy");
       case "losses": {
         const { steps, loss } = curve.add(news.losses);
         setFigure("steps", `${whole(steps)} / ${whole(plan.steps)}`);
@@ -63,10 +58,10 @@ export function setUpDigits(): void {
       }
       case "trained":
         setPhase("idle");
-        return setStatus("Testing", "busy");
+        return showStatus(status, "Testing", "busy");
       case "tested":
         setFigure("accuracy", `${(100 * news.accuracy).toFixed(1)}%`);
-        return setStatus("Done", "good");
+        return showStatus(status, "Done", "good");
       case "classified":
         return reading.receive(news.probabilities);
       case "failed":
@@ -77,7 +72,7 @@ export function setUpDigits(): void {
   function start(plan: Plan): void {
     discard();
     setPhase("starting");
-    setStatus("Starting", "busy");
+    showStatus(status, "Starting", "busy");
     problem.textContent = "";
     for (const name of FIGURES) setFigure(name, "–");
     curve.begin(plan);
@@ -96,7 +91,7 @@ export function setUpDigits(): void {
     else if (phase === "training") send({ kind: "stop" });
     else {
       discard();
-      setStatus("Stopped", "idle");
+      showStatus(status, "Stopped", "idle");
     }
   });
 }

@@ -32,7 +32,6 @@ const COLOURS = HighlightStyle.define([
 export function codeExtensions(language: Language, label: string): Extension {
   return [
     lineNumbers(),
-    EditorView.lineWrapping,
     LANGUAGES[language],
     syntaxHighlighting(COLOURS),
     EditorView.contentAttributes.of({ "aria-label": label }),

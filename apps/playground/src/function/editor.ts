@@ -48,7 +48,7 @@ export class Editor {
       parent,
       extensions: [
         codeExtensions("typescript", "Your program"),
-        [history(), indentOnInput(), bracketMatching()],
+        [EditorView.lineWrapping, history(), indentOnInput(), bracketMatching()],
         // Tab is left to move the focus.
         keymap.of([{ key: "Mod-Enter", run }, ...defaultKeymap, ...historyKeymap]),
         [this.#problem.field, this.#origin.field],

@@ -11,9 +11,11 @@ export function showGraph(
   const drawings = sheets.map((svg) => new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
   for (const svg of drawings) svg.style.setProperty("--width", `${svg.getAttribute("width")}px`);
   parent.replaceChildren(...drawings);
-  parent.scrollTo((parent.scrollWidth - parent.clientWidth) / 2, 0);
 
   const nodes = [...parent.querySelectorAll<SVGElement>(".node")];
+  // Of a graph that is wider than its pane, the part with the first input shows.
+  const [start, pane] = [nodes[0], parent].map((element) => element.getBoundingClientRect());
+  parent.scrollTo(parent.scrollLeft + (start.left + start.right - pane.left - pane.right) / 2, 0);
   nodes.forEach((node, at) => {
     node.tabIndex = at === 0 ? 0 : -1;
     node.addEventListener("focus", () => {

@@ -1,5 +1,5 @@
 // The first half of the page: after each edit the program is converted and run, and its stages are shown.
-import { find, make } from "../elements.ts";
+import { find, make, showStatus, type State } from "../elements.ts";
 import { Editor } from "./editor.ts";
 import { EXAMPLES } from "./examples/index.ts";
 import type { Compilation, Problem } from "./program.ts";
@@ -29,9 +29,8 @@ export function setUpFunction(): void {
     return current.signal;
   }
 
-  function setStatus(text: string, state: "busy" | "good" | "bad" | "idle"): void {
-    status.textContent = text;
-    status.dataset.state = state;
+  function setStatus(text: string, state: State): void {
+    showStatus(status, text, state);
     stopButton.ariaDisabled = String(state !== "busy");
   }
 

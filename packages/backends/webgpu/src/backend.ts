@@ -20,6 +20,7 @@ import { Runtime } from "./runtime/runtime.ts";
 import { GpuTensor } from "./runtime/tensors.ts";
 
 const runtimes = new WeakMap<object, Runtime>();
+const overrides = new WeakMap<object, Partial<Limits>>();
 
 export function runtimeOf(started: object): Runtime {
   const runtime = runtimes.get(started);
@@ -40,17 +41,14 @@ export class WebGpuBackend implements Backend<GpuTensor> {
     accuracy: { div: { ulps: 2.5 }, sqrt: { ulps: 4.5 } },
   };
   readonly #logger: Logger;
-  readonly #limits: Partial<Limits>;
 
-  /** `limits` lowers the device's own, to try a program as a lesser one would run it. */
-  constructor(logger: Logger, limits: Partial<Limits> = {}) {
+  constructor(logger: Logger) {
     this.#logger = logger;
-    this.#limits = limits;
   }
 
   async start(): Promise<void> {
     const connection = await connect();
-    const limits = { ...connection.limits, ...this.#limits };
+    const limits = { ...connection.limits, ...overrides.get(this) };
     if (!runtimes.has(this)) runtimes.set(this, new Runtime(connection, limits));
   }
 
@@ -91,4 +89,11 @@ export class WebGpuBackend implements Backend<GpuTensor> {
     if (resource instanceof GpuTensor) runtime.inTurn(() => runtime.tensors.free(resource));
     else if (resource instanceof GpuExecutable) resource.dispose();
   }
+}
+
+/** A backend with other limits than the device's own, to try a program as another device would run it. */
+export function backendWithin(limits: Partial<Limits>): WebGpuBackend {
+  const made = new WebGpuBackend(new Logger());
+  overrides.set(made, limits);
+  return made;
 }

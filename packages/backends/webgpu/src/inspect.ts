@@ -5,6 +5,7 @@ import { runtimeOf } from "./backend.ts";
 import { LEAST_LIMITS } from "./device/limits.ts";
 import { moduleOf } from "./runtime/dispatch.ts";
 
+/** What `gpuInfo` gives. */
 export interface GpuInfo {
   /** The adapter's own name for itself. */
   readonly adapter: string;

@@ -1,5 +1,5 @@
 // What the lowering makes of a graph, which needs no device. The tests that run it are in sdk/test/webgpu.
-import { shadersOf } from "@weft/backend-webgpu";
+import { shadersOf } from "@weft/backend-webgpu/internal";
 import type { Node, Operation, Value } from "@weft/core";
 import { expect, test } from "vitest";
 

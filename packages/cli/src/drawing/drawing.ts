@@ -1,7 +1,9 @@
 // What there is to draw. Every string is shown as text, whatever it holds.
 
+/** A node's colour. */
 export type Tone = "grey" | "blue" | "green" | "yellow" | "red" | "purple";
 
+/** A box. Its `id` is for edges to name, and is not shown. */
 export interface DrawnNode {
   readonly id: string;
   readonly label: string;
@@ -14,6 +16,7 @@ export interface DrawnNode {
   readonly details?: Readonly<Record<string, string>>;
 }
 
+/** An arrow between the nodes with two ids. */
 export interface DrawnEdge {
   readonly from: string;
   readonly to: string;
@@ -28,6 +31,7 @@ export interface DrawnGroup {
   readonly parent?: string;
 }
 
+/** A directed graph, for `drawGraph` and `graphPage`. */
 export interface Drawing {
   /** A large graph is cut into sheets in this order, so a node should come after those that feed it. */
   readonly nodes: readonly DrawnNode[];

@@ -2,6 +2,7 @@
 import { type Drawing, escaped } from "./drawing.ts";
 import { drawGraph, MOST_DRAWN } from "./svg.ts";
 
+/** Text or a table, under a heading. */
 export type Section =
   | { readonly heading: string; readonly text: string }
   | {
@@ -10,6 +11,7 @@ export type Section =
       readonly rows: readonly (readonly string[])[];
     };
 
+/** What `graphPage` shows. */
 export interface Page {
   readonly title: string;
   /** Headline figures, by name. */

@@ -1,6 +1,7 @@
 // Lays each sheet out with dagre, and writes it as SVG that needs no script and no style sheet.
 import dagre from "@dagrejs/dagre";
 import { type Drawing, type DrawnGroup, type DrawnNode, escaped, type Tone } from "./drawing.ts";
+import { type Band, closingGaps } from "./rows.ts";
 import { type Sheet, sheetsOf } from "./sheets.ts";
 
 /** Nodes past this many are not drawn. */
@@ -8,6 +9,7 @@ export const MOST_DRAWN = 5000;
 
 const MOST_LINKS_A_NODE = 4;
 const MOST_CHARACTERS = 40;
+const ROW_GAP = 30;
 
 /** The font is monospaced, so that widths are known without measuring. */
 const LABEL = { size: 13, advance: 7.9, line: 18 };
@@ -44,7 +46,7 @@ function drawSheet(
 ): string {
   // dagre keeps nodes in plain objects, so it gets keys of ours and never a user's name.
   const layout = new dagre.graphlib.Graph({ compound: true, multigraph: true });
-  layout.setGraph({ nodesep: 24, ranksep: 30, edgesep: 14, marginx: 16, marginy: 16 });
+  layout.setGraph({ nodesep: 24, ranksep: ROW_GAP, edgesep: 14, marginx: 16, marginy: 16 });
   const painters = new Map<string, (box: Box) => string>();
   const frames = new Map<DrawnGroup, string>();
 
@@ -93,21 +95,37 @@ function drawSheet(
   dagre.layout(layout);
 
   const { width = 0, height = 0 } = layout.graph();
-  const size = [width, height].map(Math.ceil);
-  const paint = (isFrame: boolean): string[] =>
-    [...painters].flatMap(([key, painter]) =>
-      key.startsWith("g") === isFrame ? painter(layout.node(key)) : [],
-    );
+  const routes = layout.edges().map((edge) => layout.edge(edge) as Route);
+  const bands = [...painters.keys()].flatMap((key): Band[] => {
+    const band = bandOf(layout.node(key));
+    return isFrame(key) ? band.map((y) => [y, y]) : [band];
+  });
+  const labels = routes.flatMap(({ text, y = 0 }) => (text ? [bandOf({ y, height: NOTE.line })] : []));
+  const moved = closingGaps([...bands, ...labels], ROW_GAP);
+  const size = [width, moved(height)].map(Math.ceil);
+  const paint = (wantsFrames: boolean): string[] =>
+    [...painters].flatMap(([key, painter]) => {
+      if (isFrame(key) !== wantsFrames) return [];
+      const box = layout.node(key);
+      const [top, bottom] = bandOf(box).map(moved);
+      return painter({ ...box, y: (top + bottom) / 2, height: bottom - top });
+    });
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${size[0]}" height="${size[1]}" viewBox="0 0 ${size.join(" ")}"` +
       ` font-family="ui-monospace, Menlo, Consolas, monospace" font-size="${NOTE.size}" text-anchor="middle" fill="#1d2330">`,
     `<marker id="arrow-${first}" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">` +
       `<path d="M0 0L8 4L0 8z" fill="${LINE}"/></marker>`,
     ...paint(true),
-    ...layout.edges().map((edge) => paintEdge(layout.edge(edge) as Route, `arrow-${first}`)),
+    ...routes.map((route) => paintEdge(route, moved, `arrow-${first}`)),
     ...paint(false),
     "</svg>",
   ].join("\n");
+}
+
+const isFrame = (key: string): boolean => key.startsWith("g");
+
+function bandOf({ y, height }: Pick<Box, "y" | "height">): Band {
+  return [y - height / 2, y + height / 2];
 }
 
 function shortened(text: string): string {
@@ -172,7 +190,9 @@ interface Route {
 }
 
 /** A curve that bends at each of the route's points, through the middles between them. */
-function paintEdge({ points, x = 0, y = 0, text, dashed }: Route, arrow: string): string {
+function paintEdge(route: Route, moved: (y: number) => number, arrow: string): string {
+  const { x = 0, y = 0, text, dashed } = route;
+  const points = route.points.map((point) => ({ x: point.x, y: moved(point.y) }));
   const steps = points.map((point, at) => {
     const here = `${round(point.x)} ${round(point.y)}`;
     if (at === 0 || at === points.length - 1) return `${at === 0 ? "M" : "L"}${here}`;
@@ -181,5 +201,5 @@ function paintEdge({ points, x = 0, y = 0, text, dashed }: Route, arrow: string)
   });
   const dashes = dashed ? ' stroke-dasharray="5 3"' : "";
   const line = `<path d="${steps.join("")}" fill="none" stroke="${LINE}"${dashes} marker-end="url(#${arrow})"/>`;
-  return text ? line + write(text, x, y + 4, 'fill="#5b6474"') : line;
+  return text ? line + write(text, x, moved(y) + 4, 'fill="#5b6474"') : line;
 }

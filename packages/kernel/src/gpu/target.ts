@@ -17,6 +17,9 @@ export const WORD_BYTES = 4;
 /** About how many invocations keep a large GPU busy. */
 export const FULL_GRID = 2 ** 15;
 
+/** What a run-time length is taken to be. */
+export const LIKELY_ROWS = 256;
+
 export function powerAbove(count: number): number {
   return 2 ** Math.ceil(Math.log2(Math.max(1, count)));
 }

@@ -6,20 +6,16 @@ import type { ConformanceReport } from "@weft/backend-kit/testing";
 import weft from "@weft/autograph/esbuild";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
-import { launchChromium } from "../chromium.ts";
+import { launchChromium, SOFTWARE_GPU } from "../chromium.ts";
 
 const SCALE = Number(process.env.WEFT_FUZZ ?? 1);
 const SOME = "^(?!.* on (u?int|bool|float64))(?!contractions|reductions|run-time dim)";
-const FLAGS = [
-  ...["--enable-unsafe-webgpu", "--enable-features=Vulkan", "--use-angle=swiftshader"],
-  ...["--use-vulkan=swiftshader", "--use-webgpu-adapter=swiftshader"],
-];
 
 test(
   "a page passes the conformance suite, and trains as the cpu backend does",
   { timeout: 600_000 },
   async (context) => {
-    const browser = await launchChromium(context, FLAGS);
+    const browser = await launchChromium(context, SOFTWARE_GPU);
     const { outputFiles, warnings } = await build({
       ...{ entryPoints: ["conformance-page.ts"], absWorkingDir: import.meta.dirname, plugins: [weft()] },
       ...{ bundle: true, format: "esm", write: false, logLevel: "error" },

@@ -1,15 +1,9 @@
-// The device for these tests: whatever Dawn finds, or else the software driver that CI installs.
-import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
-import { gpuInfo, WebGpuBackend } from "@weft/backend-webgpu";
-import { Backends, container, Logger } from "@weft/core";
+// The device for these tests: whatever Dawn finds, which may be the software driver that vitest.config names.
+import { gpuInfo } from "@weft/backend-webgpu";
+import { backendWithin } from "@weft/backend-webgpu/internal";
+import { Backends, container } from "@weft/core";
 import { useBackend } from "@weft/sdk";
 import { beforeEach, onTestFinished, vi } from "vitest";
-
-const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
-const driver = join(cache, "weft-ci/lavapipe/share/vulkan/icd.d/lvp_icd.x86_64.json");
-if (existsSync(driver)) process.env.VK_ICD_FILENAMES ??= driver;
 
 /** WebGPU's least limits, and lower ones where reaching the real ones would take too long. */
 export const LESSER = "webgpu-lesser";
@@ -17,7 +11,7 @@ container.resolve(Backends).register({
   name: LESSER,
   priority: -1000,
   create: () =>
-    new WebGpuBackend(new Logger(), {
+    backendWithin({
       ...{ bindings: 8, sharedBytes: 2 ** 14, invocations: 128 },
       ...{ workgroups: 64, bufferBytes: 2 ** 22, loopLimit: 20_000 },
     }),
@@ -28,7 +22,7 @@ export const AS_HARDWARE = "webgpu-as-hardware";
 container.resolve(Backends).register({
   name: AS_HARDWARE,
   priority: -1000,
-  create: () => new WebGpuBackend(new Logger(), { unrolls: true, loopLimit: Infinity }),
+  create: () => backendWithin({ unrolls: true, loopLimit: Infinity }),
 });
 
 const problem = await useBackend("webgpu").then(() => undefined, String);

@@ -8,6 +8,7 @@ import { type CompileOptions, compileWith } from "../compile.ts";
 import { guardFields } from "../tracing/guards.ts";
 import { warnOfCaptures } from "../tracing/unconverted.ts";
 
+/** The options of `compileModel`. */
 export type CompileModelOptions = Pick<CompileOptions, "assumeConstant">;
 
 type Step = (batch: tf.Tensor[]) => tf.Scalar[];

@@ -1,6 +1,6 @@
 // Watches the cpu backend, and describes each graph that it compiles.
 import { CpuBackend } from "@weft/backend-cpu";
-import { shadersOf } from "@weft/backend-webgpu";
+import { shadersOf } from "@weft/backend-webgpu/internal";
 import { drawGraph } from "@weft/cli/drawing";
 import { Backends, container, type Graph, Logger, messageOf, type Stage } from "@weft/core";
 import { forEachNode, printGraph, withoutFloat64 } from "@weft/graph/internal";

@@ -39,8 +39,14 @@ export function drawingOf(graph: Graph): GraphDrawing {
     return id;
   }
 
-  function addParam(param: Value, label: string, group?: string, line?: number): void {
-    producers.set(param, add({ label, notes: [formatType(param.type)], tone: "green", group }, [], line));
+  function addParam(
+    param: Value,
+    label: string,
+    from: readonly Value[] = [],
+    group?: string,
+    line?: number,
+  ): void {
+    producers.set(param, add({ label, notes: [formatType(param.type)], tone: "green", group }, from, line));
   }
 
   /** Gives the node that stands for the region's end. */
@@ -50,7 +56,9 @@ export function drawingOf(graph: Graph): GraphDrawing {
     groups.push({ id: group, label, parent });
     const used = new Set(freeValues({ ...region, params: [] }));
     region.params.forEach((param, at) => {
-      if (used.has(param)) addParam(param, at === 0 ? "iteration" : `carried ${at}`, group, lineOf(owner));
+      if (!used.has(param)) return;
+      const [name, initial] = at === 0 ? ["iteration", []] : [`carried ${at}`, [owner.inputs[at]]];
+      addParam(param, name, initial, group, lineOf(owner));
     });
     for (const node of region.nodes) addNode(node, group);
     return add({ label: "yield", tone: "purple", group }, region.results, lineOf(owner));
@@ -69,7 +77,10 @@ export function drawingOf(graph: Graph): GraphDrawing {
     const line = lineOf(node);
     const details = line === undefined ? undefined : { line: String(line) };
     const tone = TONES[node.op] ?? "blue";
-    const id = add({ label, notes: types ? [types] : [], tone, group, details }, node.inputs, line);
+    // What a loop starts from points at its body's params instead, where those are drawn.
+    const params = node.op === "loop" ? node.regions[0].params : [];
+    const inputs = node.inputs.filter((_, at) => at === 0 || !producers.has(params[at]));
+    const id = add({ label, notes: types ? [types] : [], tone, group, details }, inputs, line);
     for (const from of ends) edges.push({ from, to: id, dashed: true });
     for (const output of node.outputs) producers.set(output, id);
   }

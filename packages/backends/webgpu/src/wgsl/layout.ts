@@ -3,6 +3,7 @@ import {
   type Buffer,
   type Expression,
   flattened,
+  operandsOf,
   type Shader,
   type Statement,
 } from "@weft/kernel/internal/gpu";
@@ -34,26 +35,6 @@ export function vectorBuffers({ body }: Shader): Set<Buffer> {
     expressionsIn(statement).forEach(visit);
   }
   return new Set([...whole].filter((buffer) => !partial.has(buffer) && buffer.storage.kind !== "arena"));
-}
-
-export function operandsOf(it: Expression): readonly Expression[] {
-  switch (it.kind) {
-    case "variable":
-    case "literal":
-      return [];
-    case "load":
-      return [it.index];
-    case "binary":
-      return [it.left, it.right];
-    case "select":
-      return [it.test, it.whenTrue, it.whenFalse];
-    case "fma":
-      return [it.a, it.b, it.c];
-    case "vector":
-      return it.elements;
-    default:
-      return [it.operand];
-  }
 }
 
 function expressionsIn(statement: Statement): Expression[] {

@@ -9,6 +9,7 @@ import {
   flattened,
   GROUP,
   LANE,
+  operandsOf,
   type Shader,
   type SharedBuffer,
   STATE,
@@ -19,7 +20,7 @@ import {
   usesOf,
   type Variable,
 } from "@weft/kernel/internal/gpu";
-import { isAligned, operandsOf, vectorBuffers } from "./layout.ts";
+import { isAligned, vectorBuffers } from "./layout.ts";
 import { Library } from "./library.ts";
 import { spellBinary, spellCast, spellLiteral, spellUnary, typeName } from "./operations.ts";
 

@@ -2,20 +2,22 @@
 import { ARRAY_CLASS, type DType } from "@weft/core";
 import { scalarFunction } from "@weft/graph/internal";
 import type { Element, Expression, Variable } from "../../loops/program.ts";
+import { operandsOf } from "./uses.ts";
 
-export type Variables = ReadonlyMap<Variable, number>;
+type Variables = ReadonlyMap<Variable, number>;
+
+const KINDS: readonly Expression["kind"][] = ["variable", "literal", "unary", "cast", "binary", "select"];
 
 export function isIntegral(expression: Expression): boolean {
-  if (expression.type.element === "float32") return false;
-  const operands = operandsOf(expression);
-  return operands !== undefined && operands.every(isIntegral);
+  const { type, kind } = expression;
+  return type.element !== "float32" && KINDS.includes(kind) && operandsOf(expression).every(isIntegral);
 }
 
 /** A function that gives the value of an integral expression. */
 export function evaluatorOf(expression: Expression): (variables: Variables) => number {
   if (expression.kind === "literal") return () => expression.value;
   if (expression.kind === "variable") return (variables) => variables.get(expression) ?? NaN;
-  const operands = operandsOf(expression) ?? [];
+  const operands = operandsOf(expression);
   const [a, b = a, c = a] = operands.map(evaluatorOf);
   const [from, to] = [operands[0].type.element, expression.type.element];
   const op = "op" in expression ? expression.op : expression.kind;
@@ -33,21 +35,4 @@ export function evaluatorOf(expression: Expression): (variables: Variables) => n
 /** An index never overflows. */
 function dtypeOf(element: Element): DType {
   return element === "index" ? "float64" : element;
-}
-
-function operandsOf(expression: Expression): readonly Expression[] | undefined {
-  switch (expression.kind) {
-    case "variable":
-    case "literal":
-      return [];
-    case "unary":
-    case "cast":
-      return [expression.operand];
-    case "binary":
-      return [expression.left, expression.right];
-    case "select":
-      return [expression.test, expression.whenTrue, expression.whenFalse];
-    default:
-      return undefined;
-  }
 }

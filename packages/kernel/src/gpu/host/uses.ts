@@ -26,6 +26,26 @@ export function usesIn(...expressions: Expression[]): Uses {
   return usesOf(expressions.map((test) => ({ kind: "while", test, body: [] })));
 }
 
+export function operandsOf(it: Expression): readonly Expression[] {
+  switch (it.kind) {
+    case "variable":
+    case "literal":
+      return [];
+    case "load":
+      return [it.index];
+    case "binary":
+      return [it.left, it.right];
+    case "select":
+      return [it.test, it.whenTrue, it.whenFalse];
+    case "fma":
+      return [it.a, it.b, it.c];
+    case "vector":
+      return it.elements;
+    default:
+      return [it.operand];
+  }
+}
+
 export function childrenOf(statement: Statement): readonly Statement[] {
   if (statement.kind === "if") return [...statement.whenTrue, ...statement.whenFalse];
   return isLoop(statement) ? statement.body : [];

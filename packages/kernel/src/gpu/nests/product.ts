@@ -26,7 +26,7 @@ import type { Stage } from "../plan/group.ts";
 import { type Side, tilingFor, widthOf } from "../plan/tiles.ts";
 import { QUAD } from "../target.ts";
 import { barrier, below, type Grid, inTurns, roundsOf, vectorAt, type Workgroup } from "./grid.ts";
-import { Writer } from "./sweep.ts";
+import { Writer } from "./writer.ts";
 
 /** How much of the summed axis is in shared memory at once. */
 const STRETCH = 16;
@@ -113,7 +113,9 @@ export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }:
       for (const panel of panels)
         fill(workgroup, writer, panel, matrix, depth, number.times(stretch), stretch);
       barrier(workgroup);
-      count(code, "k", 0, stretch / QUAD / slices, (turn) => accumulate(code, panels, turn.times(slices).plus(slice), stretch, sums));
+      count(code, "k", 0, stretch / QUAD / slices, (turn) =>
+        accumulate(code, panels, turn.times(slices).plus(slice), stretch, sums),
+      );
       barrier(workgroup);
     });
 
@@ -173,7 +175,13 @@ function fill(
   inTurns(code, lane, lanes, stretch * quads, (item) => {
     const [outer, inner] = item.divide(isAlongDepth ? stretch / QUAD : quads);
     const [quad, within] = outer.divide(QUAD);
-    const slot = isAlongDepth ? within.times(stretch / QUAD).plus(inner).times(pitch).plus(quad) : item;
+    const slot = isAlongDepth
+      ? within
+          .times(stretch / QUAD)
+          .plus(inner)
+          .times(pitch)
+          .plus(quad)
+      : item;
     const [line, k] = isAlongDepth ? [outer, inner.times(QUAD)] : [inner.times(QUAD), outer];
     const at = (step: number, width: number): Expression =>
       fetch(
@@ -189,12 +197,24 @@ function fill(
 }
 
 /** Adds four steps of the summed axis. Picking lanes out of registers costs a GPU nothing. */
-function accumulate(code: Code, panels: readonly Panel[], quad: Position, stretch: number, sums: readonly Variable[][]): void {
+function accumulate(
+  code: Code,
+  panels: readonly Panel[],
+  quad: Position,
+  stretch: number,
+  sums: readonly Variable[][],
+): void {
   const [left, right] = panels.map(({ side, seat, shared, pitch, isAlongDepth }) =>
     Array.from({ length: side.quads }, (_, own) => {
       const vectors = QUARTERS.map((which) => {
         const line = isAlongDepth ? quad.plus((which * stretch) / QUAD) : quad.times(QUAD).plus(which);
-        const index = vectorAt(line.times(pitch).plus(seat).plus(own * side.invocations), QUAD).spell();
+        const index = vectorAt(
+          line
+            .times(pitch)
+            .plus(seat)
+            .plus(own * side.invocations),
+          QUAD,
+        ).spell();
         return code.let(shared.name, load({ buffer: shared, index }, QUAD));
       });
       if (!isAlongDepth) return vectors;
@@ -229,12 +249,18 @@ function eachTotal(
     barrier(workgroup);
     const mine = slice.times(lanes).plus(member);
     const parts = given.map((_, giver) => load(at(mine.plus((giver * lanes) / slices)), QUAD));
-    const total = code.let("total", parts.reduce((sum, part) => add(sum, part)));
+    const total = code.let(
+      "total",
+      parts.reduce((sum, part) => add(sum, part)),
+    );
     barrier(workgroup);
     return total;
   };
   count(code, "part", 0, registers.length / slices, (round) => {
-    write(round.times(slices).plus(slice), slices === 1 ? registers[0] : exchanged(registers.slice(0, slices)));
+    write(
+      round.times(slices).plus(slice),
+      slices === 1 ? registers[0] : exchanged(registers.slice(0, slices)),
+    );
     registers.slice(slices).forEach((next, at) => code.assign(registers[at], next));
   });
 }

@@ -1,20 +1,19 @@
 // The shader of elementwise work and reductions: one stage over the whole grid, or several on each block.
 import { stridesOf } from "@weft/core";
-import type { Pass } from "../../fusion/work.ts";
 import { type Axis, countOf, locate, startsDynamic } from "../../indexing/axes.ts";
 import { divisorsOf } from "../../indexing/divisors.ts";
 import { Position } from "../../indexing/position.ts";
-import type { Code } from "../../loops/code.ts";
 import { binary, fold, literal, load, type Operand } from "../../loops/expressions.ts";
 import type { Expression } from "../../loops/program.ts";
 import { count } from "../../nests/counting.ts";
-import { addressAt, Evaluator, type Place, type Surroundings } from "../../nests/evaluator.ts";
+import { addressAt } from "../../nests/evaluator.ts";
 import { COMBINE, identityOf } from "../../terms/reductions.ts";
 import type { Span, Term, TermOf } from "../../terms/term.ts";
 import { type GridGroup, reductionsOf, sharedBytesFor, type Stage } from "../plan/group.ts";
 import { teamsFor } from "../plan/teams.ts";
 import { powerAbove, powerBelow, QUAD } from "../target.ts";
 import { barrier, below, type Grid, inTurns, roundsOf, vectorAt, type Workgroup } from "./grid.ts";
+import { Writer } from "./writer.ts";
 
 /** The elements that a workgroup of several stages aims at, and that each of its invocations does. */
 const WORKGROUP_ELEMENTS = 1024;
@@ -23,44 +22,6 @@ const INVOCATION_ELEMENTS = 16;
 const MODEST_SHARED_BYTES = 2 ** 14;
 /** How many partial results one invocation combines between two barriers. */
 const RADIX = 8;
-
-/** Computes roots and puts them where they are read from: in memory, in the workgroup's, or in both. */
-export class Writer {
-  readonly shared = new Map<Term, Place>();
-
-  constructor(readonly outside: Surroundings) {}
-
-  evaluator(code: Code, lanes: number, values?: ReadonlyMap<Term, Expression>): Evaluator {
-    const { outside, shared } = this;
-    const surroundings: Surroundings = {
-      register: (term) => values?.get(term) ?? outside.register(term),
-      place: (term) => shared.get(term) ?? outside.place(term),
-      math: outside.math,
-    };
-    return new Evaluator(code, surroundings, lanes);
-  }
-
-  /** Everything at a position is computed before anything is stored, so that a root can overwrite its source. */
-  visit(
-    code: Code,
-    position: Position,
-    lanes: number,
-    passes: readonly Pass[],
-    sums: ReadonlyMap<Term, Expression> = new Map(),
-    accumulate?: (root: TermOf<"reduce">, value: Expression) => void,
-  ): void {
-    const values = new Map(sums);
-    const evaluator = this.evaluator(code, lanes, sums);
-    for (const { root } of passes) {
-      if (root.kind === "reduce") accumulate?.(root, evaluator.at(root.source, position));
-      else values.set(root, evaluator.compute(root, position));
-    }
-    for (const [root, value] of values) {
-      for (const place of [this.shared.get(root), this.outside.place(root)])
-        if (place) evaluator.store(place, position, value);
-    }
-  }
-}
 
 export function writeSweep(grid: Grid, group: GridGroup): void {
   if (group.stages.length > 1) return writeBlocks(grid, group);

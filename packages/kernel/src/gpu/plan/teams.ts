@@ -6,7 +6,7 @@ import { divisorNear } from "../../indexing/divisors.ts";
 import { COMBINE, reduce } from "../../terms/reductions.ts";
 import type { Extent, Span, Term, TermOf } from "../../terms/term.ts";
 import type { Terms } from "../../terms/terms.ts";
-import { FULL_GRID, type GpuTarget, powerAbove, powerBelow, QUAD } from "../target.ts";
+import { FULL_GRID, type GpuTarget, LIKELY_ROWS, powerAbove, powerBelow, QUAD } from "../target.ts";
 
 export interface Teams {
   /** How many elements of the innermost span an invocation takes at once. */
@@ -20,8 +20,6 @@ export interface Teams {
   readonly steps: number;
 }
 
-/** What a run-time length is taken to be. */
-const LIKELY_ROWS = 256;
 /** This many invocations side by side read memory at full speed. */
 const NEIGHBOURS = 16;
 /** An invocation's loop is worth another dispatch to shorten from the first length on, and must be from the second. */

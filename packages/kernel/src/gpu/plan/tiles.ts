@@ -6,7 +6,7 @@ import { multiply, type Product, sumOfProducts } from "../../terms/products.ts";
 import { reduce } from "../../terms/reductions.ts";
 import type { Extent, Factor, Term } from "../../terms/term.ts";
 import type { Terms } from "../../terms/terms.ts";
-import { powerAbove, QUAD } from "../target.ts";
+import { LIKELY_ROWS, powerAbove, QUAD } from "../target.ts";
 
 /** A tile's rows, or its columns. */
 export interface Side {
@@ -38,7 +38,6 @@ const LONGEST_PART = 2 ** 14;
 const TINY = 32;
 /** From this depth on, slices save more loads than adding their sums takes. */
 const WORTH_SLICING = 128;
-const LIKELY_ROWS = 256;
 
 export function widthOf({ invocations, quads }: Side): number {
   return invocations * quads * QUAD;
