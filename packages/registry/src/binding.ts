@@ -1,9 +1,10 @@
 // Binds arguments to an entry's parameters by Python's rules. A keyword may be in snake_case or camelCase.
-import { ArgumentError } from "@weft/core";
+import { ArgumentError, isRecord, wrongValue } from "@weft/core/internal";
 import { adviceOn } from "./nearest.ts";
 import type { Call } from "./syntax/calls.ts";
 import type { Parameter, Signature } from "./syntax/signatures.ts";
 
+/** Arguments by name. */
 export type Keywords = Readonly<Record<string, unknown>>;
 
 /** Some of an entry's arguments. Whether all the required ones are there is asked last. */
@@ -35,6 +36,8 @@ export class Binding {
 
   /** With keywords that replace whatever was given for them. An undefined one changes nothing. */
   overridden(keywords: Keywords): Binding {
+    if (!isRecord(keywords))
+      throw wrongValue(this.name, "the keywords", keywords, "an object, as in { size: 224 }");
     const [named, surplus] = [new Map(this.named), new Map(this.surplus)];
     for (const [keyword, value] of Object.entries(keywords)) {
       const parameter = this.#parameter(keyword);

@@ -1,6 +1,7 @@
-import { type Container, RegistryError } from "@weft/core";
+// Finding entries by a call string.
+import { checkOptions, type Container, RegistryError } from "@weft/core/internal";
 import { Binding, type Keywords } from "./binding.ts";
-import { entriesOf, Entry } from "./entries.ts";
+import { type ContainerOptions, entriesOf, Entry } from "./entries.ts";
 import { adviceOn } from "./nearest.ts";
 import { type Call, parseCall } from "./syntax/calls.ts";
 
@@ -17,8 +18,9 @@ export interface LookupOptions {
 export function lookup<Made = unknown>(
   call: string | Call,
   keywords: Keywords = {},
-  { prefix = "", container }: LookupOptions = {},
+  options?: LookupOptions,
 ): (keywords?: Keywords) => Made {
+  const { prefix = "", container } = checkOptions("lookup", options, ["prefix", "container"]);
   const parsed = callOf(call);
   const entry = entriesOf(container).find(prefix + parsed.name);
   if (!(entry instanceof Entry)) {
@@ -32,12 +34,14 @@ export function lookup<Made = unknown>(
 }
 
 /** Whether a name, or the name in a call, is registered. */
-export function knows(call: string | Call, { prefix = "", container }: LookupOptions = {}): boolean {
+export function knows(call: string | Call, options?: LookupOptions): boolean {
+  const { prefix = "", container } = checkOptions("knows", options, ["prefix", "container"]);
   return entriesOf(container).find(prefix + callOf(call).name) instanceof Entry;
 }
 
 /** The full names that start with a prefix, sorted. */
-export function registeredNames(prefix = "", { container }: Pick<LookupOptions, "container"> = {}): string[] {
+export function registeredNames(prefix = "", options?: ContainerOptions): string[] {
+  const { container } = checkOptions("registeredNames", options, ["container"]);
   const entries = entriesOf(container);
   return entries.names(prefix).filter((name) => entries.find(name) instanceof Entry);
 }

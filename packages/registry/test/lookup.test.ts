@@ -109,3 +109,14 @@ test("a child container keeps its entries to itself", () => {
     false,
   ]);
 });
+
+test.each([
+  [() => register("misspelt", { param: "size" }), /register: there is no option "param"/],
+  [() => register("listed", { params: ["size"] })(() => 1), /params cannot be/],
+  [() => registerTemporarily({ one: { make: () => 1 } }), /there is no option "make"/],
+  [() => lookup("one", {}, { prefx: "a." }), /lookup: there is no option "prefx"/],
+  [() => knows("one", "a."), /knows: the options must be an object/],
+  [() => registerTemporarily({ one: () => 1 }, () => lookup("one")(3)), /the keywords cannot be/],
+])("a wrong option is refused: %#", (call, message) => {
+  expect(call).toThrow(message);
+});

@@ -1,20 +1,24 @@
 // A dataset is a recipe: each method checks its arguments and adds a stage, and nothing is read until a loop asks.
 import {
   ArgumentError,
+  checkChoice,
+  checkFlag,
   checkFunction,
+  checkInteger,
   checkOptions,
   container,
   describe,
   DTYPES,
   type FormatError,
+  isRecord,
   Logger,
   ShapeError,
+  wrongValue,
 } from "@weft/core/internal";
 import { isTensor } from "@weft/tensor";
-import { readChoice, readFlag } from "@weft/tensor/internal";
-import { checked, optionalNumber, wholeNumber } from "./arguments.ts";
+import { checkOptionalInteger } from "./arguments.ts";
 import { DatasetIterator } from "./iterator.ts";
-import { generatedSource, type RowOf, type Rows, rowsSource } from "./memory.ts";
+import { generatedSource, type DatasetRow, type DatasetRows, rowsSource } from "./in-memory.ts";
 import type { Stage } from "./stage.ts";
 import { enumerated, repeated, selected, sliced, zipped } from "./stages/arranging.ts";
 import { type Batch, batched, type BatchOptions } from "./stages/batch.ts";
@@ -43,6 +47,7 @@ export function* truthOf(given: unknown, ofPlain: (value: unknown) => boolean = 
   });
 }
 
+/** A lazy recipe for examples. Loop over it with `for await`, or with `for` if it never has to wait. */
 export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Example> {
   readonly #stage: Stage<Example>;
 
@@ -57,7 +62,7 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
   /** The examples of a function, which is called for each epoch and must give the same ones to be resumed. */
   static from<Example>(start: () => Iterable<Example> | AsyncIterable<Example>): Dataset<Example>;
   /** The elements of an array, the rows of a tensor, or the rows of an object of those, side by side. */
-  static from<Given extends Rows>(rows: Given): Dataset<RowOf<Given>>;
+  static from<Given extends DatasetRows>(rows: Given): Dataset<DatasetRow<Given>>;
   static from(given: unknown): Dataset<unknown> {
     return new Dataset(
       typeof given === "function" ? generatedSource(given as () => unknown) : rowsSource(given),
@@ -69,13 +74,13 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
     datasets: { readonly [At in keyof Examples]: Dataset<Examples[At]> },
     options?: { readonly strict?: boolean },
   ): Dataset<Examples> {
-    const { strict } = checkOptions("zip", options, ["strict"]);
+    const { strict = true } = checkOptions("zip", options, ["strict"]);
     const given: unknown = datasets;
     if (!Array.isArray(given) || given.length === 0 || !given.every((part) => part instanceof Dataset)) {
       throw new ArgumentError(`zip: expected an array of datasets, but got ${describe(given)}.`);
     }
     const stages = given.map((part) => part.#stage);
-    const isStrict = checked("zip", () => readFlag("strict", strict, true));
+    const isStrict = checkFlag("zip", "strict", strict);
     return new Dataset(zipped(stages, isStrict) as Stage as Stage<Examples>);
   }
 
@@ -88,9 +93,11 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
   map<Result>(fn: ExampleFunction<Example, Result>, options?: MapOptions): Dataset<Awaited<Result>> {
     checkFunction("map", fn);
     const { parallel, seed } = checkOptions("map", options, ["parallel", "seed"]);
-    const stage = mapped(this.#stage, forExamples(fn), optionalNumber("map", "the seed", seed)) as Stage<
-      Awaited<Result>
-    >;
+    const stage = mapped(
+      this.#stage,
+      forExamples(fn),
+      checkOptionalInteger("map", "the seed", seed),
+    ) as Stage<Awaited<Result>>;
     return new Dataset(parallel === undefined ? stage : prefetched(stage, aheadCount("map", parallel)));
   }
 
@@ -107,24 +114,28 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
     return new Dataset(withoutInvalid(this.#stage, report));
   }
 
+  /** A new order for each epoch. Without random access, it needs a `buffer`. */
   shuffle(options?: ShuffleOptions): Dataset<Example> {
     const given = checkOptions("shuffle", options, ["buffer", "seed"]);
     const buffer =
-      given.buffer === Infinity ? Infinity : optionalNumber("shuffle", "the buffer", given.buffer, 1);
+      given.buffer === Infinity ? Infinity : checkOptionalInteger("shuffle", "the buffer", given.buffer, 1);
     return new Dataset(
-      shuffled(this.#stage, { buffer, seed: optionalNumber("shuffle", "the seed", given.seed) }),
+      shuffled(this.#stage, { buffer, seed: checkOptionalInteger("shuffle", "the seed", given.seed) }),
     );
   }
 
   /** Stacks examples, field by field. Numbers and tensors become tensors, and strings become arrays. */
   batch(size: number, options?: BatchOptions): Dataset<Batch<Example>> {
-    const { dropRemainder, dtypes = {} } = checkOptions("batch", options, ["dropRemainder", "dtypes"]);
-    checked("batch", () => {
-      readFlag("dropRemainder", dropRemainder);
-      for (const [field, dtype] of Object.entries(dtypes))
-        readChoice(`the dtype of "${field}"`, dtype, DTYPES);
-    });
-    const stage = batched(this.#stage, wholeNumber("batch", "the size", size, 1), { dropRemainder, dtypes });
+    const { dropRemainder = false, dtypes = {} } = checkOptions("batch", options, [
+      "dropRemainder",
+      "dtypes",
+    ]);
+    checkFlag("batch", "dropRemainder", dropRemainder);
+    if (!isRecord(dtypes))
+      throw wrongValue("batch", "dtypes", dtypes, 'dtypes by field, as in { label: "int32" }');
+    for (const [field, dtype] of Object.entries(dtypes))
+      checkChoice("batch", `the dtype of "${field}"`, dtype, DTYPES);
+    const stage = batched(this.#stage, checkInteger("batch", "the size", size, 1), { dropRemainder, dtypes });
     return new Dataset(stage as Stage<Batch<Example>>);
   }
 
@@ -136,8 +147,8 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
   /** Every `count`th example, from the one at `index`: the share of one of `count` workers. */
   shard(count: number, index: number): Dataset<Example> {
     const [step, start] = [
-      wholeNumber("shard", "the count", count, 1),
-      wholeNumber("shard", "the index", index, 0),
+      checkInteger("shard", "the count", count, 1),
+      checkInteger("shard", "the index", index, 0),
     ];
     if (start >= step)
       throw new ArgumentError(`shard: ${step} shards are numbered 0 to ${step - 1}, not ${start}.`);
@@ -160,7 +171,7 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
 
   /** All but the first examples. */
   skip(count: number): Dataset<Example> {
-    const start = wholeNumber("skip", "the count", count, 0);
+    const start = checkInteger("skip", "the count", count, 0);
     return new Dataset(sliced(this.#stage, `skip(${start})`, { start }));
   }
 
@@ -169,14 +180,14 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
     return new Dataset(
       selected(
         this.#stage,
-        Array.from(positions, (at) => wholeNumber("select", "a position", at)),
+        Array.from(positions, (at) => checkInteger("select", "a position", at)),
       ),
     );
   }
 
   /** Pairs each example with its position. */
   enumerate(start = 0): Dataset<[number, Example]> {
-    return new Dataset(enumerated(this.#stage, wholeNumber("enumerate", "the start", start)));
+    return new Dataset(enumerated(this.#stage, checkInteger("enumerate", "the start", start)));
   }
 
   /** Keeps each example in memory once it is computed. Shuffle and augment after it, not before. */
@@ -195,9 +206,10 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
   /** A run over it, whose position can be saved. Left out, the seed is drawn from the default random stream. */
   iterator(options?: { readonly seed?: number }): DatasetIterator<Example> {
     const { seed } = checkOptions("iterator", options, ["seed"]);
-    return new DatasetIterator(this.#stage, optionalNumber("iterator", "the seed", seed));
+    return new DatasetIterator(this.#stage, checkOptionalInteger("iterator", "the seed", seed));
   }
 
+  /** All its examples. */
   async toArray(): Promise<Example[]> {
     if (this.length === Infinity) {
       throw new ArgumentError("toArray: this dataset never ends.", { fix: "Take some of it first." });
@@ -226,11 +238,11 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
 }
 
 function countOf(caller: string, given: number): number {
-  return given === Infinity ? given : wholeNumber(caller, "the count", given, 0);
+  return given === Infinity ? given : checkInteger(caller, "the count", given, 0);
 }
 
 function aheadCount(caller: string, given: number): number {
-  const count = wholeNumber(caller, "the number of examples at once", given, 1);
+  const count = checkInteger(caller, "the number of examples at once", given, 1);
   if (count <= MOST_PREFETCHED) return count;
   throw new ArgumentError(
     `${caller}: at most ${MOST_PREFETCHED} examples can be in hand at once, not ${count}.`,

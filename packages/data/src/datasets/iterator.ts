@@ -1,6 +1,6 @@
 // One run over a dataset, and its position.
 /// <reference lib="esnext.disposable" preserve="true" />
-import { ArgumentError, FormatError, RESUME, type Resumable } from "@weft/core/internal";
+import { ArgumentError, FormatError, refuseNewer, type Resumable, RESUME } from "@weft/core/internal";
 import { randomBits } from "@weft/tensor";
 import { isTracing, refuse } from "@weft/tensor/internal";
 import { digest, mix } from "./seeds.ts";
@@ -111,14 +111,7 @@ export class DatasetIterator<Example> implements IterableIterator<Example>, Disp
   [RESUME](position: unknown): () => void {
     this.#refuseBusy("setState");
     const { version, pipeline, seed, state, checksum } = (position ?? {}) as Partial<DatasetPosition>;
-    if (typeof version === "number" && version !== VERSION) {
-      throw new FormatError(
-        `The dataset position is of version ${version}, and this Weft reads ${VERSION}.`,
-        {
-          fix: "Upgrade Weft, or start the dataset afresh.",
-        },
-      );
-    }
+    refuseNewer("The dataset position", version, VERSION);
     if (version !== VERSION || typeof seed !== "number" || checksum !== checksumOf(seed, state)) {
       throw new FormatError("The dataset position is damaged.", { fix: "Give what getState() returned." });
     }

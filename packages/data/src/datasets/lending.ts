@@ -2,7 +2,7 @@
 // the next examples. A function of a `map` can vouch for that here, as a chain of Weft's own ops does.
 import { isTensor, type Tensor } from "@weft/tensor";
 import type { TensorObject } from "@weft/tensor/internal";
-import { giveBack } from "../images/spare-memory.ts";
+import { giveBack } from "../spare-memory.ts";
 
 export interface Accounts {
   /** The bytes in the example that are to be given back, unless the result still holds them. */

@@ -1,9 +1,8 @@
 // What the builtins of @weft/autograph mean for a dataset. Those that are lazy give a dataset, and those that
 // must read an asynchronous one give a promise.
-import { ArgumentError, overload } from "@weft/core";
+import { ArgumentError, isRecord, overload } from "@weft/core/internal";
 import { Dataset, truthOf } from "./dataset.ts";
 import { ADVANCE, DatasetIterator } from "./iterator.ts";
-import { isRecord } from "../preprocess/example.ts";
 import { run, type Task, wait } from "./task.ts";
 
 type Any = Dataset<unknown>;

@@ -1,10 +1,11 @@
 // From an image file's bytes to 8-bit pixels, with the channels that TensorFlow would give.
+import { builtinModule } from "@weft/core/internal";
 import { decodeInBrowser } from "./browser-decoder.ts";
 import type { DecodeOptions, Pixels } from "./decoder.ts";
 import { tooLarge } from "./errors.ts";
 import { checkClaim, type Header, readHeader } from "./header.ts";
 import { decodeWithSharp } from "./sharp-decoder.ts";
-import { borrow, giveBack } from "./spare-memory.ts";
+import { borrow, giveBack } from "../spare-memory.ts";
 
 export const MAX_PIXELS = 100_000_000;
 
@@ -14,8 +15,7 @@ export async function decodeImage(bytes: Uint8Array, options: DecodeOptions): Pr
   const [height, width] = header.size ?? [0, 0];
   if (height * width > options.maxPixels) throw tooLarge(options.maxPixels, header.size);
   checkClaim(header, bytes.length);
-  const isNode = typeof process !== "undefined" && typeof process.getBuiltinModule === "function";
-  const pixels = await (isNode ? decodeWithSharp : decodeInBrowser)(bytes, header, options);
+  const pixels = await (builtinModule ? decodeWithSharp : decodeInBrowser)(bytes, header, options);
   const own = (header.colours === "grey" ? 1 : 3) + Number(pixels.channels % 2 === 0);
   return withChannels(pixels, options.channels || own, header);
 }

@@ -3,7 +3,7 @@
 // writes all the rows at once, where they are wanted. Whatever is unusual or goes wrong is left to sharp.
 import type { Pixels } from "./decoder.ts";
 import type { Libvips, Pointer } from "./libvips.ts";
-import { borrow } from "./spare-memory.ts";
+import { borrow } from "../spare-memory.ts";
 
 /** The files that libvips is reading, which it would not keep from the garbage collector. */
 const inUse = new Set<{ readonly bytes: Uint8Array }>();

@@ -38,7 +38,8 @@ const FORMAT_UCHAR = 0;
 /** Nothing, if this is not a build of libvips that is known here, or if koffi is not installed. */
 export function bindLibvips(require: NodeJS.Require, { versions }: typeof sharp): Libvips | undefined {
   // Only sharp's own builds list their parts. A system's build may have assertions, which would end the process.
-  if (!("mozjpeg" in versions) || !["x64", "arm64"].includes(process.arch)) return undefined;
+  if (!("mozjpeg" in versions) || process.platform !== "linux" || !["x64", "arm64"].includes(process.arch))
+    return undefined;
   try {
     const addon = addonOf(require);
     if (addon === undefined) return undefined;

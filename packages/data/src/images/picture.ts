@@ -7,7 +7,7 @@ import { MAX_PIXELS } from "./decode.ts";
 import { type Blend, filterFor, type Method, nearestPositions, outputCount, type Taps } from "./filters.ts";
 import type { Levels } from "./levels.ts";
 import { resample, resampleTo } from "./resample.ts";
-import { borrowExactly, giveBack } from "./spare-memory.ts";
+import { borrowExactly, giveBack } from "../spare-memory.ts";
 
 /** The longest side that a resize may give. It bounds the tables of taps. */
 const LONGEST_SIDE = 2 ** 20;

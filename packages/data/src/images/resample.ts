@@ -13,7 +13,7 @@ import {
 import { adjusted, type Levels } from "./levels.ts";
 import { type Arithmetic, blendMatrix, type TapTensors } from "./blending.ts";
 import { type Blend, outputCount, type Taps } from "./filters.ts";
-import { borrowExactly } from "./spare-memory.ts";
+import { borrowExactly } from "../spare-memory.ts";
 import { type Band, bandsOf, type Extent, type Part, type Strip, stripsOf } from "./tiles.ts";
 
 export interface Resampling {

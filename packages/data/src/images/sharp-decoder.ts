@@ -51,7 +51,9 @@ export async function decodeWithSharp(
   const { open, vips } = (libraries ??= loadLibraries());
   const decode = async (failOn: "warning" | "error"): Promise<Pixels> => {
     const image = open(bytes, { failOn, autoOrient: exif, ignoreIcc: true, limitInputPixels: maxPixels });
-    if (colours === "cmyk") image.pipelineColourspace("cmyk").toColourspace("cmyk");
+    // Of a TIFF file, only the decoder knows.
+    const isCmyk = format === "TIFF" ? (await image.metadata()).space === "cmyk" : colours === "cmyk";
+    if (isCmyk) image.pipelineColourspace("cmyk").toColourspace("cmyk");
     const { data, info } = await image.raw().toBuffer({ resolveWithObject: true });
     const { height, width, channels } = info;
     const pixels = {
@@ -60,7 +62,7 @@ export async function decodeWithSharp(
       channels,
       data: new Uint8Array(data.buffer, data.byteOffset, data.length),
     };
-    return colours === "cmyk" ? fromInks(pixels) : pixels;
+    return isCmyk ? fromInks(pixels) : pixels;
   };
   const quickly = async (): Promise<Pixels> =>
     (vips && format === "JPEG" && (await decodeJpeg(vips, bytes, exif))) || decode("warning");
@@ -79,9 +81,9 @@ export async function decodeWithSharp(
 }
 
 /** The plain formula of TensorFlow and Pillow. sharp's own conversion assumes a printer's profile. */
-function fromInks({ height, width, data: inks }: Pixels): Pixels {
+function fromInks({ height, width, channels, data: inks }: Pixels): Pixels {
   const data = new Uint8Array(height * width * 3);
-  for (let from = 0, to = 0; to < data.length; from += 4, to += 3) {
+  for (let from = 0, to = 0; to < data.length; from += channels, to += 3) {
     const light = 255 - inks[from + 3];
     for (let channel = 0; channel < 3; channel++)
       data[to + channel] = ((255 - inks[from + channel]) * light) / 255;

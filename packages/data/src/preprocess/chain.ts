@@ -1,11 +1,20 @@
 // `preprocess`: from a string of ops with `|` between them to a function on examples.
-import { ArgumentError, type Container, describe, WeftError } from "@weft/core/internal";
+import {
+  ArgumentError,
+  checkInteger,
+  checkOptions,
+  type Container,
+  describe,
+  isRecord,
+  WeftError,
+} from "@weft/core/internal";
 import { lookup, parseChain } from "@weft/registry";
 import { tensor, type Tensor } from "@weft/tensor";
-import { op as named, readInteger, readOptions } from "@weft/tensor/internal";
+import { blame } from "../blame.ts";
+import { checkOptionalInteger } from "../datasets/arguments.ts";
 import { offerLoans, settle } from "../datasets/lending.ts";
 import { below, randomStream } from "./draws.ts";
-import { type Example, isRecord, leavesOf, withTensors } from "./example.ts";
+import { type Example, leavesOf, withTensors } from "./example.ts";
 import { isOwnOp, OP_PREFIX, type OpContext, type PreprocessOp } from "./op.ts";
 import { deferringForm } from "./pictures.ts";
 
@@ -37,7 +46,8 @@ export function preprocess<Result = Record<string, Tensor>>(
   chain: string,
   options?: PreprocessOptions,
 ): Preprocessor<Result> {
-  const { seed, container } = readSettings(options);
+  const { seed = 0, container } = checkOptions("preprocess", options, ["seed", "container"]);
+  checkInteger("preprocess", "the seed", seed);
   const calls = parseChain(chain);
   const made = calls.map((call) => {
     const create = lookup(call, {}, { prefix: OP_PREFIX, container });
@@ -75,16 +85,14 @@ export function preprocess<Result = Record<string, Tensor>>(
   return prepare as Preprocessor<Result>;
 }
 
-const readSettings = named("preprocess", (options: PreprocessOptions | undefined) => {
-  const { seed = 0, container } = readOptions(options, ["seed", "container"]);
-  return { seed: readInteger("the seed", seed), container };
-});
-
-const readPlace = named("preprocess", ({ seed, index, epoch }: ExamplePlace, next: () => number) => ({
-  own: readInteger("the example's seed", seed ?? 0),
-  index: readInteger("the example's index", index ?? (seed === undefined ? next() : 0)),
-  epoch: epoch === undefined ? undefined : readInteger("the epoch", epoch, 0),
-}));
+function readPlace(place: ExamplePlace, next: () => number): { own: number; index: number; epoch?: number } {
+  const { seed, index, epoch } = checkOptions("preprocess", place, ["seed", "index", "epoch", "name"]);
+  return {
+    own: checkInteger("preprocess", "the example's seed", seed ?? 0),
+    index: checkInteger("preprocess", "the example's index", index ?? (seed === undefined ? next() : 0)),
+    epoch: checkOptionalInteger("preprocess", "the epoch", epoch, 0),
+  };
+}
 
 function contextFor(seeds: readonly number[], epoch: number | undefined): OpContext {
   let stream: (() => number) | undefined;
@@ -119,9 +127,6 @@ const locatedErrors = new WeakSet<Error>();
 function located(error: unknown, place: string): unknown {
   if (!(error instanceof WeftError) || locatedErrors.has(error)) return error;
   locatedErrors.add(error);
-  const { message, stack } = error;
-  const isNamed = [":", " "].some((next) => message.startsWith(place + next));
-  if (!isNamed) error.message = `${place}: ${message}`;
-  error.stack = stack?.replace(message, () => error.message);
+  if (![":", " "].some((next) => error.message.startsWith(place + next))) blame(error, place);
   return error;
 }

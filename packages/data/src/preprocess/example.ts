@@ -1,15 +1,11 @@
 // What flows through a chain of ops: named values. Numbers are tensors, and text and encoded files stay as they are.
-import { ArgumentError, describe, type DType } from "@weft/core/internal";
+import { ArgumentError, describe, type DType, isRecord } from "@weft/core/internal";
 import { isTensor, tensor, type Tensor } from "@weft/tensor";
 
+/** Named values: tensors, texts, bytes, and arrays and objects of them. */
 export type Example = Record<string, unknown>;
 
 const DEEPEST = 32;
-
-export function isRecord(value: unknown): value is Example {
-  if (typeof value !== "object" || value === null) return false;
-  return [Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null);
-}
 
 /** Its own copy of the arrays and objects in a value, with tensors for its numbers. */
 export function withTensors(value: unknown, depth = 0): unknown {

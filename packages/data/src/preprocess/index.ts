@@ -9,5 +9,12 @@ import "./ops/values.ts";
 
 export { ImageError } from "../images/errors.ts";
 export { type ExamplePlace, preprocess, type PreprocessOptions, type Preprocessor } from "./chain.ts";
-export { type KeyedOpOptions, type OpContext, type PreprocessOp, registerKeyedOp } from "./op.ts";
+export type { Example } from "./example.ts";
+export {
+  type KeyedOpOptions,
+  type OpContext,
+  type PreprocessOp,
+  registerKeyedOp,
+  type ValueOp,
+} from "./op.ts";
 export { type Tokenizer, tokenizer } from "./tokenizers.ts";

@@ -1,4 +1,5 @@
 // What a preprocessing op is, and big_vision's convention for one that turns one value into another.
+import { checkFunction, checkOptions } from "@weft/core/internal";
 import { type Keywords, register, type RegisterOptions } from "@weft/registry";
 import type { Tensor } from "@weft/tensor";
 import { readString } from "./arguments.ts";
@@ -28,6 +29,7 @@ export interface KeyedOpOptions extends RegisterOptions {
   readonly outkey?: string | null;
 }
 
+/** What a keyed op does: from the value at its `inkey` to the one for its `outkey`. */
 export type ValueOp<Value> = (value: Value, context: OpContext, example: Example) => unknown;
 
 /** Registers an op from one value to another. Beside its own parameters, it takes `key`, `inkey` and `outkey`. */
@@ -36,6 +38,8 @@ export function registerKeyedOp<Args = Keywords, Value = Tensor>(
   options: KeyedOpOptions,
   create: (args: Args) => ValueOp<Value>,
 ): void {
+  checkOptions("registerKeyedOp", options, ["params", "inkey", "outkey", "replace", "container"]);
+  checkFunction("registerKeyedOp", create);
   register(OP_PREFIX + name, withKeyParameters(options))((args: Keywords) => keyed(args, create));
 }
 

@@ -1,5 +1,5 @@
 // Tokenizers, which live in the registry under `tokenizers.`. The two here need no trained vocabulary.
-import { ArgumentError, type Container, IndexError } from "@weft/core";
+import { ArgumentError, checkOptions, type Container, IndexError } from "@weft/core/internal";
 import { type Keywords, lookup, register } from "@weft/registry";
 import { readString } from "./arguments.ts";
 
@@ -20,7 +20,8 @@ export function tokenizer(
   keywords: Keywords = {},
   options: { container?: Container } = {},
 ): Tokenizer {
-  return lookup<Tokenizer>(call, keywords, { ...options, prefix: "tokenizers." })();
+  const { container } = checkOptions("tokenizer", options, ["container"]);
+  return lookup<Tokenizer>(call, keywords, { container, prefix: "tokenizers." })();
 }
 
 const SPECIAL = { padToken: 0, eosToken: 1, bosToken: 2 };

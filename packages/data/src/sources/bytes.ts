@@ -1,6 +1,13 @@
 // A source's bytes, from a file or from memory. A file is opened for each read and closed again, so an iterator
 // that is dropped half way holds nothing open.
-import { FileError, FormatError, messageOf, readingPath, WeftError } from "@weft/core/internal";
+import {
+  builtinModule,
+  FileError,
+  FormatError,
+  messageOf,
+  readingPath,
+  WeftError,
+} from "@weft/core/internal";
 import { digest } from "../datasets/seeds.ts";
 import { ignore } from "../datasets/task.ts";
 
@@ -88,9 +95,9 @@ async function* gunzip(
   chunks: Iterator<Uint8Array> & Iterable<Uint8Array>,
 ): AsyncGenerator<Uint8Array, void> {
   // zlib's own stream stays only a chunk ahead of its reader, which DecompressionStream does not promise.
-  if (typeof process !== "undefined" && typeof process.getBuiltinModule === "function") {
-    const inflater = process.getBuiltinModule("node:zlib").createGunzip({ chunkSize: CHUNK_BYTES });
-    yield* process.getBuiltinModule("node:stream").pipeline(chunks, inflater, ignore);
+  if (builtinModule) {
+    const inflater = builtinModule("node:zlib").createGunzip({ chunkSize: CHUNK_BYTES });
+    yield* builtinModule("node:stream").pipeline(chunks, inflater, ignore);
     return;
   }
   const packed = new ReadableStream({

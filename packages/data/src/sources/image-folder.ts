@@ -2,12 +2,12 @@
 import { ArgumentError, checkOptions, FormatError, readingPath } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
 import { scalar } from "@weft/tensor/internal";
-import { optionalNumber } from "../datasets/arguments.ts";
+import { checkOptionalInteger } from "../datasets/arguments.ts";
 import { Dataset } from "../datasets/dataset.ts";
 import { digest } from "../datasets/seeds.ts";
 import { indexedSource } from "../datasets/stage.ts";
 import { IMAGE_EXTENSIONS } from "../images/formats.ts";
-import { borrow } from "../images/spare-memory.ts";
+import { borrow } from "../spare-memory.ts";
 import { Bytes } from "./bytes.ts";
 
 export interface ImageFolderOptions {
@@ -71,7 +71,7 @@ function* imagesBelow(root: string, folder: string, ancestors: readonly string[]
 /** The images of a folder, class by class. Only their names are read until an example is used. */
 export function imageFolder(folder: string | URL, options?: ImageFolderOptions): ImageFolder {
   const given = checkOptions("imageFolder", options, ["classes", "maxBytes"]);
-  const maxBytes = optionalNumber("imageFolder", "maxBytes", given.maxBytes, 1) ?? 2 ** 28;
+  const maxBytes = checkOptionalInteger("imageFolder", "maxBytes", given.maxBytes, 1) ?? 2 ** 28;
   const [root, real] = readingPath(folder, (fs, path) => [path, fs.realpathSync(path)]);
   const found = list(root)
     .folders.map((name) => ({ name: name.normalize(), files: [...imagesBelow(root, name, [real])] }))

@@ -1,4 +1,5 @@
 // The character for `\N{NAME}`. The table of names is large and seldom needed, so it loads on first use.
+import { builtinModule } from "@weft/core/internal";
 
 interface Names {
   unicodeBaseName(codePoint: number): string | undefined;
@@ -15,7 +16,7 @@ let byName: Map<string, number> | undefined;
 
 /** Whether this platform can load the table at once. A browser cannot. */
 export function hasCharacterNames(): boolean {
-  return typeof process !== "undefined" && "getBuiltinModule" in process;
+  return builtinModule !== undefined;
 }
 
 export function characterNamed(name: string): string | undefined {

@@ -1,8 +1,8 @@
 // A cursor over a call string, with Python's rules for names, spaces and comments.
 import { ArgumentError } from "@weft/core";
 
-export const LONGEST_TEXT = 100_000;
-export const DEEPEST_NESTING = 100;
+const LONGEST_TEXT = 100_000;
+const DEEPEST_NESTING = 100;
 
 /** A call string that cannot be read. Its message shows the place. */
 export class CallSyntaxError extends ArgumentError {

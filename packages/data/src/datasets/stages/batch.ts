@@ -6,13 +6,13 @@ import {
   type DType,
   DTypeError,
   formatType,
+  isRecord,
   sameType,
   ShapeError,
   WeftError,
 } from "@weft/core/internal";
 import { isTensor, tensor, type Tensor } from "@weft/tensor";
 import { constant, read, type TensorObject } from "@weft/tensor/internal";
-import { isRecord } from "../../preprocess/example.ts";
 import { reclaim } from "../lending.ts";
 import { type Cursor, following, indexed, type Item, loadAll, type Stage, type State } from "../stage.ts";
 import { type Task, wait } from "../task.ts";

@@ -2,6 +2,7 @@
 import { FormatError } from "@weft/core";
 import type { Tensor } from "@weft/tensor";
 import { isOp } from "@weft/tensor/internal";
+import { blame } from "../../blame.ts";
 import { lenderOf } from "../lending.ts";
 import { mix } from "../seeds.ts";
 import { type Cursor, following, indexed, type Item, loaded, type Pass, type Stage } from "../stage.ts";
@@ -21,19 +22,6 @@ export function forExamples<Value, Result>(
   return isOp(fn) ? (example) => (fn as (example: Value) => Result)(example) : fn;
 }
 
-/** Puts an example's file or row into the error that it caused. */
-function blame(error: unknown, origin: string | undefined): unknown {
-  if (origin === undefined || !(error instanceof Error) || error.message.includes(origin)) return error;
-  const message = `${origin}: ${error.message}`;
-  Reflect.set(
-    error,
-    "stack",
-    error.stack?.replace(error.message, () => message),
-  );
-  Reflect.set(error, "message", message);
-  return error;
-}
-
 /** Two stages must draw differently. Counting only those that draw keeps the seeds when a shard is added. */
 function seedOfStage(upstream: Stage, seed: number): number {
   return mix(seed, upstream.description.split(/\.(?:map|filter)\(/).length);
@@ -48,7 +36,10 @@ function* callFor<Result>(
   try {
     return yield* wait(call({ seed: mix(stageSeed, item.key) }));
   } catch (error) {
-    throw blame(error, item.origin);
+    const { origin } = item;
+    if (origin !== undefined && error instanceof Error && !error.message.includes(origin))
+      blame(error, origin);
+    throw error;
   }
 }
 

@@ -1,7 +1,8 @@
 // The ops that add, drop and rename an example's keys.
+import { isRecord } from "@weft/core/internal";
 import { broadcastTo, isTensor, tensor } from "@weft/tensor";
 import { readString, readStrings } from "../arguments.ts";
-import { type Example, isRecord, valueAt, withTensors } from "../example.ts";
+import { type Example, valueAt, withTensors } from "../example.ts";
 import { defineOp } from "../op.ts";
 
 for (const [name, keeps] of [

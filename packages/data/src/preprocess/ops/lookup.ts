@@ -1,9 +1,9 @@
 // The op that turns strings into numbers by a table.
-import { ArgumentError, FormatError, readingFile } from "@weft/core/internal";
+import { ArgumentError, FormatError, isRecord, readingFile } from "@weft/core/internal";
 import { tensor } from "@weft/tensor";
 import { readNpz } from "../../sources/arrays/npz.ts";
 import { readString, readStrings, readWhole } from "../arguments.ts";
-import { isRecord, mapTexts } from "../example.ts";
+import { mapTexts } from "../example.ts";
 import { defineKeyedOp } from "../op.ts";
 
 type Table = ReadonlyMap<string, number>;

@@ -1,8 +1,8 @@
 // IDX and NPY files, whole as a tensor or row by row as a dataset.
-import { checkOptions, type DType, DTYPES, MAX_ELEMENTS, sizeOf } from "@weft/core/internal";
+import { checkChoice, checkOptions, type DType, DTYPES, MAX_ELEMENTS, sizeOf } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
-import { constant, readChoice } from "@weft/tensor/internal";
-import { checked, optionalNumber } from "../../datasets/arguments.ts";
+import { constant } from "@weft/tensor/internal";
+import { checkOptionalInteger } from "../../datasets/arguments.ts";
 import { Dataset } from "../../datasets/dataset.ts";
 import { type Entry, indexedSource, streamedSource } from "../../datasets/stage.ts";
 import { Bytes, ContentReader, type FileSource } from "../bytes.ts";
@@ -18,8 +18,8 @@ export interface ArrayOptions {
 
 export function checkArrayOptions(caller: string, given: ArrayOptions): ArrayOptions & { maxBytes: number } {
   return {
-    dtype: given.dtype && checked(caller, () => readChoice("the dtype", given.dtype, DTYPES)),
-    maxBytes: optionalNumber(caller, "maxBytes", given.maxBytes, 0) ?? 2 ** 31,
+    dtype: given.dtype && checkChoice(caller, "the dtype", given.dtype, DTYPES),
+    maxBytes: checkOptionalInteger(caller, "maxBytes", given.maxBytes, 0) ?? 2 ** 31,
   };
 }
 
@@ -39,7 +39,7 @@ async function checkEnd(reader: ContentReader): Promise<void> {
   if (!(await reader.isAtEnd())) throw reader.file.error("it goes on past the size that its header gives");
 }
 
-export async function readWhole(
+export async function readArray(
   file: Bytes,
   readHeader: HeaderReader,
   maxBytes: number,
@@ -66,7 +66,7 @@ function tensorLoader(caller: string, readHeader: HeaderReader): Loader<Tensor> 
       checkOptions(caller, options, ["dtype", "maxBytes"]),
     );
     const file = new Bytes(from);
-    const { layout, bytes } = await readWhole(file, readHeader, maxBytes);
+    const { layout, bytes } = await readArray(file, readHeader, maxBytes);
     return constant(decodeNumbers(file, layout, bytes, dtype));
   };
 }

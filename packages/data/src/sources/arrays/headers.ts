@@ -1,6 +1,6 @@
 // The headers of IDX files, which MNIST and its kin come in, and of NumPy's NPY files.
+import { isRecord } from "@weft/core/internal";
 import { parseCall } from "@weft/registry";
-import { isRecord } from "../../preprocess/example.ts";
 import type { ContentReader } from "../bytes.ts";
 import { type Layout, NUMBER_TYPES } from "./layout.ts";
 

@@ -1,11 +1,17 @@
 // NumPy's NPZ files: zip archives of NPY files.
-import { ArgumentError, checkOptions, type HostArray, messageOf, WeftError } from "@weft/core/internal";
+import {
+  ArgumentError,
+  checkFlag,
+  checkOptions,
+  type HostArray,
+  messageOf,
+  WeftError,
+} from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
-import { constant, readFlag } from "@weft/tensor/internal";
+import { constant } from "@weft/tensor/internal";
 import type { FileEntry } from "@zip.js/zip.js";
-import { checked } from "../../datasets/arguments.ts";
 import { Bytes, type FileSource, MOST_INFLATION } from "../bytes.ts";
-import { type ArrayOptions, checkArrayOptions, readWhole } from "./files.ts";
+import { type ArrayOptions, checkArrayOptions, readArray } from "./files.ts";
 import { readNpyHeader } from "./headers.ts";
 import { decodeNumbers, decodeStrings, NUMBER_TYPES } from "./layout.ts";
 
@@ -25,11 +31,7 @@ export function loadNpz(
 ): Promise<Record<string, Tensor | string[]>>;
 export async function loadNpz(from: FileSource, options?: NpzOptions & { strings?: true }): Promise<unknown> {
   const { strings, ...rest } = checkOptions("loadNpz", options, ["only", "strings", "dtype", "maxBytes"]);
-  const arrays = await readNpz(
-    from,
-    rest,
-    checked("loadNpz", () => readFlag("strings", strings)),
-  );
+  const arrays = await readNpz(from, rest, checkFlag("loadNpz", "strings", strings ?? false));
   return Object.fromEntries([...arrays].map(([name, it]) => [name, Array.isArray(it) ? it : constant(it)]));
 }
 
@@ -63,7 +65,7 @@ export async function readNpz(
   let left = maxBytes;
   for (const { name, entry } of chosen) {
     const file = new Bytes(await unzipping(archive, () => inflate(entry)), `"${name}" in ${archive.name}`);
-    const { layout, bytes } = await readWhole(file, readNpyHeader, left);
+    const { layout, bytes } = await readArray(file, readNpyHeader, left);
     left -= bytes.length;
     const isText = allowsStrings && !NUMBER_TYPES.has(layout.type);
     arrays.set(name, isText ? decodeStrings(file, layout, bytes) : decodeNumbers(file, layout, bytes, dtype));

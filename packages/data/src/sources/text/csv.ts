@@ -1,10 +1,8 @@
 // The rows of a CSV file, as objects of numbers, booleans and strings.
-import { ArgumentError, checkOptions, describe, quote } from "@weft/core/internal";
-import { readChoice } from "@weft/tensor/internal";
-import { checked, optionalNumber } from "../../datasets/arguments.ts";
+import { ArgumentError, checkChoice, checkOptions, describe, isRecord, quote } from "@weft/core/internal";
+import { checkOptionalInteger } from "../../datasets/arguments.ts";
 import { Dataset } from "../../datasets/dataset.ts";
 import { type Entry, streamedSource } from "../../datasets/stage.ts";
-import { isRecord } from "../../preprocess/example.ts";
 import { Bytes, type FileSource } from "../bytes.ts";
 import { booleanIn, type ColumnType, type DecimalMark, isMissing, readingsOf } from "./csv-cells.ts";
 import { badQuoteError, type CsvRecord, originOf, recordsOf } from "./csv-records.ts";
@@ -12,10 +10,11 @@ import { type Column, type CsvSettings, surveyCsv, type Table } from "./csv-surv
 import { checkEncoding, errorAt, textOf, type TextOptions } from "./decoding.ts";
 import { isRoundedInteger } from "./lines.ts";
 
-type Columns = Readonly<Record<string, ColumnType>>;
+/** Columns' types by their names. */
+export type CsvColumns = Readonly<Record<string, ColumnType>>;
 type Cell = number | boolean | string;
 
-export interface CsvOptions<Chosen extends Columns = Columns> extends TextOptions {
+export interface CsvOptions<Chosen extends CsvColumns = CsvColumns> extends TextOptions {
   /** The columns to read, with their types. Left out, all are read, as the first rows suggest. */
   readonly columns?: Chosen;
   /** Left out, it is whichever of comma, semicolon, tab and bar splits the first rows evenly. */
@@ -32,13 +31,14 @@ export interface CsvOptions<Chosen extends Columns = Columns> extends TextOption
   readonly totalsRow?: boolean;
 }
 
-export type CsvRow<Chosen extends Columns> = {
+export type CsvRow<Chosen extends CsvColumns> = {
   -readonly [Name in keyof Chosen]: { number: number; boolean: boolean; string: string }[Chosen[Name]];
 };
 
 const TOTALS = /^(?:(?:grand )?totals?|sum|summe|gesamt|totale|totaal)\s*:?$/i;
 
-export function csvRows<const Chosen extends Columns = Columns>(
+/** The rows of a CSV file. What no option states is worked out from the first rows. */
+export function csvRows<const Chosen extends CsvColumns = CsvColumns>(
   from: FileSource,
   options?: CsvOptions<Chosen>,
 ): Dataset<CsvRow<Chosen>> {
@@ -106,9 +106,9 @@ function checkCsvOptions(
   demand("totalsRow", (it) => typeof it === "boolean", "Give true or false.");
   demand("missing", (it) => typeof it === "number", "Give a number, such as NaN or 0.");
   for (const [name, type] of Object.entries(given.columns ?? {})) {
-    checked("csvRows", () => readChoice(`the type of "${name}"`, type, ["number", "boolean", "string"]));
+    checkChoice("csvRows", `the type of "${name}"`, type, ["number", "boolean", "string"]);
   }
-  const headerRow = optionalNumber("csvRows", "headerRow", given.headerRow, 1);
+  const headerRow = checkOptionalInteger("csvRows", "headerRow", given.headerRow, 1);
   return { ...given, headerRow, encoding: checkEncoding("csvRows", given.encoding) };
 }
 

@@ -91,7 +91,7 @@ test("a position survives a change of parallelism, and is refused by another pip
   for (const other of [data.batch(2), Dataset.from(range(8)).shuffle(), Dataset.from(range(9))]) {
     expect(() => other.iterator().setState(position)).toThrow("but this dataset is");
   }
-  expect(() => second.setState({ ...position, version: 2 })).toThrow("of version 2");
+  expect(() => second.setState({ ...position, version: 2 })).toThrow("has version 2");
   expect(() => second.setState({ ...position, state: -1 })).toThrow("damaged");
 });
 

@@ -54,6 +54,9 @@ test.each([
   "flip_lr|random_crop((150, 99))|resize(130)|flip_lr",
   "inception_crop|flip_lr|resize(100, 'bicubic')|resize(64, 'nearest')|resize(80, 'mitchellcubic')",
   "resize(333, 'nearest')|random_crop(200)|resize_long(90)",
+  "resize((99, 300))|flip_lr|vgg_value_range",
+  "resize_small(140)|random_crop(120)|value_range(0, 1, in_min=(9, 0, 5), in_max=200, clip_values=True)",
+  "resize(20)|value_range(-1, 1)|flip_lr",
 ])("%s gives the same bits whether or not each op's pixels are computed", async (chain) => {
   const image = noise(170, 420);
   // Either filler keeps the ops' places, and so their draws. Only `drop` makes the op before it finish.
@@ -82,6 +85,13 @@ test("new image sizes compile nothing", async () => {
   // The spy does see a tile's kernel, of which there is one for each dtype.
   await run("resize(100)", noise(50, 50).cast("int32"));
   expect(compile).toHaveBeenCalledTimes(1);
+});
+
+test("a range with a number for each channel stretches one channel, and refuses two", async () => {
+  expect((await run("resize(100)|vgg_value_range", noise(50, 50, 1))).shape).toEqual([100, 100, 3]);
+  await expect(run("resize(100)|vgg_value_range", noise(50, 50, 2))).rejects.toThrow(
+    /vgg_value_range: there are 3 numbers for the channels of \[100, 100, 2\]/,
+  );
 });
 
 test("a video is resized frame by frame", async () => {

@@ -1,19 +1,18 @@
 // Sources for what a program holds already, or makes as it goes.
-import { ArgumentError, describe, formatType, ShapeError } from "@weft/core/internal";
+import { ArgumentError, describe, formatType, isRecord, ShapeError } from "@weft/core/internal";
 import { isTensor, type Tensor } from "@weft/tensor";
 import { constant, read, snapshot, type TensorObject } from "@weft/tensor/internal";
 import { indexedSource, type Stage, streamedSource } from "./stage.ts";
-import { isRecord } from "../preprocess/example.ts";
 import { type Awaitable, run, type Task, wait } from "./task.ts";
 
 /** Things with a row for each example. */
-export type Rows = Tensor | ArrayLike<unknown> | { readonly [field: string]: Rows };
+export type DatasetRows = Tensor | ArrayLike<unknown> | { readonly [field: string]: DatasetRows };
 
-export type RowOf<Given> = Given extends Tensor
+export type DatasetRow<Given> = Given extends Tensor
   ? Tensor
   : Given extends ArrayLike<infer Element>
     ? Element
-    : { -readonly [Field in keyof Given]: RowOf<Given[Field]> };
+    : { -readonly [Field in keyof Given]: DatasetRow<Given[Field]> };
 
 interface Table {
   readonly description: string;
