@@ -7,8 +7,12 @@ import { Kernels } from "../loops/kernels.ts";
 import type { Address, Buffer, Expression, Program, Variable } from "../loops/program.ts";
 import type { Target } from "../target.ts";
 
-export interface Family {
+/** Eager kernels that compile together. Its object is its identity, and `familyProgram` gives its program. */
+export interface EagerFamily {
   readonly name: string;
+}
+
+export interface Family extends EagerFamily {
   write(writer: FamilyWriter): void;
 }
 
@@ -18,7 +22,7 @@ export interface Device<Tensor extends TensorType> {
   allocate(type: TensorType): Tensor;
   /** Runs a family. It reads up to three operands, and writes the result and perhaps a spare tensor. */
   run(
-    family: Family,
+    family: EagerFamily,
     table: readonly number[],
     operands: readonly Tensor[],
     result: Tensor,

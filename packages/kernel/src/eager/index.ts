@@ -5,17 +5,17 @@ import type { Program } from "../loops/program.ts";
 import type { Target } from "../target.ts";
 import { contract } from "./contractions.ts";
 import { elementwise } from "./elementwise.ts";
-import { type Device, type Family, FamilyWriter } from "./family.ts";
+import { type Device, type EagerFamily, type Family, FamilyWriter } from "./family.ts";
 import { argsort, gather, scatter } from "./indexing.ts";
 import { copy, iota, rearrange } from "./layout.ts";
 import { cumulate, reduce } from "./reductions.ts";
 
-export type { Device as EagerDevice, Family as EagerFamily };
+export type { Device as EagerDevice, EagerFamily };
 
 /** A family's program. Its inputs are an int32 table and three operands; its outputs, the result and a spare. */
-export function familyProgram(family: Family, target: Target): Program {
+export function familyProgram(family: EagerFamily, target: Target): Program {
   const writer = new FamilyWriter(target);
-  family.write(writer);
+  (family as Family).write(writer);
   return writer.finish(family.name);
 }
 

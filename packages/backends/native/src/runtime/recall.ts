@@ -35,14 +35,14 @@ let lowering: { readonly identity: string | undefined } | undefined;
 
 export function recallOrBuild(runtime: Runtime, graph: Graph, options: CompileOptions): Build {
   const { cache, compiler, libraries, logger, target } = runtime;
-  const { donations = [], background, profile } = options;
+  const { background, profile, ...steering } = options;
   const afresh = (): Build => build(runtime, lower(graph, target, options), options);
   const nodes = nodesOf(graph);
   if (profile || nodes.length < FEWEST_NODES) return afresh();
   const { identity } = (lowering ??= { identity: loweringIdentity() });
   if (identity === undefined) return afresh();
 
-  const key = cacheKey(identity, compiler.identity, JSON.stringify([target, donations]), ...describe(graph));
+  const key = cacheKey(identity, compiler.identity, JSON.stringify([target, steering]), ...describe(graph));
   const found = cache.find(key);
   const entry = found && (deserialize(found.content) as Entry);
   const library = entry && libraries.find(entry.key);
@@ -58,7 +58,7 @@ export function recallOrBuild(runtime: Runtime, graph: Graph, options: CompileOp
     name: graph.name,
     inputs: graph.params.map(({ type }) => type),
     outputs: graph.results.map(({ type }) => type),
-    donations,
+    donations: options.donations ?? [],
     constants: entry.constants.map((it) =>
       typeof it === "number" ? (nodes[it] as NodeOf<"constant">).value.data : it,
     ),
