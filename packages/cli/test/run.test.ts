@@ -17,14 +17,40 @@ test("the program gets its arguments and standard input, and sets the exit code"
   expect(status).toBe(7);
 });
 
-test("an uncaught error ends with 1 and a stack on the user's lines", () => {
-  const { weft } = project({
+test("an uncaught error ends with 1, its message and the user's lines, and no other frame", () => {
+  const { weft, node, root } = project({
     "app.ts": `interface Unused { a: 1 }\nimport { check } from "./check.js";\n\ncheck(3);`,
     "check.js": `"use graph";\nexport function check(n) {\n  if (n > 2)\n    throw new RangeError("big");\n}`,
   });
-  const { stderr, status } = weft("run", "app.ts");
-  expect(stderr).toMatch(/RangeError: big\n.*check\.js:4:11\)?\n.*app\.ts:4:1/);
-  expect(status).toBe(1);
+  expect(weft("run", "app.ts")).toMatchObject({
+    stderr: `RangeError: big\n  at ${join(root, "check.js")}:4:11\n  called from ${join(root, "app.ts")}:4:1\n`,
+    status: 1,
+  });
+  const whole = node([WEFT, "run", "app.ts"], { WEFT_STACK: "1" });
+  expect(whole.stderr).toMatch(/RangeError: big\n.*check\.js:4:11\)?\n.*app\.ts:4:1[^]*node:internal/);
+  expect(whole.status).toBe(1);
+});
+
+test.each([
+  [
+    `setTimeout(() => { throw new Error("a", { cause: new TypeError("b") }); });`,
+    /^Error: a\n.*:1:26\nCaused by TypeError: b\n.*:1:50\n$/,
+  ],
+  [`void (async () => { await 0; null.x; })();`, /^TypeError: .*\n {2}at .*app\.mjs:1:\d+\n$/],
+  [`\nimport { nothing } from "node:fs"; nothing();`, /^SyntaxError: .*'nothing'\n {2}at .*app\.mjs:2\n$/],
+  [`throw { code: 3 };`, /^Uncaught \{ code: 3 \}\n$/],
+])("so does %s", (source, report) => {
+  expect(project({ "app.mjs": source }).weft("run", "app.mjs")).toMatchObject({
+    stderr: expect.stringMatching(report),
+    status: 1,
+  });
+});
+
+test("a program's own handler of uncaught errors has the last word", () => {
+  const { weft } = project({
+    "app.mjs": `process.on("uncaughtException", (it) => console.log(it)); throw 3;`,
+  });
+  expect(weft("run", "app.mjs")).toMatchObject({ stdout: "3\n", stderr: "", status: 0 });
 });
 
 test.skipIf(process.platform === "win32")("signals reach the program, or else end it", async () => {
@@ -55,6 +81,9 @@ test.each([
   [["run", "notes.txt"], /not TypeScript or JavaScript/],
   [["run"], /missing required argument 'file'/],
   [["run", "--fast", "notes.txt"], /unknown option '--fast'/],
+  [["run", "notes.txt/app.ts"], /^weft: .*notes\.txt/],
+  [["init", "notes.txt"], /is a file/],
+  [["inspect", "."], /^weft: Cannot read/],
   [["rnu"], /Did you mean run/],
 ])("weft %j is refused in a line", (args, message) => {
   const { stderr, status } = project({ "notes.txt": "" }).weft(...args);

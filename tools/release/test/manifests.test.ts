@@ -1,5 +1,5 @@
 import { filesIn } from "@weft/workspace/outputs";
-import { packageIn, PACKAGES, ROOT, withDependencies } from "@weft/workspace/packages";
+import { PACKAGES, ROOT, withDependencies } from "@weft/workspace/packages";
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, relative } from "node:path";
@@ -9,7 +9,15 @@ import { describe, expect, test } from "vitest";
 const root = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
 /** A package that is loaded only when it is used goes through `createRequire`, where the compiler sees no import. */
-const REQUIRED = /\b(?:createRequire\(import\.meta\.url\)|require(?:\.resolve)?)\(\s*"([^"]+)"/g;
+const REQUIRED = /(?<![#`\w])(?:createRequire\(import\.meta\.url\)|require(?:\.resolve)?)\(\s*"([^"]+)"/g;
+
+/** What no import in the source names. */
+const INDIRECT = {
+  // It is imported by a computed name, which keeps Dawn out of bundles.
+  "@weft/backend-webgpu": ["webgpu"],
+  // A program that uses the sdk is converted, and then imports the converter's runtime.
+  "@weft/sdk": ["@weft/autograph"],
+};
 
 function importedBy(folder: string) {
   const specifiers = filesIn(join(folder, "src"))
@@ -27,12 +35,12 @@ function importedBy(folder: string) {
 }
 
 describe.each(PACKAGES)("$name", ({ name, folder, dependencies, peerDependencies, ...manifest }) => {
-  const declared = { ...dependencies, ...peerDependencies };
+  const declared = { ...dependencies, ...manifest.optionalDependencies, ...peerDependencies };
 
   test("declares just what its source imports", () => {
     const imported = importedBy(folder);
     imported.delete(name);
-    expect(Object.keys(declared).sort()).toEqual([...imported].sort());
+    expect(Object.keys(declared).sort()).toEqual([...imported, ...(INDIRECT[name] ?? [])].sort());
   });
 
   test("has core as a peer, and the others at its own version", () => {
@@ -48,16 +56,20 @@ describe.each(PACKAGES)("$name", ({ name, folder, dependencies, peerDependencies
 });
 
 test("for a git URL, the root links the command's packages and repeats their dependencies", () => {
-  const expected = withDependencies(["@weft/cli"]).flatMap(({ name, folder, dependencies = {} }) => [
-    `${name} file:${relative(ROOT, folder).replaceAll("\\", "/")}`,
-    ...Object.entries(dependencies).flatMap((each) => (each[0].startsWith("@weft/") ? [] : each.join(" "))),
-  ]);
+  const expected = withDependencies(["@weft/cli"]).flatMap(
+    ({ name, folder, dependencies, optionalDependencies }) => [
+      `${name} file:${relative(ROOT, folder).replaceAll("\\", "/")}`,
+      ...Object.entries({ ...dependencies, ...optionalDependencies }).flatMap((each) =>
+        each[0].startsWith("@weft/") ? [] : each.join(" "),
+      ),
+    ],
+  );
   const listed = Object.entries(root.dependencies).map((each) => each.join(" "));
   expect(listed.sort()).toEqual([...new Set(expected)].sort());
 });
 
 test("no script counts on a pre- or post- hook, since .npmrc turns those off", () => {
-  const { scripts } = packageIn(ROOT) as { scripts: object };
+  const { scripts } = root;
   const hooks = Object.keys(scripts).flatMap((name) => [`pre${name}`, `post${name}`]);
   expect(hooks.filter((hook) => hook in scripts)).toEqual([]);
 });

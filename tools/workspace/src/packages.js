@@ -14,6 +14,7 @@ export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
  * @property {Ranges} engines
  * @property {Record<string, { "@weft/source"?: string, types: string }>} exports
  * @property {Ranges} [dependencies]
+ * @property {Ranges} [optionalDependencies]
  * @property {Ranges} [devDependencies]
  * @property {Ranges} [peerDependencies]
  * @property {Record<string, { optional?: boolean }>} [peerDependenciesMeta]

@@ -6,7 +6,7 @@ import { OWN_PACKAGE, ownPackages } from "../installation.ts";
 import { printable } from "../printable.ts";
 import { Refusal } from "../refusal.ts";
 import { existingManifest, type Manifest, newManifest, withAdditions } from "./manifest.ts";
-import { tarballOf, tarballsOf } from "./tarballs.ts";
+import { tarballsOf } from "./tarballs.ts";
 
 const ELSEWHERE = "Name a new folder, as in `weft init my-model`.";
 /** The project works with the user's own versions of these. */
@@ -22,7 +22,10 @@ export async function init(given: string, { pack }: { readonly pack: boolean }):
   // In any other package, tsc would take a .ts file for CommonJS.
   const program = existing && existing.manifest.type !== "module" ? "train.mts" : "train.ts";
   const template = (name: string): string =>
-    readFileSync(join(OWN_PACKAGE.folder, "templates", `${name}.template`), "utf8").replaceAll("train.ts", program);
+    readFileSync(join(OWN_PACKAGE.folder, "templates", `${name}.template`), "utf8").replaceAll(
+      "train.ts",
+      program,
+    );
   const tools = JSON.parse(template("package.json")) as Manifest;
 
   const files = new Map<string, string | Uint8Array>([
@@ -33,9 +36,10 @@ export async function init(given: string, { pack }: { readonly pack: boolean }):
     [".gitignore", template("gitignore")],
   ]);
   if (!existing) files.set("package.json", newManifest(basename(folder), vendored, tools));
-  const isTaken = (name: string): boolean => lstatSync(join(folder, name), { throwIfNoEntry: false }) !== undefined;
+  const isTaken = (name: string): boolean =>
+    lstatSync(join(folder, name), { throwIfNoEntry: false }) !== undefined;
   for (const name of DISPENSABLE.filter(isTaken)) files.delete(name);
-  const taken = [...files.keys(), ...vendored.map((each) => `vendor/${tarballOf(each)}`)].filter(isTaken);
+  const taken = [...files.keys(), ...(vendored.length > 0 ? ["vendor"] : [])].filter(isTaken);
   if (taken.length > 0) {
     throw new Refusal(`${folder} has ${taken.join(", ")} already, so nothing was written.\n${ELSEWHERE}`);
   }

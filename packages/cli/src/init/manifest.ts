@@ -37,13 +37,23 @@ export function existingManifest(folder: string): ExistingManifest | undefined {
 
 /** With nothing vendored, Weft comes from the registry. */
 export function newManifest(title: string, vendored: readonly InstalledPackage[], tools: Manifest): string {
-  const name = /[a-z\d](?:[\w.-]{0,100})/.exec(title.toLowerCase().replace(/[^\w.-]+/g, "-"))?.[0] ?? "model";
+  const name = (title.toLowerCase().match(/[a-z\d]+/g) ?? ["model"]).join("-").slice(0, 100);
   const sources =
     vendored.length > 0
       ? vendored.map((each) => [each.name, `file:vendor/${tarballOf(each)}`])
-      : ["@weft/cli", "@weft/core", "@weft/sdk"].map((each) => [each, `^${OWN_PACKAGE.version}`]);
+      : ["@weft/autograph", "@weft/cli", "@weft/core", "@weft/sdk"].map((each) => [
+          each,
+          `^${OWN_PACKAGE.version}`,
+        ]);
   const { scripts, ...rest } = tools;
-  const manifest = { name, private: true, type: "module", scripts, dependencies: Object.fromEntries(sources) as Entries, ...rest };
+  const manifest = {
+    name,
+    private: true,
+    type: "module",
+    scripts,
+    dependencies: Object.fromEntries(sources) as Entries,
+    ...rest,
+  };
   return `${JSON.stringify(manifest, undefined, 2)}\n`;
 }
 
@@ -51,7 +61,10 @@ export function newManifest(title: string, vendored: readonly InstalledPackage[]
 export function withAdditions({ text, manifest }: ExistingManifest, tools: Manifest): string {
   const extended = { ...manifest };
   for (const field of ["scripts", "devDependencies", "overrides"] as const) {
-    const present = { ...(field !== "scripts" && { ...manifest.dependencies, ...manifest.devDependencies }), ...manifest[field] };
+    const present = {
+      ...(field !== "scripts" && { ...manifest.dependencies, ...manifest.devDependencies }),
+      ...manifest[field],
+    };
     const missing = Object.entries(tools[field] ?? {}).filter(([name]) => !(name in present));
     if (missing.length > 0) extended[field] = { ...manifest[field], ...Object.fromEntries(missing) };
   }
