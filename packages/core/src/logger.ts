@@ -1,4 +1,5 @@
 import { isDebugging, type Stage } from "./settings.ts";
+import { isNamed } from "./trimming.ts";
 
 /** Where Weft's own messages go: standard error, unless the container holds a subclass. */
 export class Logger {
@@ -13,7 +14,7 @@ export class Logger {
 
   /** Shows one stage of a call, if `WEFT_DEBUG` asks for it. */
   debug(stage: Stage, title: string, text: () => string): void {
-    if (isDebugging(stage)) this.write(`--- ${stage}: ${title} ---\n${text()}`);
+    if (isNamed("WEFT_DEBUG") && isDebugging(stage)) this.write(`--- ${stage}: ${title} ---\n${text()}`);
   }
 
   write(text: string): void {

@@ -3,9 +3,9 @@
 import { WeftError } from "./errors.ts";
 
 /**
- * Whether the page's code spells one of these words, which have spaces between them. `import:x` stands for an import
- * of `x` by name. The call must come first in the test of
- * an `if` or a `?:`, or in a chain of `&&`.
+ * Whether the page's code spells one of these words, which have spaces between them. `import:x` asks whether it imports
+ * `x` by name, and `op:x` whether it or Weft can make that primitive. The call must come first in the test of an `if`
+ * or a `?:`, or in a chain of `&&`.
  */
 export function isNamed(words: string): boolean {
   return words !== "";
@@ -17,7 +17,7 @@ export function isNamed(words: string): boolean {
  */
 export function ifNamed<Table extends object>(table: Table): Table {
   const entries = Object.entries(table) as [string, unknown][];
-  return Object.fromEntries(entries.map(([name, entry]) => [name, entry ?? leftOut(name)])) as Table;
+  return Object.fromEntries(entries.map(([name, entry]) => [name, entry ?? (() => leftOut(name))])) as Table;
 }
 
 /** A copy of a table of variables, or of a module's namespace, that keeps nothing in a page by itself. */
@@ -25,10 +25,9 @@ export function ifUsed<Table extends object>(table: Table): Partial<Table> {
   return { ...table };
 }
 
-function leftOut(name: string): () => never {
-  return () => {
-    throw new WeftError(`"${name}" was left out of this bundle, whose code never spells that name.`, {
-      fix: `Give Weft's bundler plugin the option keep: ["${name}"], or trim: false.`,
-    });
-  };
+/** What runs in the place of code that has been left out. */
+export function leftOut(name: string): never {
+  throw new WeftError(`"${name}" was left out of this bundle, whose code never spells that name.`, {
+    fix: `Give Weft's bundler plugin the option keep: ["${name}"], or trim: false.`,
+  });
 }

@@ -5,6 +5,7 @@ import { Backends } from "../backend/backends.ts";
 import { checkOptions } from "../checks.ts";
 import { RegistryError } from "../errors.ts";
 import type { OverloadSignatures } from "../staging/signatures.ts";
+import { isNamed } from "../trimming.ts";
 import { type Container, container as shared } from "./container.ts";
 import { type OverloadName, Overloads } from "./overloads.ts";
 import type { Class } from "./type-dispatch.ts";
@@ -40,27 +41,36 @@ export function backend(
   checkOptions("@backend", options, ["name", "priority", "contract", "inject", "replace", "container"]);
   const { name, priority = 0, contract, inject = [], replace, container = shared } = options;
   return (target) => {
-    if (typeof name !== "string" || name === "") {
-      throw new RegistryError(`The backend ${target.name} has no name.`, {
-        fix: 'Write @backend({ name: "mine" }).',
-      });
-    }
-    if (typeof priority !== "number" || Number.isNaN(priority)) {
-      throw new RegistryError(`The priority of backend "${name}" is not a number.`, {
-        fix: "Give a number, or leave it out for 0.",
-      });
-    }
-    if (target.length > inject.length) {
-      throw new RegistryError(
-        `The constructor of backend "${name}" takes ${target.length} arguments, but inject names ${inject.length}.`,
-        { fix: "List a token for each, as in inject: [Logger]." },
-      );
-    }
+    if (isNamed("import:backend")) checkBackend(target, name, priority, inject);
     const create = (scope: Container): Backend =>
       new target(...(inject.map((token) => scope.resolve<unknown>(token)) as never[]));
     container.resolve(Backends).register({ name, priority, contract, create }, { replace });
     return target;
   };
+}
+
+function checkBackend(
+  target: BackendClass,
+  name: string,
+  priority: number,
+  inject: readonly unknown[],
+): void {
+  if (typeof name !== "string" || name === "") {
+    throw new RegistryError(`The backend ${target.name} has no name.`, {
+      fix: 'Write @backend({ name: "mine" }).',
+    });
+  }
+  if (typeof priority !== "number" || Number.isNaN(priority)) {
+    throw new RegistryError(`The priority of backend "${name}" is not a number.`, {
+      fix: "Give a number, or leave it out for 0.",
+    });
+  }
+  if (target.length > inject.length) {
+    throw new RegistryError(
+      `The constructor of backend "${name}" takes ${target.length} arguments, but inject names ${inject.length}.`,
+      { fix: "List a token for each, as in inject: [Logger]." },
+    );
+  }
 }
 
 /** What `overload` gives: call it with the implementation, or put it on a static method. */

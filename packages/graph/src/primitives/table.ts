@@ -1,5 +1,5 @@
 // Every primitive that has one result and no regions, by name.
-import { GraphError, type PureOperation } from "@weft/core";
+import { GraphError, isNamed, type PureOperation } from "@weft/core/internal";
 import { CONVOLUTION } from "./convolution.ts";
 import { ELEMENTWISE } from "./elementwise.ts";
 import { INDEXING } from "./indexing.ts";
@@ -18,7 +18,10 @@ const TABLE: Table<SimpleOperation["op"]> = {
   ...REDUCTION,
   ...INDEXING,
   ...MATMUL,
-  ...CONVOLUTION,
+  // The backends leave convolutions out of a page unless it has these rules, which make them.
+  ...(isNamed("op:conv op:convInput op:convFilter import:loadFunction")
+    ? CONVOLUTION
+    : ({} as typeof CONVOLUTION)),
 };
 
 const RULES = new Map(Object.entries(TABLE) as [string, Rules<SimpleOperation>][]);

@@ -1,5 +1,13 @@
 // Eager matmul and convolutions, each as the axes and strides of a `Product`.
-import { type ContractionOperation, type Pair, stridesOf, type TensorType, type Window } from "@weft/core";
+import {
+  type ContractionOperation,
+  isNamed,
+  leftOut,
+  type Pair,
+  stridesOf,
+  type TensorType,
+  type Window,
+} from "@weft/core/internal";
 import { broadcastView } from "./elementwise.ts";
 import type { Device } from "./family.ts";
 import { copyView, wholeView, windowView, zero } from "./layout.ts";
@@ -17,12 +25,13 @@ export function contract<Tensor extends TensorType>(
 ): void {
   if (a.shape.includes(0) || b.shape.includes(0)) zero(device, result);
   else if (operation.op === "matmul") matmul(device, operation, a, b, result);
-  else if (operation.op === "convInput") convInput(device, operation.window, a, b, result);
-  else
+  else if (isNamed("op:conv")) {
+    if (operation.op === "convInput") return convInput(device, operation.window, a, b, result);
     withPadding(device, a, operation.window.padding, (image) => {
       if (operation.op === "conv") conv(device, operation.window, image, b, result);
       else convFilter(device, operation.window, image, b, result);
     });
+  } else leftOut(operation.op);
 }
 
 function matmul<Tensor extends TensorType>(

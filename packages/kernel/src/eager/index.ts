@@ -1,6 +1,13 @@
 // Eager ops for any backend that runs loop programs. The programs are generic in size, so that a new shape,
 // rank or broadcast never starts a compiler.
-import { BackendError, type PureOperation, sizeOf, type TensorType } from "@weft/core";
+import {
+  BackendError,
+  isNamed,
+  leftOut,
+  type PureOperation,
+  sizeOf,
+  type TensorType,
+} from "@weft/core/internal";
 import type { Program } from "../loops/program.ts";
 import type { Target } from "../target.ts";
 import { contract } from "./contractions.ts";
@@ -62,7 +69,9 @@ function fill<Tensor extends TensorType>(
     case "cumulate":
       return cumulate(device, operation, x, result);
     case "argsort":
-      return argsort(device, operation.descending, x, result);
+      return isNamed("op:argsort import:loadFunction")
+        ? argsort(device, operation.descending, x, result)
+        : leftOut("argsort");
     case "matmul":
     case "conv":
     case "convInput":

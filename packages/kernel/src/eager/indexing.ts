@@ -1,6 +1,13 @@
 // Eager gather, scatter and argsort. For the first two, x is seen as [batch, outer, length, inner], the
 // indices as [batch, picks], and the picked elements as [batch, outer, picks, inner].
-import { type DType, type Indexing, type PureOperation, sizeOf, type TensorType } from "@weft/core";
+import {
+  type DType,
+  type Indexing,
+  isNamed,
+  type PureOperation,
+  sizeOf,
+  type TensorType,
+} from "@weft/core/internal";
 import type { Code } from "../loops/code.ts";
 import { add, binary, cast, load, mul, sub, unary } from "../loops/expressions.ts";
 import type { Address, Expression } from "../loops/program.ts";
@@ -28,6 +35,11 @@ const family = perDType("indexing", (writer, dtype) => {
     if (name !== "add" || dtype !== "bool")
       writer.routine(main, ROUTINES[name], () => writePicks(writer, dtype, name));
   }
+  if (isNamed("op:argsort import:loadFunction")) writeSorting(writer, dtype);
+});
+
+function writeSorting(writer: FamilyWriter, dtype: DType): void {
+  const { main } = writer;
   writer.routine(main, ROUTINES.argsort, () => {
     const { units, share, length, descending } = entries(main, 1, ["units", "share", "length", "descending"]);
     writer.launch("argsort", units, share, (code, row) => {
@@ -41,7 +53,7 @@ const family = perDType("indexing", (writer, dtype) => {
       });
     });
   });
-});
+}
 
 /** The first operand is what is read from: x for a gather, the updates for a scatter. */
 function writePicks(writer: FamilyWriter, dtype: DType, name: "gather" | "set" | "add"): void {

@@ -1,5 +1,5 @@
 // Turns a group into a kernel and the statement that launches it.
-import { DYNAMIC, type Node } from "@weft/core";
+import { DYNAMIC, isNamed, leftOut, type Node } from "@weft/core/internal";
 import { sortRow } from "../eager/sort.ts";
 import type { Group, Stage } from "../fusion/group.ts";
 import { Position } from "../indexing/position.ts";
@@ -92,9 +92,11 @@ function launchOf(main: Code, group: Group, workshop: Workshop): { launch: Launc
       const [destination, spare] = [surroundings.place(root), spares.get(root)];
       if (root.kind === "product" && destination)
         new ProductNest(body, root, destination, surroundings, target).write(share);
-      else if (root.kind === "sort" && destination && spare)
-        writeSort(body, root, share, surroundings, destination, spare);
-      else writeSweep(body, stage, share, surroundings, target);
+      else if (root.kind === "sort" && destination && spare) {
+        if (isNamed("op:argsort import:loadFunction"))
+          writeSort(body, root, share, surroundings, destination, spare);
+        else leftOut("argsort");
+      } else writeSweep(body, stage, share, surroundings, target);
     };
     if (stages.length === 1 && local.size === 0) return writeStage(code, stages[0]);
     // A procedure for each stage keeps functions small, and lets groups share the ones they have in common.

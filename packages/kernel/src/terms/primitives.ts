@@ -2,12 +2,14 @@
 import {
   DYNAMIC,
   isDynamic,
+  isNamed,
+  leftOut,
   type Node,
   type NodeOf,
   type PureOperation,
   type Shape,
   sizeOf,
-} from "@weft/core";
+} from "@weft/core/internal";
 import { axesOf, collapsed, stretched } from "../indexing/axes.ts";
 import { convolve, convolveFilter, convolveInput } from "./convolutions.ts";
 import {
@@ -110,32 +112,9 @@ function translate(terms: Terms, node: Node & PureOperation, inputs: readonly Sh
     case "matmul":
       return matmul(terms, inputs, node);
     case "conv":
-      return convolve(terms, x.term, second.term, {
-        window: node.window,
-        image: x.shape,
-        filter: second.shape,
-        output: shape,
-        length: x.term.length,
-      });
     case "convInput":
-      return convolveInput(terms, x.term, second.term, {
-        window: node.window,
-        image: shape,
-        filter: second.shape,
-        output: x.shape,
-        length: x.term.length,
-      });
-    case "convFilter": {
-      const [[image, cotangent]] = agree(terms, inputs);
-      const geometry = {
-        window: node.window,
-        image: image.shape,
-        filter: shape,
-        output: cotangent.shape,
-        length: image.term.length,
-      };
-      return convolveFilter(terms, image.term, cotangent.term, geometry);
-    }
+    case "convFilter":
+      return isNamed("op:conv") ? convolution(terms, inputs, node) : leftOut(node.op);
     default: {
       const [operands, rows] = agreeBroadcasting(terms, inputs, shape);
       const spread = operands.map((it) => (isScalar(it.term) ? it.term : stretch(terms, it, shape, rows)));
@@ -213,4 +192,42 @@ function matmul(terms: Terms, inputs: readonly Shaped[], node: NodeOf<"matmul">)
     multiply(terms, { left: factor(a, node.transposeA), right: factor(b, !node.transposeB), length }),
     rows,
   ];
+}
+
+function convolution(
+  terms: Terms,
+  inputs: readonly Shaped[],
+  node: NodeOf<"conv" | "convInput" | "convFilter">,
+): Term {
+  const [x, second] = inputs;
+  const { shape } = node.outputs[0].type;
+  switch (node.op) {
+    case "conv":
+      return convolve(terms, x.term, second.term, {
+        window: node.window,
+        image: x.shape,
+        filter: second.shape,
+        output: shape,
+        length: x.term.length,
+      });
+    case "convInput":
+      return convolveInput(terms, x.term, second.term, {
+        window: node.window,
+        image: shape,
+        filter: second.shape,
+        output: x.shape,
+        length: x.term.length,
+      });
+    case "convFilter": {
+      const [[image, cotangent]] = agree(terms, inputs);
+      const geometry = {
+        window: node.window,
+        image: image.shape,
+        filter: shape,
+        output: cotangent.shape,
+        length: image.term.length,
+      };
+      return convolveFilter(terms, image.term, cotangent.term, geometry);
+    }
+  }
 }

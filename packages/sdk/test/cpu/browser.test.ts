@@ -2,9 +2,13 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import weft from "@weft/autograph/esbuild";
 import { transform } from "@weft/autograph/transform";
+import weftForVite from "@weft/autograph/vite";
 import { build, type BuildOptions } from "esbuild";
+import { build as buildWithVite, type Rollup } from "vite";
 import { expect, test, type TestContext } from "vitest";
 import { launchChromium } from "../chromium.ts";
 import { inputsFor } from "../staging/fuzz/differ.ts";
@@ -75,15 +79,39 @@ test.for([
   expect(complaints).toEqual([]);
 });
 
-test("a page leaves out the converter and the data package, and trains even where its policy forbids workers", async (context) => {
-  const { script, inputs } = await bundle("training-page.ts", { minify: true, plugins: [weft()] });
-  expect(inputs).toContainEqual(expect.stringContaining("cpu/dist"));
-  expect(inputs.filter((path) => /babel|koffi|tensorflow|zip\.js|data\/dist/.test(path))).toEqual([]);
+/** Everything that a minified page loads, and the files that it was made from. */
+const BUNDLERS = {
+  esbuild: (file: string) => bundle(file, { minify: true, plugins: [weft()] }),
+  async Vite(file: string) {
+    const built = await buildWithVite({
+      configFile: false,
+      root: import.meta.dirname,
+      logLevel: "error",
+      plugins: [weftForVite()],
+      build: { write: false, rollupOptions: { input: join(import.meta.dirname, file) } },
+    });
+    const { output } = built as Rollup.RollupOutput;
+    expect(output).toHaveLength(1);
+    return { script: output[0].code, inputs: output[0].moduleIds };
+  },
+};
 
-  const policy = { "Content-Security-Policy": "default-src 'self' 'wasm-unsafe-eval'" };
-  const { page, complaints } = await open(context, script, { ...ISOLATED, ...policy });
-  expect(complaints).toEqual([]);
-  const report = await page.evaluate<{ backend: string; first: number; last: number }>("report");
-  expect(report.backend).toBe("cpu");
-  expect(report.last).toBeLessThan(report.first / 5);
-});
+test.for([
+  { file: "training-page.ts", bundler: "esbuild" },
+  { file: "convolution-page.ts", bundler: "Vite" },
+] as const)(
+  "$file is under 150 kB gzipped with $bundler, and trains even where its policy forbids workers",
+  async ({ file, bundler }, context) => {
+    const { script, inputs } = await BUNDLERS[bundler](file);
+    expect(gzipSync(script).length).toBeLessThan(150_000);
+    expect(inputs).toContainEqual(expect.stringContaining("cpu/dist"));
+    expect(inputs.filter((path) => /babel|koffi|tensorflow|zip\.js|data\/dist/.test(path))).toEqual([]);
+
+    const policy = { "Content-Security-Policy": "default-src 'self' 'wasm-unsafe-eval'" };
+    const { page, complaints } = await open(context, script, { ...ISOLATED, ...policy });
+    expect(complaints).toEqual([]);
+    const report = await page.evaluate<{ backend: string; first: number; last: number }>("report");
+    expect(report.backend).toBe("cpu");
+    expect(report.last).toBeLessThan(report.first / 5);
+  },
+);

@@ -4,10 +4,10 @@ import { type Binding, bindingOf, type Module } from "./module.ts";
 import { childrenOf, propertyOf, textOf } from "./syntax.ts";
 
 /**
- * What code can wait for: that a variable is used, that any code reads a property, that the graph package reads a
- * rule, or that the page names something. Weft's own `list.slice()` is no reason to keep `Tensor.slice`.
+ * What code can wait for: that a variable is used, that a property is read, anywhere or in some place, or that the
+ * page names something. Weft's own `list.slice()` is no reason to keep `Tensor.slice`.
  */
-export type Fact = `${"used" | "read" | "rule" | "named"} ${string}`;
+export type Fact = `${"used" | "read" | "named"} ${string}`;
 
 export function used({ module, name }: Binding): Fact {
   return `used ${module.file} ${name}`;
@@ -50,10 +50,12 @@ export const IF_USED: TableMark = {
 };
 
 /**
- * The entries of `ifNamed` tables that Weft asks for itself at a node: by reading such a table, as in `MATH.abs`, or
- * in the runtime by passing a native function on, as in `call(Array.prototype.map, …)`.
+ * What Weft names itself at a node: by making a primitive, by reading an `ifNamed` table, as in `MATH.abs`, or in
+ * the runtime by passing a native function on, as in `call(Array.prototype.map, …)`.
  */
-export function entriesPickedBy(module: Module, node: t.Node): string[] {
+export function namesGivenBy(module: Module, node: t.Node): string[] {
+  if (t.isObjectProperty(node) && propertyOf(node) === "op")
+    return t.isStringLiteral(node.value) ? [`op:${node.value.value}`] : [];
   const picked = t.isMemberExpression(node) && isTable(module, node.object) ? [node] : [];
   const passed =
     module.packageName === "@weft/autograph" && t.isCallExpression(node)

@@ -46,6 +46,8 @@ export class Page {
 /** The converter calls its runtime `$w`, and a bundler may add a number. */
 function isRuntimeCall(node: t.Node, name: string): boolean {
   return (
-    /^(?:at|get|set)$/.test(name) && t.isMemberExpression(node) && /^\$w\d*$/.test(textOf(node.object) ?? "")
+    /^(?:at|get|set|test)$/.test(name) &&
+    t.isMemberExpression(node) &&
+    /^\$w\d*$/.test(textOf(node.object) ?? "")
   );
 }

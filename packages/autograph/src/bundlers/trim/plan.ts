@@ -2,6 +2,7 @@
 import * as t from "@babel/types";
 import { applyEdits, type Edit, replace } from "./edits.ts";
 import { isTrimmed } from "./files.ts";
+import { withStubImport } from "./methods.ts";
 import { Module } from "./module.ts";
 import type { Page } from "./page.ts";
 import { Reach } from "./reach.ts";
@@ -19,7 +20,7 @@ export async function planFor(page: Page, keep: readonly string[], resolve: Reso
   keep.forEach((name) => page.names.add(name));
   const reach = new Reach(page, modules);
   const trimmed = (module: Module): string =>
-    applyEdits(module.source, [...reach.editsOf(module), ...withoutTsyringe(module, reach)]);
+    withStubImport(applyEdits(module.source, [...reach.editsOf(module), ...withoutTsyringe(module, reach)]));
   return new Map([...modules].map(([file, module]) => [file, trimmed(module)]));
 }
 

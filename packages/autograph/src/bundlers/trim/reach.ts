@@ -1,20 +1,15 @@
 // Finds what of Weft a page can reach. It follows variables, as a bundler does, and also holds back the parts that
-// wait for a name: what stands behind the marks of core's trimming.ts, and the methods of the compiler's classes.
+// wait for a name: what stands behind the marks of core's trimming.ts, and methods.
 import * as t from "@babel/types";
 import { type Edit, markPure, replace } from "./edits.ts";
-import { argumentOf, entriesPickedBy, type Fact, IF_NAMED, IF_USED, type TableMark, used } from "./marks.ts";
+import { argumentOf, namesGivenBy, type Fact, IF_NAMED, IF_USED, type TableMark, used } from "./marks.ts";
+import { optionalMethod, scopeOf } from "./methods.ts";
 import { type Binding, bindingOf, type Declaration, exportOf, type Module } from "./module.ts";
 import type { Page } from "./page.ts";
 import { childrenOf, importOf, namesReadBy, propertyOf, stringOf } from "./syntax.ts";
 
 /** The language calls these without spelling them. */
 const IMPLICIT = "join next return then throw toJSON toLocaleString toString valueOf values".split(" ");
-
-/** The classes of these packages are Weft's machinery, whose methods nobody calls by a computed name. */
-const MACHINERY = /^@weft\/(?:autograph|backend-cpu|core|graph|kernel|tensor)$/;
-
-/** The rules of a primitive that only some transformations read. */
-const OPTIONAL_RULES = ["batch", "jvp"];
 
 /** Code that has not been reached, with the edit that leaves it out if it never is. */
 interface Held {
@@ -32,9 +27,13 @@ export class Reach {
   readonly #declared = new Set<Declaration>();
 
   constructor(page: Page, modules: ReadonlyMap<string, Module>) {
-    for (const name of [...IMPLICIT, ...page.names]) this.#name(name);
-    for (const name of page.runtimeCalls) this.#learn(`read ${name}`);
+    for (const name of IMPLICIT) this.#name(name);
+    // The page may make a primitive of any string that it has.
+    for (const name of page.names) [name, `op:${name}`].forEach((word) => this.#name(word));
+    for (const name of page.runtimeCalls) this.#learn(`read ${name} in the page`);
     for (const module of modules.values()) {
+      // The stubs of methods call it.
+      this.#use(exportOf(module, "leftOut"));
       if (module.hasEffects) this.#enter(module);
       for (const name of page.imports.get(module.file) ?? []) this.#use(exportOf(module, name));
     }
@@ -128,9 +127,9 @@ export class Reach {
     if (t.isImportExpression(node)) this.#useWhole(module, importOf(node)?.specifier ?? "");
     for (const name of namesReadBy(node)) {
       this.#learn(`read ${name}`);
-      if (module.packageName === "@weft/graph" && !t.isStringLiteral(node)) this.#learn(`rule ${name}`);
+      if (!t.isStringLiteral(node)) this.#learn(`read ${name} in ${scopeOf(module)}`);
     }
-    for (const name of entriesPickedBy(module, node)) this.#name(name);
+    for (const name of namesGivenBy(module, node)) this.#name(name);
     if (this.#holdMethod(module, node) || this.#holdBranch(module, node) || this.#holdTable(module, node))
       return;
     this.#visitChildren(module, node);
@@ -141,16 +140,9 @@ export class Reach {
   }
 
   #holdMethod(module: Module, node: t.Node): boolean {
-    const name = propertyOf(node);
-    if (name === undefined) return false;
-    const reach = (): void => this.#visitChildren(module, node);
-    const isFunction = t.isObjectMethod(node) || (t.isObjectProperty(node) && t.isFunction(node.value));
-    if (t.isClassMethod(node) && node.kind !== "constructor" && MACHINERY.test(module.packageName))
-      this.#hold(module, [`read ${name}`], replace(node, ";"), reach);
-    else if (isFunction && module.packageName === "@weft/graph" && OPTIONAL_RULES.includes(name))
-      this.#hold(module, [`rule ${name}`], replace(node, "...{}"), reach);
-    else return false;
-    return true;
+    const method = optionalMethod(module, node);
+    if (method) this.#hold(module, method.facts, method.edit, () => this.#visitChildren(module, node));
+    return method !== undefined;
   }
 
   /** `if (isNamed("…"))`, and the same before `?` or `&&`. */

@@ -14,6 +14,7 @@ export function parseProgram(code: string): t.Program {
 
 /** A node's children, less a property's name, which is no variable. */
 export function childrenOf(node: t.Node): t.Node[] {
+  if (t.isPrivateName(node)) return [];
   const isNamed = "computed" in node && !node.computed;
   const children: t.Node[] = [];
   for (const key of t.VISITOR_KEYS[node.type]) {

@@ -2,6 +2,8 @@
 import {
   ABSENT,
   allow,
+  ifNamed,
+  isNamed,
   journal,
   listOf,
   OneSided,
@@ -103,26 +105,13 @@ function collectVersions(): Map<unknown, StagedVersion> {
   addObjectFunctions(addIfRecording);
   addCollections(addIfRecording);
   addIrreversible(addIfRecording);
-  addLocks(addIfRecording);
   addClocks(addIfRecording);
-  addAssertions(add);
+  if (isNamed("assert assert/strict node:assert node:assert/strict")) addAssertions(add);
   add(globalThis, "String", (_, args, native) =>
     args.length > 0 && (isSymbolic(args[0]) || Unsettled.is(args[0])) ? concatenate([args[0]]) : native(),
   );
   add(globalThis, "Array", (_, args, native) => native(args.length === 1 ? [plainLength(args[0])] : args));
-  add(Array, "from", (self, [source, map, receiver], native) => {
-    const counted = self === Array && map !== undefined ? symbolicLengthOf(source) : undefined;
-    if (counted) return generate(counted, counted, (at) => call(map, receiver, [undefined, at]));
-    const items = self === Array ? arrayFrom(source) : undefined;
-    const isIterable = journal.isRecording && isObject(source) && Symbol.iterator in source;
-    if (!items)
-      return isIterable && !isBuiltInData(source) && !isNativeIterator(source)
-        ? native([iterableOf(source), map, receiver])
-        : native();
-    if (map === undefined) return items;
-    const visit = allow((item: unknown, at: unknown) => call(map, receiver, [item, at]));
-    return call(Array.prototype.map, items, [visit]);
-  });
+  addTable(add, Array, ifNamed({ from: arrayFromAnything }));
   add(Array, "isArray", (_, args, native) =>
     Unsettled.is(args[0]) && args[0] instanceof OneSided
       ? onEachSide(args[0], (side) => call(Array.isArray, undefined, [side]))
@@ -133,6 +122,20 @@ function collectVersions(): Map<unknown, StagedVersion> {
   all.delete(undefined);
   return all;
 }
+
+const arrayFromAnything: StagedVersion = (self, [source, map, receiver], native) => {
+  const counted = self === Array && map !== undefined ? symbolicLengthOf(source) : undefined;
+  if (counted) return generate(counted, counted, (at) => call(map, receiver, [undefined, at]));
+  const items = self === Array ? arrayFrom(source) : undefined;
+  const isIterable = journal.isRecording && isObject(source) && Symbol.iterator in source;
+  if (!items)
+    return isIterable && !isBuiltInData(source) && !isNativeIterator(source)
+      ? native([iterableOf(source), map, receiver])
+      : native();
+  if (map === undefined) return items;
+  const visit = allow((item: unknown, at: unknown) => call(map, receiver, [item, at]));
+  return call(Array.prototype.map, items, [visit]);
+};
 
 /** What the `math` overload of a symbolic first argument makes of a function, if anything. */
 function overloaded(name: string, args: unknown[]): unknown {
@@ -172,52 +175,93 @@ function addIndirectCalls(add: Add): void {
   );
 }
 
-function addObjectFunctions(add: Add): void {
-  const changing: StagedVersion = (_, [target], native) =>
-    isObject(target) && !isOverloaded(target) ? journalingChanges([target], native) : native();
-  add(Object, "assign defineProperty defineProperties", changing);
-  add(Reflect, "defineProperty", changing);
-  add(Reflect, "get", (_, args, native) => (args.length === 2 ? getProperty(args[0], args[1]) : native()));
-  add(Reflect, "has", (_, [target, key]) => hasProperty(key, target));
-  add(Reflect, "deleteProperty", (_, [target, key]) => deleteProperty(target, key));
-  add(Reflect, "set", (_, args, native) => {
-    if (args.length !== 3 || !isObject(args[0]) || Object.isFrozen(args[0])) return native();
-    setProperty(args[0], args[1], args[2]);
-    return true;
-  });
-  add(Object, "hasOwn", (_, [target, key], native) =>
-    isObject(target) ? hasOwnProperty(target, key) : native(),
-  );
-  add(Object.prototype, "hasOwnProperty", (self, [key], native) =>
-    isObject(self) ? hasOwnProperty(self, key) : native(),
-  );
-  add(JSON, "stringify", (_, args, native) => {
-    const subject = expose(args[0], { settles: false, entersInstances: true }) && journal.tracer?.subject;
-    return overloadFor("math", subject)?.("JSON.stringify", args) ?? native();
-  });
-  add(RegExp.prototype, "exec test", (self, _, native) => {
-    if (!(self instanceof RegExp) || !(self.global || self.sticky)) return native();
-    // Where it goes on from is state, which the native method reads and writes by itself.
-    const slot = propertySlot(self, "lastIndex");
-    const before = slot.get();
-    Number(journal.read(slot));
-    const result = native();
-    const after = slot.get();
-    slot.set(before);
-    journal.write(slot, after);
-    return result;
-  });
-  add(Object, "create fromEntries", (_, __, native) => journal.created(native() as object));
-  add(Object, "entries", (_, __, native) =>
-    journal.created((native() as object[]).map((entry) => journal.created(entry))),
-  );
-  add(Object, "is", (_, args, native) => {
+/** Adds the entries of a table under their keys. A page has only those that it names. */
+function addTable(add: Add, owner: object, table: Readonly<Record<string, StagedVersion>>): void {
+  for (const [name, version] of Object.entries(table)) add(owner, name, version);
+}
+
+type Versions = Record<string, StagedVersion>;
+
+const changingTarget: StagedVersion = (_, [target], native) =>
+  isObject(target) && !isOverloaded(target) ? journalingChanges([target], native) : native();
+
+const creating: StagedVersion = (_, __, native) => journal.created(native() as object);
+
+const copying: StagedVersion = (_, __, native) => createdDeeply(native());
+
+const matching: StagedVersion = (self, _, native) => {
+  if (!(self instanceof RegExp) || !(self.global || self.sticky)) return native();
+  // Where it goes on from is state, which the native method reads and writes by itself.
+  const slot = propertySlot(self, "lastIndex");
+  const before = slot.get();
+  Number(journal.read(slot));
+  const result = native();
+  const after = slot.get();
+  slot.set(before);
+  journal.write(slot, after);
+  return result;
+};
+
+const gettingPrototype: StagedVersion = (_, [target], native) => {
+  if (isObject(target)) guardPrototypes(target);
+  return native();
+};
+
+const OBJECT_FUNCTIONS = ifNamed<Versions>({
+  assign: changingTarget,
+  defineProperty: changingTarget,
+  defineProperties: changingTarget,
+  hasOwn: (_, [target, key], native) => (isObject(target) ? hasOwnProperty(target, key) : native()),
+  create: creating,
+  fromEntries: creating,
+  entries: (_, __, native) => journal.created((native() as object[]).map((entry) => journal.created(entry))),
+  is(_, args, native) {
     if (!args.some(isSymbolic)) requireDistinguishable(args[0], args[1]);
     if (args[0] === args[1] || !args.some(isSymbolic)) return native();
     throw refusal("Object.is cannot compare a value that is known only at run time.", "Use ===.");
-  });
-  const copying: StagedVersion = (_, __, native) => createdDeeply(native());
-  add(JSON, "parse", (self, args, ...rest) => overloaded("JSON.parse", args) ?? copying(self, args, ...rest));
+  },
+  freeze: locking(Object.isFrozen),
+  seal: locking(Object.isSealed),
+  isFrozen: testingLock,
+  isSealed: testingLock,
+});
+
+const REFLECT_FUNCTIONS = ifNamed<Versions>({
+  defineProperty: changingTarget,
+  get: (_, args, native) => (args.length === 2 ? getProperty(args[0], args[1]) : native()),
+  has: (_, [target, key]) => hasProperty(key, target),
+  deleteProperty: (_, [target, key]) => deleteProperty(target, key),
+  set(_, args, native) {
+    if (args.length !== 3 || !isObject(args[0]) || Object.isFrozen(args[0])) return native();
+    setProperty(args[0], args[1], args[2]);
+    return true;
+  },
+});
+
+/** `Object` and `Reflect` both have these. */
+const SHARED_FUNCTIONS = ifNamed<Versions>({
+  preventExtensions: locking((target) => !Object.isExtensible(target)),
+  isExtensible: testingLock,
+  setPrototypeOf: locking(() => false, "Setting the prototype of an object"),
+  getPrototypeOf: gettingPrototype,
+});
+
+const JSON_FUNCTIONS = ifNamed<Versions>({
+  stringify(_, args, native) {
+    const subject = expose(args[0], { settles: false, entersInstances: true }) && journal.tracer?.subject;
+    return overloadFor("math", subject)?.("JSON.stringify", args) ?? native();
+  },
+  parse: (self, args, ...rest) => overloaded("JSON.parse", args) ?? copying(self, args, ...rest),
+});
+
+function addObjectFunctions(add: Add): void {
+  addTable(add, Object, { ...OBJECT_FUNCTIONS, ...SHARED_FUNCTIONS });
+  addTable(add, Reflect, { ...REFLECT_FUNCTIONS, ...SHARED_FUNCTIONS });
+  addTable(add, JSON, JSON_FUNCTIONS);
+  addTable(add, RegExp.prototype, ifNamed({ exec: matching, test: matching }));
+  add(Object.prototype, "hasOwnProperty", (self, [key], native) =>
+    isObject(self) ? hasOwnProperty(self, key) : native(),
+  );
   add(globalThis, "structuredClone", copying);
 }
 
@@ -294,27 +338,6 @@ function addIrreversible(add: Add): void {
       .join(" ");
   add(DataView.prototype, setters(DataView.prototype), changing("Changing a DataView"));
   add(Date.prototype, setters(Date.prototype), changing("Changing a Date"));
-}
-
-function addLocks(add: Add): void {
-  add(Object, "freeze", locking(Object.isFrozen));
-  add(Object, "seal", locking(Object.isSealed));
-  const closing = locking((target) => !Object.isExtensible(target));
-  add(Object, "preventExtensions", closing);
-  add(Reflect, "preventExtensions", closing);
-  for (const owner of [Object, Reflect]) {
-    add(
-      owner,
-      "setPrototypeOf",
-      locking(() => false, "Setting the prototype of an object"),
-    );
-    add(owner, "getPrototypeOf", (_, [target], native) => {
-      if (isObject(target)) guardPrototypes(target);
-      return native();
-    });
-  }
-  add(Object, "isFrozen isSealed isExtensible", testingLock);
-  add(Reflect, "isExtensible", testingLock);
 }
 
 function addClocks(add: Add): void {
