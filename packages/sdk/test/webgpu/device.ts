@@ -17,12 +17,12 @@ container.resolve(Backends).register({
     }),
 });
 
-/** Shaders as hardware gets them: with loops that the driver may write out, and no limit on their length. */
+/** Shaders as hardware gets them: with refined division, and loops that the driver may write out and run to any length. */
 export const AS_HARDWARE = "webgpu-as-hardware";
 container.resolve(Backends).register({
   name: AS_HARDWARE,
   priority: -1000,
-  create: () => backendWithin({ unrolls: true, loopLimit: Infinity }),
+  create: () => backendWithin({ isSoftware: false, loopLimit: Infinity }),
 });
 
 const problem = await useBackend("webgpu").then(() => undefined, String);

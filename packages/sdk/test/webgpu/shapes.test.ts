@@ -1,9 +1,9 @@
 // Large shapes and large numbers, within the least limits.
 import { OutOfMemoryError } from "@weft/core";
-import { cumsum, jit, ones, sum, type Tensor, tensor, transpose } from "@weft/sdk";
+import { cumsum, jit, ones, sum, type Tensor, tensor, transpose, useBackend } from "@weft/sdk";
 import { expect, test } from "vitest";
 import { numbersIn } from "../capabilities/mocks.ts";
-import { eachTestOn, LESSER } from "./device.ts";
+import { AS_HARDWARE, eachTestOn, LESSER } from "./device.ts";
 import { CASES, checkCase } from "./large-cases.ts";
 
 eachTestOn(LESSER);
@@ -30,6 +30,16 @@ test("sin, cos, pow and % keep their accuracy at every size", async () => {
     ulps.map((error, which) => error <= [4, 4, 16, 0][which]),
     ulps.join(),
   ).not.toContain(false);
+});
+
+test("division through a reciprocal is exact where the quotient is whole", async () => {
+  await useBackend(AS_HARDWARE);
+  const divisors = Float32Array.from({ length: 40_000 }, (_, at) => 1 + (at % 1000));
+  const quotients = Array.from(divisors, (_, at) => 1 + Math.floor(at / 1000) ** 2);
+  const products = divisors.map((divisor, at) => divisor * quotients[at]);
+  expect(Math.fround(41 * Math.fround(1 / 41))).toBeLessThan(1);
+  const actual = await numbersIn(tensor(products) / tensor(divisors));
+  expect(actual.filter((quotient, at) => quotient !== quotients[at]).length).toBe(0);
 });
 
 test("a tensor that no buffer can hold is refused, wherever it would be", async () => {

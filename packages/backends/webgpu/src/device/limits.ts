@@ -8,8 +8,8 @@ export interface Limits extends GpuTarget {
   readonly bufferBytes: number;
   /** The most workgroups along one dimension of a dispatch. */
   readonly workgroups: number;
-  /** Whether the driver may write loops out. A software driver would take seconds to compile the result. */
-  readonly unrolls: boolean;
+  /** Whether the driver runs on the processor. */
+  readonly isSoftware: boolean;
 }
 
 /** Those of WebGPU's least device, for a program that is only looked at. */
@@ -20,7 +20,7 @@ export const LEAST_LIMITS: Limits = {
   loopLimit: Infinity,
   bufferBytes: 2 ** 27,
   workgroups: 65535,
-  unrolls: true,
+  isSoftware: false,
 };
 
 /** What is safe on a driver that cuts loops short. */
@@ -40,7 +40,7 @@ export async function limitsOf(device: GPUDevice, adapter: string): Promise<Limi
     loopLimit: (await cutsLoopsShort(device)) ? FEW_ITERATIONS : Infinity,
     bufferBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
     workgroups: limits.maxComputeWorkgroupsPerDimension,
-    unrolls: !/llvmpipe|lavapipe|swiftshader|software/i.test(adapter),
+    isSoftware: /llvmpipe|lavapipe|swiftshader|software/i.test(adapter),
   };
 }
 

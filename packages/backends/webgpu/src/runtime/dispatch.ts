@@ -20,7 +20,7 @@ const ids = new WeakMap<GPUBuffer, number>();
 let idsGiven = 0;
 
 export function moduleOf({ kernel, tasks }: Launch, limits: Limits): Module {
-  return emitShader(kernel as Shader, { isFolded: isFolded(tasks, limits), unrolls: limits.unrolls });
+  return emitShader(kernel as Shader, { isFolded: isFolded(tasks, limits), isSoftware: limits.isSoftware });
 }
 
 function isFolded(tasks: Launch["tasks"], { workgroups }: Limits): boolean {

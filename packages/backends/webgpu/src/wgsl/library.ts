@@ -55,6 +55,23 @@ const byLane =
     return `${signature} {\n  return ${T}(${lanes.join(", ")});\n}`;
   };
 
+/**
+ * Hardware multiplies by a reciprocal, so that 41 / 41 is less than 1. The remainder corrects that. Where it could
+ * overflow or vanish, and for zeros, infinities and NaN, the driver's own quotient stands.
+ */
+const divide: Definition = ({ T, U }, use) => {
+  const pin = use("pin", T);
+  const isModest = (x: string): string =>
+    `((bitcast<${U}>(${x}) & ${U}(0x7fffffffu)) - ${U}(0x0d800000u) < ${U}(0x64000000u))`;
+  return `(a: ${T}, b: ${T}) -> ${T} {
+  let reciprocal = ${pin}(1.0 / ${pin}(b));
+  let rough = ${pin}(a * reciprocal);
+  let refined = fma(${pin}(fma(-rough, b, a)), reciprocal, rough);
+  let isModest = ${["a", "b", "rough"].map(isModest).join("\n    & ")};
+  return ${pin}(select(a / ${pin}(b), refined, isModest));
+}`;
+};
+
 /** Long division of the mantissas, which is exact. */
 const remainder: Definition = (_, use) => `{
   let a = bitcast<u32>(x) & 0x7fffffffu;
@@ -202,6 +219,7 @@ const DEFINITIONS = {
   let other = (a & 0xffffu) * (b >> 16u) + (middle & 0xffffu);
   return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (other >> 16u);
 }`,
+  divide,
   wave,
   positivePower,
   sin: byLane(
@@ -219,7 +237,7 @@ const DEFINITIONS = {
 export type FunctionName =
   | ("atRunTime" | "pin" | "fromBits" | "isNan" | "negate" | "eq" | "lt" | "le" | "min" | "max")
   | ("toBool" | "toInt32" | "toUint32" | "quotient" | "modulo" | "head" | "highProduct" | "wave")
-  | ("positivePower" | "sin" | "cos" | "rem" | "pow" | "integerPower");
+  | ("divide" | "positivePower" | "sin" | "cos" | "rem" | "pow" | "integerPower");
 
 /** The functions that one shader has asked for. */
 export class Library {

@@ -43,8 +43,8 @@ const COMBINE = { sum: "add", prod: "mul", min: "min", max: "max" } as const;
 export interface Manner {
   /** A grid that is too long for one dimension is folded into two, and may then have a few workgroups too many. */
   readonly isFolded: boolean;
-  /** If not, the bounds of loops are hidden from the compiler. */
-  readonly unrolls: boolean;
+  /** A software driver divides exactly. It would take seconds to write loops out, so their bounds are hidden. */
+  readonly isSoftware: boolean;
 }
 
 export function emitShader(shader: Shader, manner: Manner): Module {
@@ -170,7 +170,7 @@ class ShaderWriter {
         return this.#store(it, it.value);
       case "for": {
         const [i, from, to] = [this.#name(it.counter), this.#spell(it.from), this.#spell(it.to)];
-        const end = this.manner.unrolls ? to : `${to} * i32(grid.z)`;
+        const end = this.manner.isSoftware ? `${to} * i32(grid.z)` : to;
         return this.#nested(`for (var ${i} = ${from}; ${i} < ${end}; ${i} += ${it.step}i)`, it.body);
       }
       case "while":
@@ -256,7 +256,8 @@ class ShaderWriter {
         return spellUnary(it.op, this.#operands(it)[0], it.type, use);
       case "binary": {
         const [a, b] = this.#operands(it);
-        return spellBinary(it.op, a, b, it.left.type, use);
+        const isCoarse = it.op === "div" && it.type.element === "float32" && !this.manner.isSoftware;
+        return isCoarse ? `${use("divide", T)}(${a}, ${b})` : spellBinary(it.op, a, b, it.left.type, use);
       }
       case "select": {
         const [test, yes, no] = this.#operands(it);
