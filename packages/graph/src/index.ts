@@ -3,4 +3,4 @@ export { Block, Builder, buildGraph, type Origin } from "./ir/builder.ts";
 export { printGraph } from "./ir/print.ts";
 export { canFault, forEachNode, freeValues, hasEffects, usedValues } from "./ir/traversal.ts";
 export { verify } from "./ir/verify.ts";
-export { simplify } from "./simplify/simplify.ts";
+export { simplify, type SimplifyOptions } from "./simplify/simplify.ts";

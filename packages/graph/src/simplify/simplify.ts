@@ -43,6 +43,7 @@ const RULES: RuleSet = {
   dynamic: [views.dropIdentity, lengths.knownLength, lengths.useStaticRows],
 };
 
+/** The options of `simplify`. */
 export interface SimplifyOptions {
   /** For a backend without float64, where arithmetic in it can overflow: none moves out of its branch or loop. */
   readonly checksNumbers?: boolean;

@@ -13,7 +13,7 @@ import {
 import { setRandomState, type Tensor } from "@weft/tensor";
 import { constant, isTracing } from "@weft/tensor/internal";
 import { checkFlag } from "../arguments.ts";
-import { isPlainRate, STATE } from "../optimizers/optimizer.ts";
+import { isPlainRate, stateOf } from "../optimizers/optimizer.ts";
 import { type CheckpointTarget, contentsOf } from "./contents.ts";
 import { readManifest } from "./manifest.ts";
 import { type Match, matchContents, type Naming, type OptimizerMatch } from "./matching.ts";
@@ -112,7 +112,7 @@ async function readMatch(reader: SafetensorsReader, { entries, dtype, isCount }:
 
 function restoreOptimizer(match: OptimizerMatch, valueOf: (match: Match) => Tensor): void {
   const { optimizer, saved, counters, slots } = match;
-  const state = optimizer[STATE];
+  const state = stateOf(optimizer);
   state.reset();
   for (const [counter, found] of counters) counter.assign(valueOf(found));
   for (const found of slots) {

@@ -12,7 +12,7 @@ import {
   type TensorType,
 } from "@weft/core/internal";
 import type { RandomGenerator, RandomState, Variable } from "@weft/tensor";
-import { type Optimizer, STATE } from "../optimizers/optimizer.ts";
+import { type Optimizer, stateOf } from "../optimizers/optimizer.ts";
 import { OWN_STEPS } from "../optimizers/state.ts";
 import { type Contents, parseStateName, type StateName } from "./contents.ts";
 import type { Manifest, SavedOptimizer } from "./manifest.ts";
@@ -150,7 +150,7 @@ function matchOptimizer(
     );
   }
 
-  const state = optimizer[STATE];
+  const state = stateOf(optimizer);
   const counters = new Map<Variable, Match>();
   for (const [slot, counter] of Object.entries(state.counters)) {
     const entry = entries.find((found) => found.slot === slot && found.parameter === undefined)?.entry;

@@ -1,7 +1,7 @@
 import { ArgumentError, checkOptions, type HostArray, quote, writeFileDurably } from "@weft/core/internal";
 import { equal, isTensor, type Tensor } from "@weft/tensor";
 import { isTracing, readRandomState } from "@weft/tensor/internal";
-import { isPlainRate, type Optimizer, STATE } from "../optimizers/optimizer.ts";
+import { isPlainRate, type Optimizer, stateOf } from "../optimizers/optimizer.ts";
 import { type CheckpointTarget, type Contents, contentsOf, formatStateName } from "./contents.ts";
 import { encodeMetadata, type SavedOptimizer, writeManifest } from "./manifest.ts";
 import { encodeSafetensors } from "./safetensors.ts";
@@ -79,7 +79,7 @@ async function copyOptimizer(
   optimizer: Optimizer,
   { variables }: Contents,
 ): Promise<{ saved: SavedOptimizer; state: Map<string, HostArray> }> {
-  const { counters, slots, generation } = optimizer[STATE];
+  const { counters, slots, generation } = stateOf(optimizer);
   const values = new Map<string, Tensor>();
   const started = new Map<string, Tensor>();
   const ownTypes = new Set<string>();

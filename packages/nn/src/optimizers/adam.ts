@@ -1,7 +1,7 @@
 import { add, divide, multiply, type Operand, pow, sqrt, square, subtract, type Tensor } from "@weft/tensor";
 import { checkNumber } from "../arguments.ts";
 import type { Gradients } from "./gradients.ts";
-import { asNumber, Optimizer, type OptimizerOptions, STATE, type Update } from "./optimizer.ts";
+import { asNumber, Optimizer, type OptimizerOptions, stateOf, type Update } from "./optimizer.ts";
 
 /** The settings of `adam` and `adamw`, which each group of parameters may override. */
 export interface AdamSettings {
@@ -40,7 +40,7 @@ class Adam extends Optimizer<AdamSettings> {
     for (const [parameter, given] of grads) {
       const grad = isDecoupled || weightDecay === 0 ? given : add(given, multiply(parameter, weightDecay));
       const [mean, meanSquare] = [this.state(parameter, "mean"), this.state(parameter, "meanSquare")];
-      const ownCount = this[STATE].countLateUpdate(parameter);
+      const ownCount = stateOf(this).countLateUpdate(parameter);
       const { stepSize, epsilon } = ownCount === undefined ? shared : correctionsAt(asNumber(ownCount));
       mean.assign(movingAverage(mean, grad, beta1));
       meanSquare.assign(movingAverage(meanSquare, square(grad), beta2));

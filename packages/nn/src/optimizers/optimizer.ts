@@ -61,8 +61,8 @@ interface Group<Settings> {
   readonly settings: Settings;
 }
 
-/** The key under which checkpoints reach an optimiser's variables. */
-export const STATE = Symbol("weft.optimizerState");
+/** How checkpoints and the built-in rules reach an optimiser's variables. */
+export let stateOf: (optimizer: Optimizer) => OptimizerState;
 
 /** Updates parameters from their gradients. A subclass gives only the rule, in `update`. */
 export abstract class Optimizer<Settings extends object = object> {
@@ -72,13 +72,17 @@ export abstract class Optimizer<Settings extends object = object> {
   lr: LearningRate;
   /** In the order of the `groups` option. */
   readonly groups: readonly ParameterGroup[];
-  readonly [STATE] = new OptimizerState();
 
+  readonly #state = new OptimizerState();
   readonly #ungrouped: Group<Settings>;
   readonly #groupOf = new Map<Variable, Group<Settings>>();
   readonly #clipNorm: number | undefined;
   readonly #clipValue: number | undefined;
   readonly #accumulate: number;
+
+  static {
+    stateOf = (optimizer) => optimizer.#state;
+  }
 
   /** `defaults` declares the rule's own settings, which the options and each group may then override. */
   constructor(
@@ -113,12 +117,12 @@ export abstract class Optimizer<Settings extends object = object> {
     if (!isVariable(parameter) || typeof name !== "string" || !/^\w+$/.test(name)) {
       throw new ArgumentError(`${this.kind}: state takes a parameter, and a name of letters and digits.`);
     }
-    return this[STATE].use(parameter, name, initial);
+    return this.#state.use(parameter, name, initial);
   }
 
   /** How many updates there have been, as an int32 scalar. */
   get steps(): Tensor {
-    return snapshot(this[STATE].counters.steps);
+    return snapshot(this.#state.counters.steps);
   }
 
   /** The learning rate of the next update, for parameters that are in no group. */
@@ -152,10 +156,10 @@ export abstract class Optimizer<Settings extends object = object> {
     const trainable = trainableOf(grads);
     if (this.#accumulate === 1) return this.#step(trainable);
 
-    const { pending } = this[STATE].counters;
+    const { pending } = this.#state.counters;
     const sums = new Map<Variable, Variable>();
     for (const [parameter, grad] of trainable) {
-      const sum = this[STATE].use(parameter, GRADIENT_SUM, 0);
+      const sum = this.#state.use(parameter, GRADIENT_SUM, 0);
       sum.assign(add(sum, grad));
       sums.set(parameter, sum);
     }
@@ -180,8 +184,8 @@ export abstract class Optimizer<Settings extends object = object> {
     // Every rate is checked before anything changes.
     const before = this.#stepsAsNumber();
     const updates = [...grouped].map(([group, grads]) => ({ group, grads, lr: this.#rateOf(group, before) }));
-    this[STATE].founders ??= new Set(grads.keys());
-    const { steps } = this[STATE].counters;
+    this.#state.founders ??= new Set(grads.keys());
+    const { steps } = this.#state.counters;
     steps.assign(add(steps, 1));
     const step = this.#stepsAsNumber();
     for (const { group, grads, lr } of updates) this.update(grads, { ...group.settings, lr, step });
@@ -189,7 +193,7 @@ export abstract class Optimizer<Settings extends object = object> {
 
   /** A schedule is the user's code, so it gets a plain number wherever there can be one. */
   #stepsAsNumber(): Operand {
-    const { steps } = this[STATE].counters;
+    const { steps } = this.#state.counters;
     return isTracing() || !currentBackend().capabilities.synchronous ? asNumber(steps) : steps.item();
   }
 
