@@ -2,6 +2,7 @@
 import { allow, ArgumentError, checkOptions, describe, withStaging } from "@weft/core/internal";
 import { requireThat } from "./runtime/control/assertions.ts";
 
+/** What `loopOptions` takes. */
 export interface LoopOptions {
   /** A staged loop that would make more iterations than this throws a RangeError. */
   readonly maxIterations?: number;

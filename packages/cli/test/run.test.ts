@@ -53,6 +53,24 @@ test("a program's own handler of uncaught errors has the last word", () => {
   expect(weft("run", "app.mjs")).toMatchObject({ stdout: "3\n", stderr: "", status: 0 });
 });
 
+test("a variable that a staged body cannot find is blamed on the line that uses it", () => {
+  const { weft } = project({
+    "app.ts": `import { convert } from "@weft/autograph";
+      function read(x) {
+        if (x > 1) return missing;
+        return x + missing;
+      }
+      function write(x) {
+        x++;
+        nowhere = x;
+      }
+      for (const fn of [read, write]) try { convert(fn)(1) } catch (error) { console.log(error.stack) }`,
+  });
+  expect(weft("run", "app.ts").stdout).toMatch(
+    /missing is not.*\n.*app\.ts:4:[^]*nowhere is not.*\n.*app\.ts:8:/,
+  );
+});
+
 test.skipIf(process.platform === "win32")("signals reach the program, or else end it", async () => {
   const { root, env } = project({
     "app.mjs": `process.on("SIGINT", () => process.exit(42)); setInterval(() => {}, 1000); console.log("up");`,

@@ -3,6 +3,7 @@ import { overloadFor, plainIfKnown } from "../runtime/dispatch.ts";
 import { failure, operand, readInteger, readParameter, wrongType } from "./arguments.ts";
 import { parseDecimal, parseInteger } from "./number-text.ts";
 
+/** The magnitude of a number, a bigint or each element of a tensor. */
 export function abs<Value>(
   value: Value,
 ): Value extends object | bigint ? (Value extends bigint ? bigint : Value) : number;

@@ -2,6 +2,7 @@ import { journal, Unsettled } from "@weft/core/internal";
 import { isObject, overloadFor } from "../runtime/dispatch.ts";
 import { isRecord, readOptions, wrongType } from "./arguments.ts";
 
+/** The last argument of `print`, with Python's meanings. */
 export interface PrintOptions {
   /** What goes between the values: a space, unless given. */
   readonly sep?: string | null;

@@ -1,5 +1,5 @@
 // The converter's options under "weft" in the nearest package.json. The loader and every bundler read them.
-import { ArgumentError, FormatError, messageOf } from "@weft/core/internal/environment";
+import { ArgumentError, FormatError, isRecord, messageOf } from "@weft/core/internal/environment";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
@@ -52,10 +52,6 @@ function readManifest(file: string): Package["manifest"] {
     });
   }
   return (manifest ?? {}) as Package["manifest"];
-}
-
-function isRecord(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function isOption(name: string, value: unknown): boolean {

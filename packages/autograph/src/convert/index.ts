@@ -20,6 +20,7 @@ import { WeakCache } from "./weak-cache.ts";
 type Callable = (...args: never[]) => unknown;
 type Convertible = Callable | (abstract new (...args: never[]) => unknown);
 
+/** What `convert` and `toCode` take. */
 export interface ConvertOptions extends Pick<TransformOptions, "features" | "verbosity"> {
   /** The function's outer variables, by name, and an arrow's `this`. It is read and written as the function runs. */
   readonly scope?: object;

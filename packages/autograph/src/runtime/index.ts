@@ -1,4 +1,6 @@
-// What converted code imports. It loads no compiler, and evaluates no strings.
+// What converted code imports, and no code that people write. It loads no compiler, and evaluates no strings.
+import { refuseNewer } from "@weft/core/internal";
+import { CODE_VERSION } from "../version.ts";
 import { rememberNatives } from "./calls/natives.ts";
 import { type FileInfo, Operations } from "./operations.ts";
 
@@ -6,6 +8,7 @@ export { staging } from "@weft/core/internal";
 
 /** The operations for one converted file. */
 export function bind(info: FileInfo): Operations {
+  refuseNewer(`The converted code of ${info.file}`, info.version, CODE_VERSION);
   rememberNatives();
   return new Operations(info);
 }

@@ -44,6 +44,7 @@ import {
 import { concatenate, constructorArgument, templatePart } from "./text.ts";
 
 export interface FileInfo {
+  readonly version: number;
   readonly file: string;
   /** The features that are switched off. */
   readonly off?: readonly Feature[];
@@ -63,7 +64,6 @@ export class Operations {
   /** The operand of the latest `isPlainlyTrue`. */
   tested: unknown;
   /** Host code uses these in its hottest loops, where a method around one would be one more call to inline. */
-
   readonly isOrdinaryTest = isOrdinaryTest;
   readonly isArray = Array.isArray;
   readonly searches = SEARCHES;
@@ -176,7 +176,14 @@ export class Operations {
   }
 
   read(variable: Variable | Slot, place: string): unknown {
-    return readVariable(this.at(variable, place));
+    try {
+      return readVariable(this.at(variable, place));
+    } catch (error) {
+      // It came from the handle, which all reads of the variable share. The stack should start at this one.
+      // eslint-disable-next-line @typescript-eslint/unbound-method
+      if (error instanceof ReferenceError) Error.captureStackTrace?.(error, Operations.prototype.read);
+      throw error;
+    }
   }
 
   /** The value comes first, because JavaScript evaluates it before it finds a variable uninitialised. */

@@ -50,6 +50,7 @@ const FILE_PASSES: readonly ((unit: Unit) => void)[] = [
   importRuntime,
 ];
 
+/** A converted file, and the source map that leads back from it. */
 export interface TransformResult {
   /** JavaScript with no types. Decorators, `using` and JSX are as they were. */
   readonly code: string;

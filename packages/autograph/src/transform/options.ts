@@ -1,6 +1,14 @@
-import { ArgumentError, setting } from "@weft/core/internal/environment";
+import {
+  checkChoice,
+  checkFlag,
+  checkInteger,
+  checkOptions,
+  setting,
+  wrongValue,
+} from "@weft/core/internal/environment";
 import { type Feature, FEATURES } from "../features.ts";
 
+/** What `transform` takes. */
 export interface TransformOptions {
   /** What errors and source maps call the file. Its extension says whether it has types or JSX. */
   readonly filename?: string;
@@ -31,7 +39,10 @@ export interface Settings {
   isAllowed(specifier: string): boolean;
 }
 
+const OPTIONS = ["filename", "format", "runtime", "guards", "features", "allow", "verbosity", "inputMap"];
+
 export function settingsFrom(options: TransformOptions): Settings {
+  checkOptions("transform", options, OPTIONS);
   const {
     filename = "input.ts",
     format = "module",
@@ -39,35 +50,30 @@ export function settingsFrom(options: TransformOptions): Settings {
     guards,
     features = {},
     allow = [],
-    ...rest
+    inputMap,
   } = options;
-  const { verbosity = setting("WEFT_VERBOSITY") ?? 0, inputMap, ...unknown } = rest;
-  requireAmong("option", Object.keys(unknown), [
-    "filename",
-    "format",
-    "runtime",
-    "guards",
-    "features",
-    "allow",
-    "verbosity",
-    "inputMap",
-  ]);
-  requireAmong("feature", Object.keys(features), FEATURES);
-  requireAmong("format", [format], ["module", "commonjs", "script"]);
-  requireAmong(
-    options.verbosity === undefined ? "WEFT_VERBOSITY" : "verbosity",
-    [String(verbosity)],
-    ["0", "1", "2"],
-  );
+  for (const [name, text] of Object.entries({ filename, runtime, inputMap })) {
+    if (text !== undefined && typeof text !== "string") throw wrongValue("transform", name, text, "a string");
+  }
+  checkChoice("transform", "format", format, ["module", "commonjs", "script"]);
+  if (guards !== undefined) checkFlag("transform", "guards", guards);
+  for (const [name, isOn] of Object.entries(checkOptions("transform's features", features, FEATURES))) {
+    if (isOn !== undefined) checkFlag("transform", `features.${name}`, isOn);
+  }
   if (
     !Array.isArray(allow as unknown) ||
     !allow.every((pattern) => typeof pattern === "string" && pattern !== "")
-  ) {
-    throw new ArgumentError("transform: allow must be an array of import specifiers.", {
-      fix: 'Write allow: ["lodash-es", "@acme/*"].',
-      site: null,
-    });
-  }
+  )
+    throw wrongValue(
+      "transform",
+      "allow",
+      allow,
+      'an array of import specifiers, such as ["lodash-es", "@acme/*"]',
+    );
+  const verbosity =
+    options.verbosity === undefined
+      ? Number(checkChoice("transform", "WEFT_VERBOSITY", setting("WEFT_VERBOSITY") ?? "0", ["0", "1", "2"]))
+      : checkInteger("transform", "verbosity", options.verbosity, 0, 2);
   const patterns = ["@weft/*", ...allow].map(
     (pattern) => new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}(?:/.*)?$`),
   );
@@ -77,17 +83,8 @@ export function settingsFrom(options: TransformOptions): Settings {
     runtime: runtime ?? (format === "script" ? "weftRuntime" : "@weft/autograph/runtime"),
     guards,
     off: FEATURES.filter((feature) => features[feature] === false),
-    verbosity: Number(verbosity),
+    verbosity,
     inputMap,
     isAllowed: (specifier) => patterns.some((pattern) => pattern.test(specifier)),
   };
-}
-
-function requireAmong(what: string, given: readonly string[], known: readonly string[]): void {
-  const unknown = given.find((name) => !known.includes(name));
-  if (unknown === undefined) return;
-  throw new ArgumentError(`transform: there is no ${what} "${unknown}".`, {
-    fix: `Choose from: ${known.join(", ")}.`,
-    site: null,
-  });
 }

@@ -48,6 +48,6 @@ test.each([["lodash"], [[/lodash/]], [[""]]])("allow: %s is refused", (allow) =>
 test("a verbosity that is no level names where it came from", () => {
   vi.stubEnv("WEFT_VERBOSITY", "yes");
   onTestFinished(() => void vi.unstubAllEnvs());
-  expect(() => transform("")).toThrow('no WEFT_VERBOSITY "yes"');
-  expect(() => transform("", { verbosity: 3 })).toThrow('no verbosity "3"');
+  expect(() => transform("")).toThrow('WEFT_VERBOSITY cannot be "yes"');
+  expect(() => transform("", { verbosity: 3 })).toThrow("verbosity cannot be 3");
 });

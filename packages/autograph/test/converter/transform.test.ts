@@ -2,6 +2,7 @@
 import { cursor, withStaging } from "@weft/core/internal";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
+import * as runtime from "../../src/runtime/index.ts";
 import { transform } from "../../src/transform/index.ts";
 import { Eager, unwrap } from "./eager.ts";
 import { converted } from "./load.ts";
@@ -72,10 +73,18 @@ test("a file or a function can opt out, and only a file that uses Weft is guarde
 test("bad input is refused with its place", () => {
   expect(() => transform("let a;\nlet = = 1", { filename: "bad.ts" })).toThrow(/bad\.ts:2:/);
   expect(() => transform("", { feature: {} } as object)).toThrow(/no option "feature"/);
-  expect(() => transform("", { features: { list: false } } as object)).toThrow(/no feature "list"/);
+  expect(() => transform("", { features: { list: false } } as object)).toThrow(
+    /features: there is no option "list"/,
+  );
 });
 
 test("a call of a private method has no assignment to it, of which bundlers warn", () => {
   const { code } = transform("class A { #m() {} f(a) { this.#m(); this.#m?.(); a?.#m(); } }");
   expect(code).not.toMatch(/#m =/);
+});
+
+test("code from a newer converter is refused", () => {
+  const { code } = transform("() => 1", { format: "script", runtime: "runtime" });
+  const load = new Function("runtime", code.replace("version: 1", "version: 2"));
+  expect(() => load(runtime)).toThrow(/input\.ts has version 2[^]*Upgrade Weft/);
 });

@@ -14,9 +14,11 @@ const BODY = `
   { class Point {} function nested() {} inner = [Point.name, nested.name]; }
   return [Point.name, Point.own().name, helper.name, arrow.name, x1.name, { arrow }.arrow(), Symbol(), _stack(), ...inner];`;
 
-function namesAfterLowering(mode: string) {
+const namesAfterLowering = (mode: string) => resultsOf(`${mode} function f() {${BODY}}`);
+
+function resultsOf(source: string) {
   const options = { filename: "case.js", format: "script", runtime: "runtime" } as const;
-  const { code, map } = transform(`${mode} function f() {${BODY}}`, options);
+  const { code, map } = transform(source, options);
   const lowered = lower({ code, map: JSON.stringify(map) }, "case.js", {}, { target: "es2023" }).code;
   const f = new Function("runtime", `${lowered}; return f;`)(runtime);
   return [f(), withStaging(true, f)];
@@ -25,6 +27,14 @@ function namesAfterLowering(mode: string) {
 test("lowering keeps the names of classes and functions", () => {
   const expected = ["Point", "Point", "helper", "arrow", "x1", 1, 2, 3, "Point", "nested"];
   expect(namesAfterLowering('"use strict";')).toEqual([expected, expected]);
+});
+
+test("it keeps a global's name, and tells apart names that end in digits", () => {
+  const source = `"use strict"; class Event {} class Node {} class Node1 {} const y = () => 0, y1 = 0;
+    function f() { using resource = null; class Event {} class Node {} class Node1 {} const y1 = 5;
+      return [Event.name, Node.name, Node1.name, y() + y1] }`;
+  const expected = ["Event", "Node", "Node1", 5];
+  expect(resultsOf(source)).toEqual([expected, expected]);
 });
 
 test("in sloppy code, where a function in a block needs two variables, it keeps the others", () => {

@@ -8,7 +8,8 @@ import { type Cell, ITEMS, type Shape } from "./values.ts";
 export function defineFunction(code: Follower, fn: t.Function, around: Scope, home?: Scope["home"]): Cell {
   const { heap } = code;
   const isArrow = t.isArrowFunctionExpression(fn);
-  if (!originOf(fn)) {
+  const depth = originOf(fn)?.depth;
+  if (depth === undefined) {
     // It has opted out. The variables that it names are shared, which leaves `this` and `super`.
     const owner = isArrow ? around.home : home;
     if (owner) heap.outside.add(owner.instance);
@@ -16,25 +17,21 @@ export function defineFunction(code: Follower, fn: t.Function, around: Scope, ho
     return heap.unknown;
   }
   const [self, result] = [heap.cell(), heap.cell()];
+  const parameters = fn.params.filter((param) => !t.isRestElement(param)).map(() => heap.cell());
+  const rest = heap.cell();
+  const shape = heap.shape("function", { self, parameters, rest, result });
+  const enclosures = [...around.enclosures, { shape, depth, isArrow }];
   const scope: Scope = isArrow
-    ? { self: around.self, home: around.home, result }
-    : { self, home, result, isGenerator: fn.generator };
-  const parameters: Cell[] = [];
-  let rest: Cell | undefined;
-  for (const param of fn.params) {
-    const given = heap.cell();
-    if (t.isRestElement(param))
-      code.bind(param.argument, heap.cell(heap.holding("array", (rest = given))), scope);
-    else {
-      parameters.push(given);
-      code.bind(param, given, scope);
-    }
+    ? { self: around.self, home: around.home, result, enclosures }
+    : { self, home, result, enclosures, isGenerator: fn.generator };
+  for (const [at, param] of fn.params.entries()) {
+    if (t.isRestElement(param)) code.bind(param.argument, heap.cell(heap.holding("array", rest)), scope);
+    else code.bind(param, parameters[at], scope);
     decorate(code, param, around);
   }
   if (t.isExpression(fn.body)) code.value(fn.body, scope).flowTo(result);
   else code.statement(fn.body, scope);
 
-  const shape = heap.shape("function", { self, parameters, rest, result });
   if (!fn.async && !fn.generator && !looksAtItsCall(fn)) return heap.cell(shape);
   heap.outside.add(shape);
   return heap.unknown;
@@ -94,8 +91,9 @@ export function defineClass(code: Follower, node: t.Class, around: Scope): Cell 
   const name = originOf(node.id)?.variable;
   if (name?.kind === "constant") code.classes.set(name, shape);
 
-  const statics: Scope = { self: made, result: heap.nothing };
-  const instances: Scope = { self: heap.cell(instance), result: heap.nothing, home: { instance, parent } };
+  const enclosures = [...around.enclosures, { shape, depth: (originOf(node)?.depth ?? 0) + 1 }];
+  const statics: Scope = { self: made, result: heap.nothing, enclosures };
+  const instances: Scope = { ...statics, self: heap.cell(instance), home: { instance, parent } };
   let isReplaceable = decorate(code, node, around);
   for (const member of node.body.body) {
     if (t.isStaticBlock(member)) code.statement(member, statics);
@@ -106,7 +104,7 @@ export function defineClass(code: Follower, node: t.Class, around: Scope): Cell 
       const [owner, scope] = member.static ? [shape, statics] : [instance, instances];
       const key = code.key(member.key, "computed" in member && member.computed, around);
       if (t.isFunction(member)) {
-        const method = defineFunction(code, member, around, scope.home);
+        const method = defineFunction(code, member, scope, scope.home);
         if (isConstructor) method.flowTo(heap.part(shape, "constructor"));
         else define(code, owner, key, method, member.kind === "method" ? "" : `${member.kind} `);
         continue;

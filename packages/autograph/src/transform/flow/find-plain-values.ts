@@ -11,7 +11,7 @@ import { type Cell, isPlain, isShape, ITEMS, type Value } from "./values.ts";
 export function findPlainValues({ file: { program }, isGuarded, settings }: Unit): void {
   if (!isGuarded || contains(program, seesEveryVariable)) return;
   const code = new Follower();
-  code.statement(program, { self: code.heap.unknown, result: code.heap.outside });
+  code.statement(program, { self: code.heap.unknown, result: code.heap.outside, enclosures: [] });
   const shared = new Set([...sharedNames(program, settings.format === "module"), ...code.unresolved]);
   for (const [variable, cell] of code.variables) {
     const { name, depth } = typeof variable === "string" ? { name: variable, depth: 1 } : variable;

@@ -6,12 +6,15 @@ import { forEachChild, originOf, type VariableInfo } from "../tree.ts";
 import { defineClass, defineFunction, defineRecord } from "./definitions.ts";
 import { allOf, type Arguments, Heap, type Key } from "./heap.ts";
 import { callGlobal, callMethod } from "./library.ts";
+import { type Enclosure, Traces } from "./traces.ts";
 import { type Cell, isShape, type Shape } from "./values.ts";
 
 /** What the function or the class around some code gives it. */
 export interface Scope {
   readonly self: Cell;
   readonly result: Cell;
+  /** Outermost first. */
+  readonly enclosures: readonly Enclosure[];
   /** In a class, but not in its static parts: its instances, and what it extends. */
   readonly home?: { readonly instance: Shape; readonly parent: Cell };
   /** A generator that began in host code can be resumed in a trace, where any state may be symbolic. */
@@ -21,6 +24,8 @@ export interface Scope {
 type Member = t.MemberExpression | t.OptionalMemberExpression;
 type Call = t.CallExpression | t.OptionalCallExpression | t.NewExpression;
 
+const CHANGING = /^(?:push|pop|shift|unshift|splice|fill|sort|reverse|copyWithin|set|add)$/;
+
 interface Place {
   read(): Cell;
   write(value: Cell): void;
@@ -28,6 +33,7 @@ interface Place {
 
 export class Follower {
   readonly heap = new Heap();
+  readonly #traces = new Traces(this.heap);
   readonly cells = new Map<t.Node, Cell>();
   /** The classes that a constant stands for. */
   readonly classes = new Map<VariableInfo, Shape>();
@@ -131,17 +137,43 @@ export class Follower {
 
   #place(node: t.Node, scope: Scope): Place {
     const { heap } = this;
-    const inCell = (cell: Cell): Place => ({ read: () => cell, write: (value) => value.flowTo(cell) });
+    const inCell = (cell: Cell, around: readonly Enclosure[]): Place => ({
+      read: () => cell,
+      write: (value) => {
+        value.flowTo(cell);
+        this.#traces.assign(cell, around);
+      },
+    });
     if (isMember(node)) {
       const { target, key } = this.#member(node, scope);
-      if (typeof key === "string" && originOf(node)?.privateField) return inCell(this.variable(key));
-      return { read: () => heap.read(target, key), write: (value) => heap.write(target, key, value) };
+      if (typeof key === "string" && originOf(node)?.privateField)
+        return inCell(this.#privateField(target, key), scope.enclosures);
+      return {
+        read: () => heap.read(target, key),
+        write: (value) => {
+          heap.write(target, key, value);
+          this.#traces.change(target, scope.enclosures);
+        },
+      };
     }
     const variable = originOf(node)?.variable;
-    if (variable && !variable.isGlobal) return inCell(this.variable(variable));
+    if (variable && !variable.isGlobal) {
+      const keepers = scope.enclosures.filter(({ depth }) => depth > variable.depth);
+      this.#traces.capture(this.variable(variable), keepers);
+      return inCell(this.variable(variable), keepers);
+    }
     if (!t.isIdentifier(node)) this.#unknown(node, scope);
     else if (!variable) this.unresolved.add(node.name);
     return { read: () => this.#global(node), write: (value) => heap.escape(value) };
+  }
+
+  #privateField(owners: Cell, name: string): Cell {
+    return tap(this.variable(name), (field) => this.#traces.belong(field, owners));
+  }
+
+  #this({ self, enclosures }: Scope): Cell {
+    this.#traces.capture(self, enclosures.slice(enclosures.findLastIndex(({ isArrow }) => !isArrow) + 1));
+    return self;
   }
 
   #global(node: t.Node): Cell {
@@ -190,7 +222,7 @@ export class Follower {
       case "OptionalMemberExpression":
         return this.#place(node, scope).read();
       case "ThisExpression":
-        return scope.self;
+        return this.#this(scope);
       case "Super":
         return this.#super(scope);
       case "ArrayExpression":
@@ -255,8 +287,10 @@ export class Follower {
   }
 
   /** A family of classes has one shape for its instances, with the methods of them all. */
-  #super({ self, home }: Scope): Cell {
+  #super(scope: Scope): Cell {
     const { heap } = this;
+    const { home } = scope;
+    const self = this.#this(scope);
     self.each((value) => value !== home?.instance && heap.escape(self, heap.cell(home?.instance ?? value)));
     return home ? heap.cell(home.instance) : heap.unknown;
   }
@@ -318,9 +352,11 @@ export class Follower {
     if (!isMember(callee))
       return tap(heap.cell(), (result) => heap.call(this.value(callee, scope), heap.unknown, args, result));
     const { target, key } = this.#member(callee, scope);
-    if (typeof key !== "string" || !originOf(callee)?.privateField)
-      return callMethod(heap, target, key, args);
-    return tap(heap.cell(), (result) => heap.call(this.variable(key), target, args, result));
+    if (typeof key === "string" && originOf(callee)?.privateField)
+      return tap(heap.cell(), (result) => heap.call(this.#privateField(target, key), target, args, result));
+    if (typeof key === "string" && CHANGING.test(key))
+      this.#traces.change(target, scope.enclosures, "array", "Map", "Set");
+    return callMethod(heap, target, key, args);
   }
 }
 

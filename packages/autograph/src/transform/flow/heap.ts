@@ -118,8 +118,7 @@ export class Heap extends Values {
       const { parameters, rest } = signature;
       self.flowTo(signature.self);
       parameters.forEach((parameter, at) => (args.listed[at] ?? args.others)?.flowTo(parameter));
-      if (rest)
-        allOf({ ...args, listed: args.listed.slice(parameters.length) }).forEach((one) => one.flowTo(rest));
+      for (const one of allOf({ ...args, listed: args.listed.slice(parameters.length) })) one.flowTo(rest);
       signature.result.flowTo(result);
     });
   }

@@ -21,7 +21,7 @@ export type Cell = GrowingSet<Value>;
 export interface Signature {
   readonly self: Cell;
   readonly parameters: readonly Cell[];
-  readonly rest: Cell | undefined;
+  readonly rest: Cell;
   readonly result: Cell;
 }
 
@@ -61,7 +61,7 @@ export class Values {
       value.names.each((name) => this.escape(this.part(value, name)));
       if (!value.signature) return;
       const { self, parameters, rest, result } = value.signature;
-      for (const given of [self, ...parameters, rest]) given?.add("unknown");
+      for (const given of [self, ...parameters, rest]) given.add("unknown");
       this.escape(result);
     });
   }

@@ -1,4 +1,5 @@
-// Finds the variables that never hold an object, such as a loop's counter. Operators on those need no guards.
+// Finds the variables that hold no tensor once a function's parameters are tested at entry. The flow analysis cannot,
+// since it sees all calls of a function as one.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
 import {
@@ -20,8 +21,10 @@ export function findPrimitives({ file, settings }: Unit): void {
   const note = (target: t.Node, value: t.Expression | undefined): void => {
     for (const id of t.isMemberExpression(target) ? [] : boundIdentifiers(target)) {
       const variable = originOf(id)?.variable;
-      if (variable)
-        stored.set(variable, [...(stored.get(variable) ?? []), id === target ? value : undefined]);
+      if (!variable) continue;
+      // A trace can leave a tensor in a captured variable where the code stores a number.
+      const isKnown = id === target && originOf(id)?.depth === variable.depth;
+      stored.set(variable, [...(stored.get(variable) ?? []), isKnown ? value : undefined]);
     }
   };
   const visit = (node: t.Node): void => {
@@ -30,6 +33,7 @@ export function findPrimitives({ file, settings }: Unit): void {
       if (variable) declared.add(variable);
       if (node.init) note(node.id, node.init);
     } else if (t.isAssignmentExpression(node)) note(node.left, node.operator === "=" ? node.right : node);
+    else if (t.isUpdateExpression(node)) note(node.argument, node);
     else if (t.isForOfStatement(node)) note(node.left, undefined);
     else if (t.isCatchClause(node) && node.param) note(node.param, undefined);
     else if (t.isFunction(node)) {

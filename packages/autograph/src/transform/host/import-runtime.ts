@@ -1,5 +1,6 @@
 // Binds the runtime at the top of the file.
 import * as t from "@babel/types";
+import { CODE_VERSION } from "../../version.ts";
 import type { Unit } from "../context.ts";
 import { arrow, declare, member, method, record } from "../emit.ts";
 
@@ -7,6 +8,7 @@ export function importRuntime({ file, emit, settings, allowedImports }: Unit): v
   if (!emit.isUsed) return;
   const { filename, format, runtime, off } = settings;
   const info = record({
+    version: CODE_VERSION,
     file: filename,
     off: off.length > 0 ? t.valueToNode(off) : undefined,
     allowed:

@@ -6,7 +6,8 @@ import { arrow, assign, declare, type Emitter } from "../emit.ts";
 import { blockOf, boundIdentifiers, forEachChild, originOf, type VariableInfo } from "../tree.ts";
 
 export function declareHandles({ root, depth, emit }: Staged): void {
-  const captured = new Set<VariableInfo>();
+  /** Each with its first use, which is where a stack trace should point if it is missing. */
+  const captured = new Map<VariableInfo, t.Node>();
   const mutablesIn = (pattern: t.Node): VariableInfo[] =>
     boundIdentifiers(pattern).flatMap((id) => {
       const variable = originOf(id)?.variable;
@@ -23,7 +24,8 @@ export function declareHandles({ root, depth, emit }: Staged): void {
   const visit = (node: t.Node): void => {
     forEachChild(node, visit);
     const variable = originOf(node)?.variable;
-    if (variable && variable.kind !== "constant" && variable.depth < depth) captured.add(variable);
+    if (variable && variable.kind !== "constant" && variable.depth < depth && !captured.has(variable))
+      captured.set(variable, node);
     if (t.isVariableDeclaration(node)) {
       node.declarations = node.declarations.flatMap((one) => [
         one,
@@ -40,8 +42,8 @@ export function declareHandles({ root, depth, emit }: Staged): void {
   };
   visit(root);
 
-  const outer = [...captured].map((variable) => {
-    const closures = accessors(variable, emit).slice(0, variable.kind === "mutable" ? 2 : 1);
+  const outer = [...captured].map(([variable, use]) => {
+    const closures = accessors(variable, emit, use).slice(0, variable.kind === "mutable" ? 2 : 1);
     return declare(
       "const",
       emit.handle(variable),
@@ -56,6 +58,7 @@ function prepend({ body }: t.BlockStatement, statements: t.Statement[]): void {
   body.splice(t.isVariableDeclaration(body[0], { kind: "var" }) ? 1 : 0, 0, ...statements);
 }
 
-function accessors({ name }: VariableInfo, emit: Emitter): t.Expression[] {
-  return [arrow([], t.identifier(name)), arrow([emit.name("v")], assign(t.identifier(name), emit.name("v")))];
+function accessors({ name }: VariableInfo, emit: Emitter, use?: t.Node): t.Expression[] {
+  const id = (): t.Identifier => Object.assign(t.identifier(name), { loc: use?.loc });
+  return [arrow([], id()), arrow([emit.name("v")], assign(id(), emit.name("v")))];
 }
