@@ -3,6 +3,7 @@ import { checkOptions, type DType, type Shape, sizeOf } from "@weft/core/interna
 import type { Sym } from "@weft/symbol";
 import { broadcastTo, full, outer, rand, type Tensor, tensor } from "@weft/tensor";
 
+/** The options of `initializeParams`. */
 export interface InitializeOptions {
   /** Values to keep, such as a checkpoint's. Only the others are made. */
   readonly params?: Readonly<Record<string, Tensor>>;

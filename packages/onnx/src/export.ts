@@ -15,6 +15,7 @@ import { op, readChoice, readOptions, recordFunction } from "@weft/tensor/intern
 import { graphToOnnx, type OnnxModel } from "./graph.ts";
 import { ExportError } from "./model/writer.ts";
 
+/** The options of `exportOnnx` and `saveOnnx`. */
 export interface ExportOptions {
   /** One for each tensor or number in the arguments, in order. The default comes from their keys. */
   readonly inputNames?: readonly string[];
@@ -36,7 +37,9 @@ export interface OnnxState {
   readonly initial: HostArray;
 }
 
+/** What `exportOnnx` and `saveOnnx` give. */
 export interface ExportedModel extends OnnxModel {
+  /** Empty, but with `state: "ports"`. */
   readonly state: readonly OnnxState[];
 }
 

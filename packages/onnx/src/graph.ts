@@ -9,6 +9,7 @@ export interface OnnxPort extends TensorType {
   readonly name: string;
 }
 
+/** An ONNX model, with the names, dtypes and shapes of its inputs and outputs. */
 export interface OnnxModel {
   /** The content of an `.onnx` file. */
   readonly bytes: Uint8Array;
@@ -16,6 +17,7 @@ export interface OnnxModel {
   readonly outputs: readonly OnnxPort[];
 }
 
+/** The options of `graphToOnnx`. */
 export interface GraphToOnnxOptions {
   /** One for each param that is no weight. The default is `input_0` and so on. */
   readonly inputNames?: readonly string[];

@@ -3,7 +3,6 @@ export {
   exportOnnx,
   type ExportOptions,
   type OnnxState,
-  savedGraphToOnnx,
   saveOnnx,
   type SymbolExamples,
 } from "./export.ts";

@@ -1,9 +1,11 @@
 // Compiles a pipeline, or one component, to the YAML of a target.
-import { allow, ArgumentError } from "@weft/core";
+import { allow, ArgumentError, container, Logger } from "@weft/core";
 import {
+  asJson,
   BUILD_PIPELINE,
   type Expression,
   isPipelineDefinition,
+  mapValues,
   type PipelineDefinition,
   type PipelineSpec,
   type TaskSpec,
@@ -13,15 +15,17 @@ import { workflowOf } from "./argo/workflow.ts";
 import { commandInput } from "./components/command.ts";
 import type { Component } from "./components/component.ts";
 import { IMAGE } from "./components/settings.ts";
+import { recursionIn } from "./cycles.ts";
 import { lowerForKubeflow } from "./kfp/lower.ts";
 import { writeIr } from "./kfp/write.ts";
-import { recursionIn } from "./load.ts";
-import { asJson, mapValues, slug } from "./names.ts";
-import { checkOptions } from "./options.ts";
+import { slug } from "./names.ts";
+import { checkSchemas } from "./options.ts";
 import { pipelineOfComponent } from "./pipeline.ts";
-import { taskError, validatePipeline } from "./validate.ts";
+import { taskError } from "./task-error.ts";
+import { validatePipeline } from "./validate.ts";
 import { formatDocuments } from "./yaml.ts";
 
+/** The options of `compilePipeline`. */
 export interface CompileOptions {
   readonly target: "kfp" | "argo";
   /** The image that is built from `weft pipeline bundle`. A pipeline of nothing but containers may need none. */
@@ -45,11 +49,12 @@ const OPTIONS = {
 /** KFP's server takes no larger file. */
 const MAX_KFP_BYTES = 32 * 2 ** 20;
 
+/** The YAML of a pipeline, a spec or one component, for Kubeflow or Argo. */
 export function compilePipeline(
   source: PipelineDefinition | PipelineSpec | Component<never, unknown>,
   options: CompileOptions,
 ): string {
-  checkOptions("compilePipeline()", OPTIONS, options);
+  checkSchemas("compilePipeline", options, OPTIONS);
   const { target, image, secret: secretName = "weft", volumeClaim } = options;
   if (!target) throw new ArgumentError("No target is named.", { fix: 'Give target: "kfp" or "argo".' });
   if (volumeClaim && target !== "argo")
@@ -81,6 +86,7 @@ export function compilePipeline(
       `${spec.name} compiles to ${text.length} bytes, and Kubeflow takes ${MAX_KFP_BYTES}.`,
       "Pass large values as artifacts.",
     );
+  warnOfDollars(text);
   return text;
 }
 allow(compilePipeline);
@@ -92,6 +98,14 @@ function specOf(source: Parameters<typeof compilePipeline>[0]): PipelineSpec {
     return source;
   }
   return pipelineOfComponent(source)[BUILD_PIPELINE]().spec;
+}
+
+/** Only what goes straight to a function can be protected. To escape the rest would be wrong where no Kubernetes runs it. */
+function warnOfDollars(text: string): void {
+  const found = /^(?! *description:).*?(.{0,40}\$\$.{0,40})/m.exec(text)?.[1].trim();
+  if (found === undefined) return;
+  const message = `On a Kubeflow cluster, Kubernetes turns $$ into $, as in ${JSON.stringify(found)}. Keep such text in the image, or in a function.`;
+  container.resolve(Logger).warnOnce(message, message);
 }
 
 function refuseRecursion(spec: PipelineSpec): void {

@@ -13,7 +13,7 @@ import {
 import type { TaskFinalStatus } from "@weft/core/pipeline";
 import * as z from "zod";
 import { groupHandleOf, type Task } from "./components/task.ts";
-import { checkOptions } from "./options.ts";
+import { checkSchemas } from "./options.ts";
 import { callBody } from "./tracing/defaults.ts";
 import { ExitHandler, exitStatusTerm } from "./tracing/exit.ts";
 import { Branch, requireAlike } from "./tracing/fork.ts";
@@ -95,6 +95,7 @@ export function when(
   }
 }
 
+/** The options of `parallel` and `forEach`. */
 export interface FanOutOptions {
   /** The most iterations that run at once. */
   readonly parallelism?: number;
@@ -102,7 +103,7 @@ export interface FanOutOptions {
 
 function listFor(what: string, items: unknown, options: FanOutOptions): List {
   Trace.current(`${what}()`);
-  checkOptions(`${what}()`, { parallelism: z.int().positive() }, options);
+  checkSchemas(what, options, { parallelism: z.int().positive() });
   const list = listOf(items);
   // Lists of objects stay apart by field, so that a field that the loop never reads is not collected.
   const limit = (column: List): List => new PipelineList(PipelineList.from(column).runs, options.parallelism);

@@ -2,7 +2,7 @@
 import { allow, ArgumentError, journal, listOf } from "@weft/core/internal";
 import * as z from "zod";
 import { Names, slug } from "./names.ts";
-import { checkOptions, NAME } from "./options.ts";
+import { checkSchemas, NAME } from "./options.ts";
 import { callBody } from "./tracing/defaults.ts";
 import { callGraph, type Parts, requireConverted } from "./tracing/graph.ts";
 import { Trace } from "./tracing/scope.ts";
@@ -12,12 +12,14 @@ import { holdsArtifacts, NEVER } from "./types/value-type.ts";
 
 type Method = (...args: never[]) => unknown;
 
+/** The options of `graphComponent`. */
 export interface GraphComponentOptions {
   /** Left out, it is the function's own. */
   readonly name?: string;
   readonly description?: string;
 }
 
+/** What `graphComponent(options)` gives. */
 export interface GraphComponentDecorator {
   /** A wrapper, or a standard decorator. */
   <Body extends Method>(body: Body, context?: ClassMethodDecoratorContext): Body;
@@ -29,13 +31,16 @@ export interface GraphComponentDecorator {
   ): TypedPropertyDescriptor<Body>;
 }
 
-/** Use it as `graphComponent(fn)`, `graphComponent({ name })(fn)`, or either of those as a decorator on a method. */
+/**
+ * Makes a sub-pipeline of a function, which may call itself. Use it as `graphComponent(fn)`,
+ * `graphComponent({ name })(fn)`, or either of those as a decorator on a method.
+ */
 export const graphComponent = allow(function (
   target: unknown,
   ...rest: [unknown?, PropertyDescriptor?]
 ): unknown {
   if (typeof target === "function" || rest.length > 0) return decorate({}, target, ...rest);
-  checkOptions("graphComponent()", { name: NAME, description: z.string() }, target);
+  checkSchemas("graphComponent", target, { name: NAME, description: z.string() });
   return allow((body: unknown, ...others: [unknown?, PropertyDescriptor?]) =>
     decorate(target as GraphComponentOptions, body, ...others),
   );

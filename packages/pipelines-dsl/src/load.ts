@@ -1,24 +1,25 @@
 // Loads KFP's files: a v2 pipeline or component, or a v1 `component.yaml`.
 import { allow, ArgumentError, journal } from "@weft/core/internal";
-import { type ComponentSpec, PipelineError, type PipelineSpec } from "@weft/core/pipeline";
+import { type ComponentSpec, own, PipelineError, type PipelineSpec } from "@weft/core/internal/pipeline";
 import * as z from "zod";
 import { type Component, componentOf } from "./components/component.ts";
 import { SETTINGS, type TaskSettings } from "./components/settings.ts";
+import { recursionIn } from "./cycles.ts";
 import { readV1 } from "./kfp/read-v1.ts";
 import { readIr } from "./kfp/read.ts";
-import { own } from "./names.ts";
-import { checkOptions } from "./options.ts";
-import { findCycle, validatePipeline } from "./validate.ts";
+import { checkSchemas } from "./options.ts";
+import { validatePipeline } from "./validate.ts";
 import { badFile, parseDocuments } from "./yaml.ts";
 
+/** The options of `loadPipelineSpec` and `loadComponent`. */
 export interface LoadOptions {
   /** What to call the text in a message. */
   readonly file?: string;
 }
 
-/** Reads YAML or JSON text, and validates it. */
+/** Reads and validates the YAML or JSON text of KFP v2 IR, or of a v1 component. */
 export function loadPipelineSpec(text: string, options: LoadOptions = {}): PipelineSpec {
-  checkOptions("loadPipelineSpec()", { file: z.string() }, options);
+  checkSchemas("loadPipelineSpec", options, { file: z.string() });
   const { file = "This text" } = options;
   if (typeof text !== "string" || /^[^\n:]{1,500}\.(?:ya?ml|json)$/.test(text)) {
     throw new ArgumentError("A pipeline or a component is loaded from its text.", {
@@ -51,22 +52,12 @@ export function loadPipelineSpec(text: string, options: LoadOptions = {}): Pipel
   }
 }
 
-/** Components that call each other in a ring, if there are any. */
-export function recursionIn({ components }: PipelineSpec): string[] | undefined {
-  return findCycle(Object.keys(components), (key) => {
-    const { implementation } = components[key];
-    return implementation.kind === "graph"
-      ? Object.values(implementation.tasks).map((task) => task.component)
-      : [];
-  });
-}
-
-/** A component for a pipeline's body. Its types are checked when the pipeline is built; give `Outputs` for `tsc`. */
+/** The text of a KFP file as a component for a pipeline's body. Its types are checked when the pipeline is built; give `Outputs` for `tsc`. */
 export function loadComponent<Inputs = Record<string, unknown>, Outputs = Record<string, never>>(
   text: string,
   options: LoadOptions & TaskSettings = {},
 ): Component<Inputs, Outputs> {
-  checkOptions("loadComponent()", { file: z.string(), ...SETTINGS }, options);
+  checkSchemas("loadComponent", options, { file: z.string(), ...SETTINGS });
   const { file = "This text", ...settings } = options;
   const spec = journal.suspend(() => loadPipelineSpec(text, { file }));
   if (spec.kfp?.platforms !== undefined) {

@@ -30,23 +30,3 @@ export class Names {
     return name;
   }
 }
-
-export function mapValues<From, To>(
-  record: Readonly<Record<string, From>>,
-  change: (value: From, key: string) => To,
-): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
-}
-
-/** A record's entry, and never one that it inherits, such as `constructor`. */
-export function own<Value>(
-  record: Readonly<Record<string, Value>> | undefined,
-  key: string,
-): Value | undefined {
-  return record && Object.hasOwn(record, key) ? record[key] : undefined;
-}
-
-/** The same data with nothing `undefined` in it, as a file would hold it. */
-export function asJson<Data>(data: Data): Data {
-  return JSON.parse(JSON.stringify(data)) as Data;
-}

@@ -1,14 +1,15 @@
 // Checks the options that users pass, with the message that each mistake deserves.
-import { ArgumentError, journal } from "@weft/core/internal";
+import { ArgumentError, checkOptions, journal } from "@weft/core/internal";
 import * as z from "zod";
 import { issuesOf } from "./types/ports.ts";
 
-/** Refuses an option that is unknown or of the wrong kind. */
-export function checkOptions(what: string, shape: Record<string, z.ZodType>, given: unknown): void {
-  const { error } = journal.suspend(() => z.strictObject(shape).partial().safeParse(given));
+/** Refuses an option that is unknown or does not fit its schema. */
+export function checkSchemas(caller: string, options: unknown, schemas: Record<string, z.ZodType>): void {
+  const given = checkOptions(caller, options as object, Object.keys(schemas));
+  const { error } = journal.suspend(() => z.object(schemas).partial().safeParse(given));
   if (!error) return;
-  throw new ArgumentError(`The options of ${what} are wrong: ${issuesOf(error).replace(/^at /, "")}.`, {
-    fix: `They are plain values, known before the run: ${Object.keys(shape).join(", ")}.`,
+  throw new ArgumentError(`${caller}: the options are wrong: ${issuesOf(error).replace(/^at /, "")}.`, {
+    fix: "Each is a plain value, known before the run.",
   });
 }
 

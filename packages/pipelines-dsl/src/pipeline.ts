@@ -1,9 +1,12 @@
 // Pipelines: a function over pipeline values, with declared inputs. One can be run, or called inside another.
 import { allow, ArgumentError, journal, type Site, userSite } from "@weft/core/internal";
 import {
+  asJson,
   BUILD_PIPELINE,
   type BuiltPipeline,
   type JsonValue,
+  mapValues,
+  own,
   PIPELINE_FORMAT,
   PIPELINE_VERSION,
   type PipelineDefinition,
@@ -14,8 +17,7 @@ import * as z from "zod";
 import { commandInput } from "./components/command.ts";
 import { type Component, readyComponents } from "./components/component.ts";
 import { handleOf, typesOfPorts, wire } from "./components/task.ts";
-import { asJson, mapValues, own } from "./names.ts";
-import { checkOptions, NAME, requireName } from "./options.ts";
+import { checkSchemas, NAME, requireName } from "./options.ts";
 import { requireNoSecrets } from "./secrets.ts";
 import { callBody } from "./tracing/defaults.ts";
 import { emit } from "./tracing/emit.ts";
@@ -31,11 +33,13 @@ import {
   type NoPorts,
   parsedValue,
   type Ports,
+  requireUnreserved,
   type Values,
 } from "./types/ports.ts";
 import { typeOfPort } from "./types/value-type.ts";
 import { validatePipeline } from "./validate.ts";
 
+/** The options of `pipeline`. */
 export interface PipelineOptions<Inputs extends Ports, Outputs extends Ports> {
   readonly name: string;
   readonly description?: string;
@@ -46,6 +50,7 @@ export interface PipelineOptions<Inputs extends Ports, Outputs extends Ports> {
   readonly typeCheck?: boolean;
 }
 
+/** It can be run, compiled, or called in another pipeline as a component is. */
 export type Pipeline<Inputs = never, Outputs = unknown> = Component<Inputs, Outputs> & PipelineDefinition;
 
 const OPTIONS = {
@@ -59,6 +64,7 @@ const OPTIONS = {
 // eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- A body with nothing to return has no `return`.
 type Returned<Outputs extends Ports> = keyof Outputs extends never ? object | void : Arguments<Outputs>;
 
+/** Defines a workflow. Its body runs once, on values that stand for what a run will compute. */
 export function pipeline<
   Result extends Returned<Outputs>,
   const Inputs extends Ports = NoPorts,
@@ -67,7 +73,7 @@ export function pipeline<
   options: PipelineOptions<Inputs, Outputs>,
   body: (inputs: Values<Inputs>) => Result,
 ): Pipeline<Arguments<Inputs>, keyof Outputs extends never ? Result : Values<Outputs>> {
-  checkOptions("pipeline()", OPTIONS, options);
+  checkSchemas("pipeline", options, OPTIONS);
   const name = requireName("This pipeline", options);
   if (typeof body !== "function") {
     throw new ArgumentError(`The pipeline ${name} has no body.`, {
@@ -148,6 +154,7 @@ function defineGraph(
       const terms = wire({ name, inputs: outputs, schemas: options.outputs }, result, "output");
       return new Map([...terms].map(([key, term]) => [key, retyped(term, typeOfPort(outputs[key]))]));
     }
+    for (const key of Object.keys(result)) requireUnreserved(key, `The output "${key}" of ${name}`);
     const terms = Object.entries(result).flatMap(([key, value]) =>
       value === undefined ? [] : [[key, termOf(value)] as const],
     );

@@ -8,24 +8,32 @@ import {
   type GraphImplementation,
   isOfKind,
   isPipelineFunction,
-  PIPELINE_FORMAT,
+  isPipelineSpec,
+  own,
   PIPELINE_VERSION,
   PipelineError,
   type PipelineSpec,
   subexpressions,
   type TaskSpec,
 } from "@weft/core/internal/pipeline";
-import { own } from "./names.ts";
+import * as z from "zod";
+import { findCycle } from "./cycles.ts";
+import { checkSchemas } from "./options.ts";
+import { taskError } from "./task-error.ts";
 import { inconsistency, InconsistentTypeError, isCompatible } from "./types/compatibility.ts";
 import { ANY, holdsArtifacts, listType, STATUS, typeOfPort, type ValueType } from "./types/value-type.ts";
 
+/** The options of `validatePipeline`. */
 export interface ValidateOptions {
   /** `false` leaves out the check of types. */
   readonly typeCheck?: boolean;
 }
 
-export function validatePipeline(spec: PipelineSpec, { typeCheck = true }: ValidateOptions = {}): void {
-  if (spec?.format !== PIPELINE_FORMAT || spec.version !== PIPELINE_VERSION) {
+/** Throws if a spec has a dangling reference, a cycle, or a value wired to an input of another type. */
+export function validatePipeline(spec: PipelineSpec, options: ValidateOptions = {}): void {
+  checkSchemas("validatePipeline", options, { typeCheck: z.boolean() });
+  const { typeCheck = true } = options;
+  if (!isPipelineSpec(spec)) {
     throw new PipelineError(`This is not a pipeline spec of version ${PIPELINE_VERSION}.`, { site: null });
   }
   for (const [name, component] of [[spec.name, spec.root] as const, ...Object.entries(spec.components)]) {
@@ -49,15 +57,6 @@ export function validatePipeline(spec: PipelineSpec, { typeCheck = true }: Valid
     else if (implementation.kind === "container")
       checkCommand(name, component, [...implementation.command, ...implementation.args]);
   }
-}
-
-/** An error about a task, at the line that made it if there is one. */
-export function taskError(task: TaskSpec | undefined, problem: string, fix?: string): PipelineError {
-  const [, file, line, column] = /^(.*):(\d+):(\d+)$/.exec(task?.site ?? "") ?? [];
-  return new PipelineError(problem, {
-    fix,
-    site: file ? { file, line: Number(line), column: Number(column) } : null,
-  });
 }
 
 /** The type of what a task gives, which a fan-out makes a list. */
@@ -250,29 +249,4 @@ class GraphCheck {
         return undefined;
     }
   }
-}
-
-/** A path that ends where it starts, if there is one. It uses no recursion, since a chain may be long. */
-export function findCycle(
-  nodes: readonly string[],
-  next: (node: string) => readonly string[],
-): string[] | undefined {
-  const finished = new Set<string>();
-  for (const start of nodes) {
-    const path = new Map<string, string[]>();
-    const stack = finished.has(start) ? [] : [start];
-    while (stack.length > 0) {
-      const node = stack[stack.length - 1];
-      const left = path.get(node) ?? [...next(node)];
-      path.set(node, left);
-      const following = left.pop();
-      if (following === undefined) {
-        finished.add(node);
-        path.delete(node);
-        stack.pop();
-      } else if (path.has(following)) return [...stack.slice(stack.indexOf(following)), following];
-      else if (!finished.has(following)) stack.push(following);
-    }
-  }
-  return undefined;
 }

@@ -14,6 +14,16 @@ const SCHEMA = yaml.CORE_SCHEMA.extend({
   implicit: [new yaml.Type("tag:yaml.org,2002:merge", { kind: "scalar", resolve: (text) => text === "<<" })],
 });
 
+/** Go's and Python's readers take more for a number than this library does, such as `1_000` and `0X1F`. */
+function looksNumeric(text: string): boolean {
+  return !Number.isNaN(Number(text.replace(/^[-+]|_/g, "")));
+}
+
+/** Text that resolves to a type is written in quotes. */
+const WRITING = yaml.DEFAULT_SCHEMA.extend({
+  implicit: [new yaml.Type("!numeral", { kind: "scalar", resolve: looksNumeric })],
+});
+
 export function badFile(file: string, problem: string, fix?: string, cause?: unknown): FormatError {
   return new FormatError(`${file} cannot be loaded: ${problem}`, { site: null, fix, cause });
 }
@@ -61,6 +71,8 @@ export function parseAs<Schema extends z.ZodType>(
 
 export function formatDocuments(documents: readonly unknown[]): string {
   return documents
-    .map((document) => yaml.dump(document, { noRefs: true, lineWidth: -1, skipInvalid: true }))
+    .map((document) =>
+      yaml.dump(document, { schema: WRITING, noRefs: true, lineWidth: -1, skipInvalid: true }),
+    )
     .join("---\n");
 }

@@ -238,7 +238,7 @@ describe("what cannot be expressed is refused at its line", () => {
 describe("components", () => {
   const run = () => {};
   test.each<[string, object]>([
-    ['Unrecognized key: "retry"', { run, retry: 1 }],
+    ['there is no option "retry"', { run, retry: 1 }],
     ["ISO 8601", { run, timeout: "10s" }],
     ["ISO 8601", { run, maxCacheStaleness: "PT" }],
     ["expected a quantity", { run, resources: { memory: "4 GB" } }],

@@ -1,23 +1,24 @@
 // Reads a store's runs: the finished, the crashed and those still going.
 import { FormatError } from "@weft/core/internal/environment";
 import type { Conclusion, SkippedTask, Values } from "./interpreter/engine.ts";
-import { checkOptions, count, text } from "./options.ts";
+import { checkRules, count, text } from "./options.ts";
 import { withPaths } from "./store/artifacts.ts";
 import type { TaskEvent } from "./store/journal.ts";
 import type { RunFolder } from "./store/run-folder.ts";
 import { Store } from "./store/store.ts";
 
-/** An artifact among its outputs is `{ uri, metadata }`, and the URI of one on this machine is its path. */
+/** How a run ended. An artifact among its outputs is `{ uri, metadata }`, and on this machine its URI is its path. */
 export interface RunResult extends Conclusion {
   readonly id: string;
 }
 
+/** A run, as `listRuns` gives it. */
 export interface RunSummary {
   readonly id: string;
   readonly pipeline: string;
   readonly engine: string;
-  /** A run has `crashed` if its process is gone and it has no result, and is `damaged` if its files cannot be read. */
-  readonly status: "running" | "succeeded" | "failed" | "interrupted" | "crashed" | "damaged";
+  /** A run has `crashed` if its process is gone and it has no result, and is `unreadable` if its files are damaged or a later Weft's. */
+  readonly status: "running" | "succeeded" | "failed" | "interrupted" | "crashed" | "unreadable";
   /** Milliseconds since 1970. */
   readonly startedAt: number;
   readonly endedAt?: number;
@@ -33,6 +34,7 @@ export type TaskHistory = Omit<TaskEvent, "kind" | "key" | "startedAt" | "worker
     readonly stdoutFile: string;
   };
 
+/** A run with its tasks, as `readRun` gives it. */
 export interface RunHistory extends RunSummary {
   readonly outputs: Values;
   readonly error?: string;
@@ -41,9 +43,9 @@ export interface RunHistory extends RunSummary {
   readonly skipped: readonly SkippedTask[];
 }
 
-/** Newest first. */
+/** The runs in a store, newest first. */
 export function listRuns(options: { readonly store?: string; readonly limit?: number } = {}): RunSummary[] {
-  checkOptions(options, { store: text, limit: count(Number.MAX_SAFE_INTEGER) });
+  checkRules("listRuns", options, { store: text, limit: count(Number.MAX_SAFE_INTEGER) });
   const store = new Store(options.store);
   const ids = store.runIds().reverse().slice(0, options.limit);
   return ids.map((id) => {
@@ -51,14 +53,14 @@ export function listRuns(options: { readonly store?: string; readonly limit?: nu
       return summaryOf(store.run(id));
     } catch (error) {
       if (!(error instanceof FormatError)) throw error;
-      return { id, pipeline: "", engine: "", status: "damaged", startedAt: 0, arguments: {} };
+      return { id, pipeline: "", engine: "", status: "unreadable", startedAt: 0, arguments: {} };
     }
   });
 }
 
-/** `id` may be the start or the end of one, or "last". */
+/** One run of a store. `id` may be the start or the end of one, or "last". */
 export function readRun(id: string, options: { readonly store?: string } = {}): RunHistory {
-  checkOptions(options, { store: text });
+  checkRules("readRun", options, { store: text });
   const store = new Store(options.store);
   const run = store.findRun(id);
   const summary = summaryOf(run);

@@ -1,9 +1,10 @@
 // The options that a run takes on any engine, and their checks.
-import { ArgumentError } from "@weft/core/internal/environment";
+import { checkOptions, wrongValue } from "@weft/core/internal/environment";
 import type { PipelineSpec } from "@weft/core/pipeline";
 import type { Values } from "./interpreter/engine.ts";
 import type { RunEvent } from "./store/journal.ts";
 
+/** The options of `runPipeline`. */
 export interface RunOptions {
   /** The pipeline's arguments, or a function that makes them once the spec is known. An artifact is given as a path. */
   readonly args?: Values | ((spec: PipelineSpec) => Values);
@@ -27,6 +28,7 @@ export interface RunOptions {
   readonly plugins?: readonly string[];
   /** Interrupts the run: its tasks are stopped, and its exit handlers run. */
   readonly signal?: AbortSignal;
+  /** Hears of the run's start, of each attempt's start and end, and of warnings. */
   readonly onEvent?: (event: RunEvent) => void;
 }
 
@@ -64,15 +66,13 @@ export const RUN_RULES: Record<keyof RunOptions, OptionRule> = {
   onEvent: callback,
 };
 
-export function checkOptions(options: object, rules: Readonly<Record<string, OptionRule>>): void {
-  for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(rules, name)) {
-      throw new ArgumentError(`There is no option "${name}".`, {
-        fix: `The options are ${Object.keys(rules).join(", ")}.`,
-      });
-    }
-    const expected = value !== undefined && rules[name](value);
-    if (expected)
-      throw new ArgumentError(`The option ${name} must be ${expected}, but it is ${String(value)}.`);
+export function checkRules(
+  caller: string,
+  options: object,
+  rules: Readonly<Record<string, OptionRule>>,
+): void {
+  for (const [name, value] of Object.entries(checkOptions(caller, options, Object.keys(rules)))) {
+    const wanted = value !== undefined && rules[name](value);
+    if (wanted) throw wrongValue(caller, name, value, wanted);
   }
 }

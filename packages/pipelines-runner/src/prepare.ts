@@ -2,8 +2,9 @@
 import { ArgumentError } from "@weft/core/internal/environment";
 import {
   isOfKind,
+  isPipelineSpec,
   type JsonValue,
-  PIPELINE_FORMAT,
+  own,
   PIPELINE_VERSION,
   type PipelineSpec,
   requireJson,
@@ -14,7 +15,6 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { listRuns } from "./history.ts";
 import type { Values } from "./interpreter/engine.ts";
-import { valueIn } from "./interpreter/steps.ts";
 import type { RunOptions } from "./options.ts";
 import { ModulePool } from "./processes/module-pool.ts";
 import { LOADING, type ModuleAddress } from "./processes/protocol.ts";
@@ -101,8 +101,7 @@ export function addressOf(source: string | URL): ModuleAddress {
 }
 
 function checkedSpec(source: unknown): PipelineSpec {
-  const { format, version } = Object(source) as Partial<PipelineSpec>;
-  if (format === PIPELINE_FORMAT && version === PIPELINE_VERSION) return source as PipelineSpec;
+  if (isPipelineSpec(source)) return source;
   throw new ArgumentError(
     `Expected the path of a pipeline's module, or a spec of version ${PIPELINE_VERSION}.`,
     {
@@ -170,7 +169,7 @@ function checkArguments(spec: PipelineSpec, given: Values): Values {
 /** A spec has no schemas to run, only kinds. */
 function checkKinds(spec: PipelineSpec, given: Values): Values {
   for (const [name, { type, isOptional, default: fallback }] of Object.entries(spec.root.inputs)) {
-    const value = valueIn(given, name);
+    const value = own(given, name);
     if (value === undefined && !isOptional && fallback === undefined) {
       throw new ArgumentError(`${spec.name} needs the argument "${name}".`, {
         fix: `Give it with --arg ${name}=VALUE.`,

@@ -7,7 +7,7 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { resultOf, type RunResult } from "./history.ts";
 import type { Engine, TaskRequest } from "./interpreter/engine.ts";
 import { interpret } from "./interpreter/interpret.ts";
-import { checkOptions, RUN_RULES, type RunOptions } from "./options.ts";
+import { checkRules, RUN_RULES, type RunOptions } from "./options.ts";
 import { type PipelineSource, prepareRun } from "./prepare.ts";
 import { planOf } from "./store/run-folder.ts";
 import { Executor } from "./tasks/executor.ts";
@@ -18,7 +18,7 @@ import { MAX_TIMER_MS } from "./tasks/run-task.ts";
  * failed. Container commands run on the host itself.
  */
 export async function runPipeline(source: PipelineSource, options: RunOptions = {}): Promise<RunResult> {
-  checkOptions(options, RUN_RULES);
+  checkRules("runPipeline", options, RUN_RULES);
   const parallelism = Math.max(2, availableParallelism());
   const { store, run, record, pool } = await prepareRun(source, options, { name: "local", parallelism });
   const [work, cleanup] = [new AbortController(), new AbortController()];

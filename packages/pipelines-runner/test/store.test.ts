@@ -95,7 +95,7 @@ test.each([
 test("a damaged run hides no other, and a newer store is refused", async () => {
   const [first, second] = [await run(), await run()];
   writeFileSync(join(store, "runs", second.id, "run.json"), '{"version":1,"spec"');
-  expect(listRuns({ store }).map(({ status }) => status)).toEqual(["damaged", "succeeded"]);
+  expect(listRuns({ store }).map(({ status }) => status)).toEqual(["unreadable", "succeeded"]);
   expect(() => readRun(second.id, { store })).toThrow("is damaged");
   expect((await run({ resume: true })).id).toBe(first.id);
   writeFileSync(join(store, "store.json"), '{"version":2}');
@@ -111,7 +111,7 @@ test.each([
   [{ args: {} }, 'note needs the argument "text"'],
   [{ args: { text: 1 } }, "must be of type string"],
   [{ args: { text: "", txet: "" } }, 'note has no input "txet"'],
-  [{ paralelism: 2 }, 'There is no option "paralelism"'],
+  [{ paralelism: 2 }, 'there is no option "paralelism"'],
   [{ parallelism: 0 }, "a whole number from 1 to 1000"],
   [{ resume: "1999" }, 'There is no run "1999"'],
 ])("%j is refused", async (options, message) => {

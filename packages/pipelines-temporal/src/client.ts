@@ -12,17 +12,19 @@ import { messageOf } from "@weft/core/internal/environment";
 import { PipelineError } from "@weft/core/pipeline";
 import type { PipelineSource, RunOptions, RunResult } from "@weft/pipelines-runner";
 import {
-  checkOptions,
+  checkRules,
   count,
   type PreparedRun,
   prepareRun,
   resultOf,
   RUN_RULES,
+  type RunRecord,
 } from "@weft/pipelines-runner/internal";
 import { setTimeout } from "node:timers/promises";
 import { CLUSTER_RULES, type Cluster, clusterOf, type ClusterOptions, unusable } from "./cluster.ts";
 import { CONTRACT_VERSION, WORKFLOW_TYPE, type WorkflowInput } from "./contract.ts";
 
+/** The options of `runOnTemporal`. */
 export interface TemporalRunOptions extends RunOptions, ClusterOptions {
   /** How long a worker may be silent before its tasks go to another: 15. */
   readonly lostAfterSeconds?: number;
@@ -37,7 +39,7 @@ export async function runOnTemporal(
   source: PipelineSource,
   options: TemporalRunOptions = {},
 ): Promise<RunResult> {
-  checkOptions(options, {
+  checkRules("runOnTemporal", options, {
     ...RUN_RULES,
     ...CLUSTER_RULES,
     lostAfterSeconds: count(86_400),
@@ -81,10 +83,9 @@ async function startOrAttach(
 ): Promise<WorkflowHandle> {
   const workflowId = `${record.spec.name}-${run.id}`;
   const existing = client.workflow.getHandle(workflowId);
-  try {
-    if (resume && (await existing.describe()).status.name === "RUNNING") return existing;
-  } catch (error) {
-    if (!(error instanceof WorkflowNotFoundError)) throw unusable(cluster, error);
+  if (resume && (await isRunning(existing, cluster))) {
+    requireUnchanged(run.id, run.read(), record);
+    return existing;
   }
   run.begin(record);
   const input: WorkflowInput = { version: CONTRACT_VERSION, run: run.id, lostAfterSeconds, maxHistoryEvents };
@@ -102,6 +103,25 @@ async function startOrAttach(
     run.end({ status: "failed", outputs: {}, tasks: [], skipped: [], error: error.message });
     throw error;
   }
+}
+
+async function isRunning(handle: WorkflowHandle, cluster: Cluster): Promise<boolean> {
+  try {
+    return (await handle.describe()).status.name === "RUNNING";
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return false;
+    throw unusable(cluster, error);
+  }
+}
+
+/** To attach changes nothing, so the result would not be that of what was asked for. */
+function requireUnchanged(id: string, going: RunRecord, asked: RunRecord): void {
+  const hasSameCode = going.module?.digest === asked.module?.digest;
+  if (hasSameCode && JSON.stringify(going.arguments) === JSON.stringify(asked.arguments)) return;
+  throw new PipelineError(`The run ${id} is still going, with other ${hasSameCode ? "arguments" : "code"}.`, {
+    fix: "Attach to it as it was started, or cancel its workflow and then resume it.",
+    site: null,
+  });
 }
 
 async function follow(

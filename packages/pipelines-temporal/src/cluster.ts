@@ -3,6 +3,7 @@ import { messageOf } from "@weft/core/internal/environment";
 import { PipelineError } from "@weft/core/pipeline";
 import { flag, type OptionRule, text } from "@weft/pipelines-runner/internal";
 
+/** Which Temporal cluster, and which of its queues. */
 export interface ClusterOptions {
   /** As host:port. `TEMPORAL_ADDRESS`, or else 127.0.0.1:7233. */
   readonly address?: string;

@@ -7,7 +7,7 @@ import {
   abortSignal,
   addressOf,
   callback,
-  checkOptions,
+  checkRules,
   count,
   fileUrls,
   planOf,
@@ -21,6 +21,7 @@ import type { Activities } from "./contract.ts";
 import { storeCodec } from "./payloads.ts";
 import { Sessions } from "./sessions.ts";
 
+/** The options of `runWorker`. */
 export interface WorkerOptions extends ClusterOptions {
   /** The folder that the runs and all workers share. It may be mounted at a different path on each machine. */
   readonly store?: string;
@@ -34,7 +35,9 @@ export interface WorkerOptions extends ClusterOptions {
   readonly plugins?: readonly string[];
   /** Stops the worker. The tasks that it was running go to another. */
   readonly signal?: AbortSignal;
+  /** Called once it serves the queue. */
   readonly onReady?: () => void;
+  /** Hears of this worker's own tasks, with the id of their run. */
   readonly onEvent?: (event: RunEvent, run: string) => void;
 }
 
@@ -48,7 +51,7 @@ const NO_DEADLOCK_DETECTION = { isolateExecutionTimeout: "1 hour" };
 
 /** Serves runs until the signal aborts. */
 export async function runWorker(options: WorkerOptions = {}): Promise<void> {
-  checkOptions(options, {
+  checkRules("runWorker", options, {
     ...CLUSTER_RULES,
     store: text,
     modules: (value) => !(Array.isArray(value) && !value.some(text)) && "a list of paths",

@@ -46,12 +46,20 @@ export async function weftPipeline(input: WorkflowInput): Promise<void> {
     const engine = new TemporalEngine(input);
     cancelRequested.catch(() => engine.interrupt());
     const plan = await store.readPlan(input.run);
-    const conclusion = await Promise.race([interpret(plan, engine), condition(() => engine.mustMoveOn())]);
+    const conclusion = await Promise.race([
+      interpret(plan, engine).catch(failWorkflow),
+      condition(() => engine.mustMoveOn()),
+    ]);
     if (!conclusion) return continueAsNew<typeof weftPipeline>({ ...input, ended: [...engine.ended] });
     await store.endRun(input.run, workflowInfo().firstExecutionRunId, conclusion);
     if (conclusion.status === "failed")
       throw ApplicationFailure.nonRetryable(conclusion.error?.slice(0, 1000));
   });
+}
+
+/** Temporal answers any other error by trying the same step again, for ever. */
+function failWorkflow(error: unknown): never {
+  throw ApplicationFailure.fromError(error, { nonRetryable: true });
 }
 
 /**
@@ -82,8 +90,9 @@ class TemporalEngine implements Engine {
     });
   }
 
+  /** Not before the interpreter is back where the last workflow was, or it would miss the exit handlers on the way. */
   isInterrupted(): boolean {
-    return this.#isInterrupted;
+    return this.#isInterrupted && this.#recalled >= (this.#input.ended?.length ?? 0);
   }
 
   interrupt(): void {

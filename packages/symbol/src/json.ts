@@ -9,8 +9,9 @@ import {
   messageOf,
   type Operator,
   Operators,
+  refuseNewer,
+  WeftError,
 } from "@weft/core/internal";
-import { WeftError } from "@weft/core";
 import { createNode, describeNode, type Entry, type Node, sortNodes, type Strings } from "./graph/node.ts";
 import { reserveName } from "./graph/scopes.ts";
 import { parameterIndex, type Survey } from "./graph/survey.ts";
@@ -39,6 +40,7 @@ export interface GraphJSON {
   heads: [number, number][];
 }
 
+/** A symbol as plain data, which `toJSON` gives and `fromJSON` reads. */
 export interface SymbolJSON extends GraphJSON {
   format: typeof FORMAT;
   version: number;
@@ -101,9 +103,8 @@ export function checkVersion({ format, version }: Record<string, unknown>, sourc
       "For MXNet's files, use loadSymbol of @weft/mxnet.",
     );
   }
-  if (version !== VERSION) {
-    throw damaged(source, `its version is ${describe(version)}, and not ${VERSION}.`, "Use a newer Weft.");
-  }
+  refuseNewer(`The symbol in ${source}`, version, VERSION);
+  if (version !== VERSION) throw damaged(source, `its version is ${describe(version)}, and not ${VERSION}.`);
 }
 
 export function readGraph(document: Record<string, unknown>, dialect: Dialect): Entry[] {

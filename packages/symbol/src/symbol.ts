@@ -14,7 +14,7 @@ import {
 } from "@weft/core/internal";
 import { type BindOptions, Executor, type TensorOf } from "./execution/executor.ts";
 import { type Atom, composeAtom, composeGraph, type Inputs } from "./graph/compose.ts";
-import { readFlag, readName } from "./graph/messages.ts";
+import { readFlag, readName } from "./graph/arguments.ts";
 import { createNode, entriesOf, type Entry, type Node, outputName, type Strings } from "./graph/node.ts";
 import { currentScope, readAttrs, scopedAttrs } from "./graph/scopes.ts";
 import { namesWith, type Survey, survey } from "./graph/survey.ts";
@@ -24,7 +24,7 @@ import { build, toEntry } from "./javascript/operators.ts";
 import { type SymbolJSON, writeGraph } from "./json.ts";
 import { formatOption } from "./operators/option-types.ts";
 
-/** It is typed as a number so that TypeScript accepts operators on it. */
+/** A symbol: a named graph without shapes or weights. It is typed as a number so that TypeScript accepts operators on it. */
 export type Sym = number & SymbolGraph;
 
 /** A symbol, or what TypeScript makes of an operator's result. A plain number is refused. */
@@ -106,10 +106,12 @@ export class SymbolGraph {
     return namesWith(this.#graph, "label");
   }
 
+  /** The variables that training updates without a gradient, such as a batch norm's statistics. */
   listAuxiliaryStates(): string[] {
     return namesWith(this.#graph, "auxiliary");
   }
 
+  /** The names of the outputs, in order. */
   listOutputs(): string[] {
     return this.#heads.map(outputName);
   }
@@ -136,6 +138,7 @@ export class SymbolGraph {
     });
   }
 
+  /** Each output as a symbol of its own. */
   outputs(): Sym[] {
     return this.#heads.map((head) => fromEntries([head]));
   }
@@ -156,6 +159,7 @@ export class SymbolGraph {
     return new Map(Object.entries(this.listAttrs())).get(key);
   }
 
+  /** This node's attributes, and its options as text. */
   listAttrs(): Record<string, string> {
     const { attrs, applied } = this.#requireNode("listAttrs");
     return { ...attrs, ...applied?.text };
@@ -313,6 +317,7 @@ export function fromAtom(atom: Atom): Sym {
   return new SymbolClass(atom) as Sym;
 }
 
+/** Whether a value is a symbol. */
 export function isSymbol(value: unknown): value is Sym {
   return value instanceof SymbolGraph;
 }
@@ -357,6 +362,7 @@ export function readInputs(
   return Object.fromEntries(named.map(([key, value]) => [key, entryOf(`${caller}: ${key}`, value)]));
 }
 
+/** The options of `variable`. */
 export interface VariableOptions {
   /** For inference, where no other is given. -1 is a size that is not known. */
   readonly shape?: Shape;

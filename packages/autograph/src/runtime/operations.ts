@@ -4,6 +4,7 @@ import {
   type BinaryOperator,
   cursor,
   journal,
+  OneSided,
   type Site,
   type Slot,
   type UnaryOperator,
@@ -30,6 +31,7 @@ import { asCondition, findable, isOrdinaryTest, SEARCHES, withPlainTruth } from 
 import { binary, hasType, increment, isInstance, unary, withType } from "./operators.ts";
 import { changeIrreversibly, refusal, switchedOff } from "./refusals.ts";
 import { superAccess } from "./state/inherited.ts";
+import { requireKeysSettled } from "./state/exposure.ts";
 import { type Pattern, viewFor } from "./state/patterns.ts";
 import { deleteProperty, getProperty, hasProperty, setProperty } from "./state/properties.ts";
 import { privateAccess, propertyAccess, Reference, variableAccess } from "./state/references.ts";
@@ -335,6 +337,12 @@ export class Operations {
 
   arrayOfSpreads(parts: unknown[], place: string): unknown[] {
     return arrayOfSpreads(this.at(parts, place));
+  }
+
+  /** A spread that comes after other properties, and so may replace them. */
+  spreadOverProperties(value: unknown, place: string): unknown {
+    requireKeysSettled(this.at(value instanceof OneSided ? value.value : value, place));
+    return this.spreadProperties(value, place);
   }
 
   spreadProperties(value: unknown, place: string): unknown {

@@ -2,7 +2,8 @@
 import { allow, formatType, writeFileDurably } from "@weft/core/internal";
 import { readGraphFile } from "@weft/graph/internal";
 import { loadCheckpoint } from "@weft/mxnet";
-import { type OnnxModel, savedGraphToOnnx, saveOnnx } from "@weft/onnx";
+import { type OnnxModel, saveOnnx } from "@weft/onnx";
+import { savedGraphToOnnx } from "@weft/onnx/internal";
 import { saveFunction, saveTensors, type Tensor, zeros } from "@weft/sdk";
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";

@@ -2,7 +2,7 @@
 import weft from "@weft/autograph/esbuild";
 import { ArgumentError, messageOf, WeftError, writeFileDurably } from "@weft/core/internal";
 import { BUILD_PIPELINE, isPipelineDefinition } from "@weft/core/internal/pipeline";
-import { TASK_COMMAND } from "@weft/pipelines-dsl/container";
+import { TASK_COMMAND } from "@weft/pipelines-dsl/internal/container";
 import { build, type Plugin } from "esbuild";
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
@@ -67,7 +67,7 @@ async function bundleCode(
   module: Source["module"],
   installed: readonly string[],
 ): Promise<{ code: string; dependencies: Record<string, string> }> {
-  const container = fileURLToPath(import.meta.resolve("@weft/pipelines-dsl/container"));
+  const container = fileURLToPath(import.meta.resolve("@weft/pipelines-dsl/internal/container"));
   const [first, ...rest] = module?.path ?? [];
   // In a bundle, a CommonJS module's own default may or may not be inside another.
   const pick =

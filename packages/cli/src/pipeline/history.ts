@@ -4,7 +4,8 @@ import { listRuns, readRun, type RunHistory, type TaskHistory } from "@weft/pipe
 import { readFrom, Store } from "@weft/pipelines-runner/internal";
 import { setTimeout } from "node:timers/promises";
 import { formatTable } from "../table.ts";
-import { elapsed, lineOf, printableLines, shortened, tally, timeOf } from "./text.ts";
+import { printableLines } from "../printable.ts";
+import { elapsed, lineOf, shortened, tally, timeOf } from "./text.ts";
 
 interface StoreFlags {
   readonly store?: string;

@@ -1,7 +1,8 @@
 // A run's progress, on standard error. A log gets a line as each task starts and ends. A terminal gets the lines of
 // those that have ended, and under them a block that is redrawn, with those that are running.
 import type { RunEvent, RunResult, TaskEvent } from "@weft/pipelines-runner";
-import { duration, lineOf, printableLines, shortened, tally } from "./text.ts";
+import { printableLines } from "../printable.ts";
+import { duration, lineOf, shortened, tally } from "./text.ts";
 
 const REDRAW_MS = 100;
 const MOST_SHOWN = 8;

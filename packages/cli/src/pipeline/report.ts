@@ -4,7 +4,8 @@ import type { RunHistory, TaskHistory } from "@weft/pipelines-runner";
 import { readFrom } from "@weft/pipelines-runner/internal";
 import { statSync } from "node:fs";
 import { type DrawnGroup, type DrawnNode, graphPage, type Section, type Tone } from "../drawing/index.ts";
-import { duration, elapsed, printableLines, shortened, statusOf, tally, timeOf } from "./text.ts";
+import { printableLines } from "../printable.ts";
+import { duration, elapsed, shortened, statusOf, tally, timeOf } from "./text.ts";
 
 const TONES: Record<string, Tone> = {
   succeeded: "green",

@@ -12,11 +12,11 @@ import { addressOf, readFrom, Store } from "@weft/pipelines-runner/internal";
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { locatePlugins, type PluginFlags } from "../plugins.ts";
+import { printableLines } from "../printable.ts";
 import { report } from "./history.ts";
 import { interruption, LOADER } from "./process.ts";
 import { Progress } from "./progress.ts";
 import { type ClusterFlags, importTemporal } from "./temporal.ts";
-import { printableLines } from "./text.ts";
 
 export interface RunFlags extends ClusterFlags, PluginFlags {
   readonly arg?: readonly string[];

@@ -1,8 +1,6 @@
 // Finds what `weft pipeline compile` and `bundle` work on: a module's export, or a KFP file.
-import { ArgumentError } from "@weft/core";
-import { isPipelineDefinition } from "@weft/core/internal/pipeline";
 import type { compilePipeline } from "@weft/pipelines-dsl";
-import { addressOf } from "@weft/pipelines-runner/internal";
+import { addressOf, findExport } from "@weft/pipelines-runner/internal";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import { loadPlugins } from "../plugins.ts";
@@ -37,29 +35,14 @@ export async function withSource(
 /** What the module prints goes to standard error from here on, since standard output is for the YAML. */
 async function loadSource(given: string, flagged: readonly string[] = []): Promise<Source> {
   if (/\.(?:ya?ml|json)$/i.test(given)) return { value: await readSpec(given) };
-  const { file, export: wanted } = addressOf(given);
+  const address = addressOf(given);
+  const { file } = address;
   globalThis.console = new console.Console(process.stderr);
   await import(LOADER);
   const plugins = await loadPlugins(dirname(file), flagged);
   const exports = (await import(pathToFileURL(file).href)) as Record<string, unknown>;
-  // A CommonJS module's exports are inside its default.
-  const inner = typeof exports.default === "object" ? { ...exports.default } : {};
-  const all: Record<string, unknown> = { ...exports, ...inner };
-  const names = Object.keys(all).filter((name) => isPipelineDefinition(all[name]));
-  const name = wanted ?? (names.length === 1 ? names[0] : "default");
-  const value = Object.hasOwn(all, name) ? all[name] : undefined;
-  if (typeof value !== "function") {
-    const which = wanted !== undefined ? ` named "${wanted}"` : names.length > 0 ? " as its default" : "";
-    throw new ArgumentError(`${file} exports no pipeline${which}.`, {
-      site: null,
-      fix:
-        names.length > 0
-          ? `Name one of ${names.join(", ")}, as in ${file}#${names[0]}.`
-          : "Write `export default pipeline(…)` in it.",
-    });
-  }
-  return {
-    value: value as Source["value"],
-    module: { file, plugins, path: Object.hasOwn(inner, name) ? ["default", name] : [name] },
-  };
+  // A component can be compiled too, and only the compiler can tell one from another function.
+  const isFunction = (value: unknown): value is Source["value"] => typeof value === "function";
+  const { value, path } = findExport(exports, address, isFunction);
+  return { value, module: { file, plugins, path } };
 }

@@ -2,8 +2,9 @@
 import { ArgumentError } from "@weft/core/internal/environment";
 import { dirname } from "node:path";
 import { locatePlugins, type PluginFlags } from "../plugins.ts";
+import { printableLines } from "../printable.ts";
 import { interruption, LOADER } from "./process.ts";
-import { lineOf, printableLines } from "./text.ts";
+import { lineOf } from "./text.ts";
 
 export interface ClusterFlags {
   readonly address?: string;

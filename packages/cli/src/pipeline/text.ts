@@ -2,8 +2,6 @@
 import type { TaskHistory } from "@weft/pipelines-runner";
 import { printableLines } from "../printable.ts";
 
-export { printableLines };
-
 export function duration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);
   if (milliseconds < 1000) return `${Math.round(milliseconds)} ms`;

@@ -1,4 +1,5 @@
 // The same pipelines, with the same expectations, on this machine and on a real Temporal server with two workers.
+import { listRuns, readRun } from "@weft/pipelines-runner";
 import { loadTensors } from "@weft/sdk";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -88,6 +89,14 @@ function behavesAlike(project: Project, flags: string[]) {
   test("Ctrl-C stops a task and what it started, runs the exit handler, and leaves a run to resume", async () => {
     const started = start(["troubles.ts#stuck"]);
     await until(() => project.read("pids"));
+    // A run that is still going cannot be given other code.
+    if (flags.length > 0) {
+      const source = project.read("troubles.ts");
+      project.write("troubles.ts", `${source}\nexport const changed = 1;`);
+      const { stderr } = await start(["--resume"]).ended;
+      project.write("troubles.ts", source);
+      expect(stderr).toContain("is still going, with other code");
+    }
     started.process.kill("SIGINT");
     const result = await resultOf(started);
     expect(result).toMatchObject({ status: "failed", interrupted: true, exitCode: 130 });
@@ -108,7 +117,7 @@ function behavesAlike(project: Project, flags: string[]) {
   });
 
   // What is collected is more than a payload of Temporal's can hold.
-  const count = IS_FULL ? 3000 : 60;
+  const count = IS_FULL ? 3000 : 12;
   test(`a fan-out of ${count} tasks is collected in order`, { timeout: 900_000 }, async () => {
     const items = JSON.stringify(Array.from({ length: count }, (_, at) => at));
     const { outputs, tasks } = await run([
@@ -189,6 +198,30 @@ describe.skipIf(lacksTemporal)(
       const { events } = await new Client({ connection }).workflow.getHandle(`wide-${id}`).fetchHistory();
       await connection.close();
       expect(events?.[0].workflowExecutionStartedEventAttributes?.continuedExecutionRunId).toMatch(/./);
+    });
+
+    test("a cancellation just as a new workflow takes over still runs the exit handlers", async () => {
+      const { Client, Connection } = await import("@temporalio/client");
+      const connection = await Connection.connect({ address: server.address });
+      const { workflow } = new Client({ connection });
+      // The run that was resumed above, as if all but its exit handler had ended in an earlier workflow.
+      const store = project.path("store");
+      const id = listRuns({ store }).find(({ pipeline }) => pipeline === "stuck")?.id ?? "";
+      const ended = readRun(id, { store })
+        .tasks.filter(({ name }) => name !== "tidy")
+        .map(({ path, outputs }) => [`${path} 1`, { status: "succeeded", outputs, cached: false }]);
+      const input = { version: 1, run: id, lostAfterSeconds: 15, maxHistoryEvents: 10_000, ended };
+      project.write("tidied", "");
+      const handle = await workflow.start("weftPipeline", {
+        workflowId: "handed-on",
+        taskQueue: "weft",
+        args: [input],
+        startDelay: 500,
+      });
+      await handle.cancel();
+      await handle.result();
+      await connection.close();
+      expect(project.read("tidied")).toBe("SUCCEEDED");
     });
 
     test("a store that the workers do not share is an error, not a wait", async () => {

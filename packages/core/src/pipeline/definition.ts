@@ -1,7 +1,8 @@
 // What a pipeline's module exports. A worker imports the module again, builds it, and finds a function by its id.
+import { refuseNewer } from "../checks.ts";
 import type { Site } from "../site.ts";
 import type { JsonValue } from "./expression.ts";
-import type { PipelineSpec } from "./spec.ts";
+import { PIPELINE_FORMAT, PIPELINE_VERSION, type PipelineSpec } from "./spec.ts";
 
 export const BUILD_PIPELINE: unique symbol = Symbol.for("weft.buildPipeline");
 
@@ -48,4 +49,12 @@ export interface TaskContext {
   readonly outputs: Readonly<Record<string, ArtifactFile>>;
   /** Counts from 1. */
   readonly attempt: number;
+}
+
+/** Whether it is a spec that this Weft reads. One of a later Weft's is refused as that. */
+export function isPipelineSpec(value: unknown, what = "The pipeline's spec"): value is PipelineSpec {
+  const { format, version } = Object(value) as Partial<PipelineSpec>;
+  if (format !== PIPELINE_FORMAT) return false;
+  refuseNewer(what, version, PIPELINE_VERSION);
+  return version === PIPELINE_VERSION;
 }

@@ -12,16 +12,31 @@ export function parameterText(value: JsonValue | undefined): string {
 /** The reverse of `parameterText`. `what` names the parameter for an error: `The output "n" of count`. */
 export function parseParameter(text: string, kind: ParameterKind, what: string): JsonValue {
   if (kind === "string") return text;
+  // Unlike JSON, this takes a byte-order mark for space.
+  const trimmed = text.trim();
   let value: JsonValue;
   try {
     // Python writes its booleans with a capital.
-    value = JSON.parse(kind === "boolean" ? text.toLowerCase() : text) as JsonValue;
+    value = JSON.parse(kind === "boolean" ? trimmed.toLowerCase() : trimmed) as JsonValue;
   } catch {
     if (kind === "any") return text;
     value = text;
   }
   if (!isOfKind(value, kind)) throw mismatch(what, kind, text);
   return value;
+}
+
+export function requireKind(value: JsonValue, kind: ParameterKind, what: string): void {
+  if (!isOfKind(value, kind)) throw mismatch(what, kind, value);
+}
+
+/** What a fan-out goes through: a list, or as in KFP, a string that holds one. */
+export function loopItems(value: JsonValue | undefined): readonly JsonValue[] {
+  const items = typeof value === "string" ? parseParameter(value, "list", "What it loops over") : value;
+  if (Array.isArray(items)) return items as JsonValue[];
+  throw new PipelineError(`It loops over ${JSON.stringify(items)?.slice(0, 200)}, which is no list.`, {
+    site: null,
+  });
 }
 
 export function isOfKind(value: JsonValue, kind: ParameterKind): boolean {
@@ -104,9 +119,7 @@ export function bindInputs(
       });
     }
     requireJson(value, what);
-    if (input.type.kind !== "artifact" && !isOfKind(value, input.type.kind)) {
-      throw mismatch(what, input.type.kind, value);
-    }
+    if (input.type.kind !== "artifact") requireKind(value, input.type.kind, what);
   }
   return Object.fromEntries(bound);
 }

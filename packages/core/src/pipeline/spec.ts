@@ -10,6 +10,7 @@ export const PIPELINE_VERSION = 1;
 
 type ByName<Value> = Readonly<Record<string, Value>>;
 
+/** A whole pipeline as plain JSON: its root graph, and every component that it names. */
 export interface PipelineSpec {
   readonly format: typeof PIPELINE_FORMAT;
   readonly version: typeof PIPELINE_VERSION;

@@ -41,6 +41,8 @@ export interface Tracer {
   readonly listsHoldAnything?: boolean;
   /** Whether it is an error for unconverted code to take a symbolic value and give plain data, or a TypeError. */
   readonly refusesBlindResults?: boolean;
+  /** Whether its objects are JSON, so that a key whose value may be undefined may not be there at all. */
+  readonly dropsUndefinedKeys?: boolean;
   /** Whether an unconverted function takes a value that may be missing as it is, and not settled. */
   takesOneSided?(callee: object): boolean;
   /** May refuse a call whose parameters take a symbolic value apart, and have defaults for its parts. */

@@ -36,6 +36,7 @@ type Names<Options> = readonly string[] | { of(options: Options): readonly strin
 /** A kind of node in a symbol: its options, inputs and outputs, and how to compute it. */
 export interface Operator<Options = unknown, Tensor = unknown> {
   readonly name: string;
+  /** Other names that find it, as in older files. */
   readonly aliases?: readonly string[];
   readonly options?: Readonly<Record<string, OptionType>>;
   /** One that is not given becomes a variable, named after the node and the input. */

@@ -5,13 +5,14 @@ import { isTensor, type Tensor } from "@weft/tensor";
 import { encodeParams, loadParams } from "./params-file.ts";
 import { encodeSymbol, type FileSource, loadSymbol } from "./symbol-file.ts";
 
+/** A network and its parameters. */
 export interface Checkpoint {
   readonly symbol: Sym;
   /** The weights and the auxiliary states, by name. */
   readonly params: Record<string, Tensor>;
 }
 
-/** Each file is a path, or its bytes. */
+/** Reads a `-symbol.json` and the `.params` file that was saved with it. */
 export async function loadCheckpoint(symbolFile: FileSource, paramsFile: FileSource): Promise<Checkpoint> {
   const symbol = await loadSymbol(symbolFile);
   const params = await loadParams(paramsFile);

@@ -5,12 +5,14 @@ import type { Sym } from "@weft/symbol";
 import {
   checkVersion,
   damaged,
+  FORMAT,
   type GraphJSON,
   LIMITS,
   parseDocument,
   readSymbol,
 } from "@weft/symbol/internal";
 
+/** A file's path, or its bytes. */
 export type FileSource = string | URL | Uint8Array | ArrayBuffer;
 
 /** The version that saved files claim, as `major * 10000 + minor * 100 + patch`. */
@@ -63,6 +65,11 @@ function translate(node: Record<string, unknown>, version: number): Record<strin
   return { ...fields, options: Object.fromEntries(options), attrs: Object.fromEntries(attrs) };
 }
 
+function stampOf({ attrs }: Record<string, unknown>, name: string): number | undefined {
+  const stamp = isRecord(attrs) ? attrs[name] : undefined;
+  return Array.isArray(stamp) && typeof stamp[1] === "number" ? stamp[1] : undefined;
+}
+
 /** Reads MXNet's `-symbol.json`, of any version from 0.8, or the JSON of a symbol's `toJSON`. */
 export async function loadSymbol(from: FileSource): Promise<Sym> {
   const [source, text] = await readingFile(from, async (file) => {
@@ -74,8 +81,9 @@ export async function loadSymbol(from: FileSource): Promise<Sym> {
     checkVersion(document, source);
     return readSymbol(document, { source });
   }
-  const stamp = isRecord(document.attrs) ? document.attrs.mxnet_version : undefined;
-  const version = Array.isArray(stamp) && typeof stamp[1] === "number" ? stamp[1] : 800;
+  const ownVersion = stampOf(document, "weft_symbol_version");
+  if (ownVersion !== undefined) checkVersion({ format: FORMAT, version: ownVersion }, source);
+  const version = stampOf(document, "mxnet_version") ?? 800;
   return readSymbol(document, { source, impliesStates: true, translate: (node) => translate(node, version) });
 }
 
@@ -102,6 +110,9 @@ function toMxnet({ nodes, heads }: GraphJSON): object {
 }
 
 export function encodeSymbol(symbol: Sym): Uint8Array {
-  const document = { ...toMxnet(symbol.toJSON()), attrs: { mxnet_version: ["int", WRITTEN_VERSION] } };
+  const json = symbol.toJSON();
+  // Weft's version is for the nodes that are its own, such as branches and loops.
+  const attrs = { mxnet_version: ["int", WRITTEN_VERSION], weft_symbol_version: ["int", json.version] };
+  const document = { ...toMxnet(json), attrs };
   return new TextEncoder().encode(JSON.stringify(document));
 }

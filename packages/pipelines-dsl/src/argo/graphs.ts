@@ -6,6 +6,8 @@ import {
   type Expression,
   expressionsOf,
   type GraphImplementation,
+  mapValues,
+  own,
   type PipelineSpec,
   subexpressions,
   type TaskSpec,
@@ -20,8 +22,8 @@ import {
   rewrite,
   withoutArguments,
 } from "../container/plan.ts";
-import { mapValues, Names, own, slug } from "../names.ts";
-import { taskError } from "../validate.ts";
+import { Names } from "../names.ts";
+import { taskError } from "../task-error.ts";
 import { type Call, containerCall } from "./containers.ts";
 import {
   declared,
@@ -34,7 +36,7 @@ import {
   type Template,
   type Templates,
 } from "./templates.ts";
-import { MARK, portName, toWire } from "./wire.ts";
+import { MARK, portName, taskName, toWire } from "./wire.ts";
 import {
   fannedOut,
   firstSucceeded,
@@ -100,9 +102,7 @@ class Dag {
     this.#templates = graphs.templates;
     this.#component = component;
     const { tasks, outputs } = (this.#graph = component.implementation as GraphImplementation);
-    this.#renamed = new Map(
-      Object.keys(tasks).map((name) => [name, this.#names.take(slug(name.replace(/^comp-/, "")))]),
-    );
+    this.#renamed = new Map(Object.keys(tasks).map((name) => [name, this.#names.take(taskName(name))]));
     const readers = [
       ...Object.values(tasks).flatMap(expressionsOf),
       ...Object.values(outputs).filter((value) => !this.#selected(value)),
@@ -271,6 +271,13 @@ class Dag {
     const { implementation } = component;
     const outputs = Object.keys(component.outputs);
     if (implementation.kind === "graph") {
+      if (task.retry?.count || task.timeoutSeconds !== undefined) {
+        throw taskError(
+          task,
+          `"${name}" is a graph with retries or a timeout, which Weft cannot compile for Argo.`,
+          "Give them to the tasks in it.",
+        );
+      }
       const values = mapValues(component.inputs, (input, key): Expression => {
         const value = own(given, key);
         if (input.default === undefined || value?.kind === "constant") return value ?? ABSENT;

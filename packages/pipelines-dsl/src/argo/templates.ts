@@ -1,8 +1,16 @@
 // The templates of an Argo workflow, and those of them that are one pod.
-import type { CommandPart, ContainerImplementation, Environment, TaskSpec } from "@weft/core/pipeline";
+import {
+  asJson,
+  type CommandPart,
+  type ContainerImplementation,
+  type Environment,
+  mapValues,
+  type TaskSpec,
+  withRetryDefaults,
+} from "@weft/core/internal/pipeline";
 import { type Plan, planText, TASK_COMMAND } from "../container/plan.ts";
-import { asJson, mapValues, Names, slug } from "../names.ts";
-import { taskError } from "../validate.ts";
+import { Names, slug } from "../names.ts";
+import { taskError } from "../task-error.ts";
 import { forKubernetes, portName, resourcesOf } from "./wire.ts";
 
 export const VOLUME = "artifacts";
@@ -155,7 +163,7 @@ export class Templates {
 }
 
 function policiesOf(task: TaskSpec): object {
-  const { count = 0, backoffSeconds, backoffFactor = 2, maxBackoffSeconds = 3600 } = task.retry ?? {};
+  const { count, backoffSeconds, backoffFactor, maxBackoffSeconds } = withRetryDefaults(task.retry);
   if (count > 0 && backoffSeconds && !Number.isInteger(backoffFactor)) {
     throw taskError(
       task,

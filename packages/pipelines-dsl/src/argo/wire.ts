@@ -1,5 +1,6 @@
 // How values pass between Argo's templates, which know only text.
 import { box, type JsonValue, unbox } from "@weft/core/internal/pipeline";
+import { slug } from "../names.ts";
 
 /**
  * Every value is this mark and then boxed JSON, so nothing in it looks like one of Argo's `{{…}}` or Kubernetes'
@@ -14,10 +15,21 @@ export function toWire(value: unknown): string {
   return MARK + box(value);
 }
 
-/** A list that Argo gathered from a loop has no mark of its own, but each item has. */
-export function fromWire(text: string): JsonValue | undefined {
-  if (text.startsWith(MARK)) return unbox(text.slice(MARK.length)) as JsonValue | undefined;
-  return (JSON.parse(text) as string[]).map(fromWire).filter((item) => item !== undefined);
+type Gathered = string | Gathered[];
+
+/** A list that Argo gathered from a loop has no mark of its own, but each item has. Lists in it may be text, or lists. */
+export function fromWire(given: Gathered): JsonValue | undefined {
+  if (typeof given !== "string") return given.map(fromWire).filter((item) => item !== undefined);
+  if (!given.startsWith(MARK)) return fromWire(JSON.parse(given) as Gathered[]);
+  return unbox(given.slice(MARK.length)) as JsonValue | undefined;
+}
+
+/** Argo evaluates `depends` as an expression, in which these words cannot be names. */
+const KEYWORD = /^(?:if|else|let|in|not|and|or|matches|contains|true|false|nil)$/;
+
+export function taskName(wanted: string): string {
+  const name = slug(wanted.replace(/^comp-/, ""));
+  return KEYWORD.test(name) ? `${name}-task` : name;
 }
 
 /** Argo allows letters, digits, `-` and `_` in a parameter's name. */

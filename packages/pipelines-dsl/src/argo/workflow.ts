@@ -1,12 +1,16 @@
 // The Argo workflow of a spec: its parameters, its volume, and a main template that reads and writes plain text.
 import {
+  asJson,
   type ComponentSpec,
   type Expression,
+  type InputSpec,
+  mapValues,
   parameterText,
+  parseParameter,
   type PipelineSpec,
 } from "@weft/core/internal/pipeline";
-import { asJson, mapValues, slug } from "../names.ts";
-import { taskError } from "../validate.ts";
+import { slug } from "../names.ts";
+import { taskError } from "../task-error.ts";
 import { Graphs } from "./graphs.ts";
 import {
   type DagTask,
@@ -75,8 +79,15 @@ export function workflowOf(spec: PipelineSpec, options: WorkflowOptions): object
     depends: tasks.at(0)?.name,
   });
   if (outputs.length > 0) {
-    const values = mapValues(root.outputs, (_, name): Expression => ({ kind: "input", name }));
-    const step = templates.step({ plan: { kind: "results", values }, inputs: outputs, outputs });
+    const values = mapValues(root.outputs, (_, name): Expression => ({
+      kind: "input",
+      name: portName(name),
+    }));
+    const step = templates.step({
+      plan: { kind: "results", values },
+      inputs: outputs.map(portName),
+      outputs,
+    });
     const globals = outputs
       .map(portName)
       .map((name) => ({ name, globalName: name, valueFrom: { path: `${SCRATCH}/outputs/${name}` } }));
@@ -92,19 +103,11 @@ export function workflowOf(spec: PipelineSpec, options: WorkflowOptions): object
     ...[...templates.all].map(([name, each]) => ({ name, ...each })),
   ];
 
-  const given = Object.entries(root.inputs).map(([name, { description, isOptional, default: value }]) => {
-    const text = value === undefined ? undefined : parameterText(value);
-    return {
-      name: portName(name),
-      description,
-      value:
-        text !== undefined && !text.includes("{{")
-          ? text
-          : isOptional || text !== undefined
-            ? UNSET
-            : undefined,
-    };
-  });
+  const given = Object.entries(root.inputs).map(([name, input]) => ({
+    name: portName(name),
+    description: input.description,
+    value: defaultText(input),
+  }));
   const claim = { accessModes: ["ReadWriteMany"], resources: { requests: { storage: VOLUME_SIZE } } };
   const volume = options.volumeClaim
     ? { volumes: [{ name: VOLUME, persistentVolumeClaim: { claimName: options.volumeClaim } }] }
@@ -135,6 +138,14 @@ export function workflowOf(spec: PipelineSpec, options: WorkflowOptions): object
   tooMany("templates", all.length, MAX_ITEMS);
   tooMany("bytes", new TextEncoder().encode(JSON.stringify(workflow)).length, MAX_BYTES);
   return workflow;
+}
+
+/** A default is spelled out only where its text means just that. The first pod knows it anyway. */
+function defaultText({ type, isOptional, default: value }: InputSpec): string | undefined {
+  if (value === undefined) return isOptional ? UNSET : undefined;
+  const text = parameterText(value);
+  const looksLikeJson = typeof value === "string" && parseParameter(text, "any", "A default") !== value;
+  return text.includes("{{") || (type.kind === "any" && looksLikeJson) ? UNSET : text;
 }
 
 function annotationsOf({ description }: PipelineSpec): object | undefined {

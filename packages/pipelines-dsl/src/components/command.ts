@@ -4,9 +4,9 @@ import {
   type CommandPart,
   type ComponentSpec,
   type InputSpec,
+  own,
   parameterText,
 } from "@weft/core/internal/pipeline";
-import { own } from "../names.ts";
 
 /**
  * A word of a command line. `input` is a parameter's value or an artifact's path, and `output` is the path to

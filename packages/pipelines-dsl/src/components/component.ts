@@ -1,15 +1,16 @@
 // Components: a TypeScript function or a container's command, with typed inputs and outputs.
 import { allow, ArgumentError, journal, userSite } from "@weft/core/internal";
 import {
+  asJson,
   type ComponentFunction,
   type ComponentSpec,
   type JsonValue,
+  own,
   PipelineError,
   requireJson,
 } from "@weft/core/internal/pipeline";
 import * as z from "zod";
-import { asJson, own } from "../names.ts";
-import { checkOptions, FUNCTION, NAME, requireName } from "../options.ts";
+import { checkSchemas, FUNCTION, NAME, requireName } from "../options.ts";
 import { type Ready, Trace } from "../tracing/scope.ts";
 import { takingOptionals } from "../tracing/values.ts";
 import {
@@ -35,6 +36,7 @@ export type Component<Inputs, Outputs> = (
 
 /** The second argument of a component's function. Its environment and secrets are in `process.env`. */
 export interface RunContext<Inputs extends Ports, Outputs extends Ports> {
+  /** The input artifacts, each with its `path` and `metadata`. */
   readonly inputs: Files<Inputs>;
   /** Write a file or a folder at each `path`. Numbers in `metadata` are shown as metrics. */
   readonly outputs: Files<Outputs>;
@@ -57,6 +59,7 @@ interface CommonOptions<Inputs extends Ports, Outputs extends Ports> extends Tas
 
 type WordOf<Inputs, Outputs> = Word<keyof Inputs & string, keyof Outputs & string>;
 
+/** The options of `component`: its ports, its settings, and either `run`, or `image` and `command`. */
 export type ComponentOptions<Inputs extends Ports, Outputs extends Ports> = CommonOptions<Inputs, Outputs> &
   NoInfer<
     | {
@@ -86,10 +89,11 @@ const OPTIONS = {
   ...SETTINGS,
 };
 
+/** Defines a step of a pipeline: a function (`run`) or a container's command, with typed inputs and outputs. */
 export function component<const Inputs extends Ports = NoPorts, const Outputs extends Ports = NoPorts>(
   options: ComponentOptions<Inputs, Outputs>,
 ): Component<Arguments<Inputs>, Values<Outputs>> {
-  checkOptions("component()", OPTIONS, options);
+  checkSchemas("component", options, OPTIONS);
   const name = requireName("This component", options);
   const site = userSite();
   const { description, inputs, outputs, run, command, args, ...settings } = options as CommonOptions<

@@ -1,12 +1,19 @@
 // How a task runs: its image, resources, environment, retries, timeout and cache.
 import { ArgumentError } from "@weft/core";
-import type { ContainerImplementation, FunctionImplementation, TaskSpec } from "@weft/core/pipeline";
+import {
+  type ContainerImplementation,
+  type FunctionImplementation,
+  type TaskSpec,
+  unlessEmpty,
+} from "@weft/core/internal/pipeline";
 import * as z from "zod";
 
 /** An ISO 8601 duration, such as "PT90S", "PT2H" or "P30D". A month is 30 days, and a year 365. */
 export type Duration = `P${string}`;
 
+/** How a task runs. A component sets these for all its tasks, and `task.with()` for one. */
 export interface TaskSettings {
+  /** Where it runs on a cluster. For a function, it must have the bundle in it. */
   readonly image?: string;
   /** Kubernetes quantities, such as 2, "500m" and "4Gi". Only Kubeflow and Argo enforce them. */
   readonly resources?: {
@@ -16,6 +23,7 @@ export interface TaskSettings {
     readonly memoryLimit?: string | number;
     readonly accelerator?: { readonly type: string; readonly count: number };
   };
+  /** Environment variables, by value. */
   readonly env?: Readonly<Record<string, string>>;
   /** Names of environment variables. Their values come from where the task runs, and are never stored. */
   readonly secrets?: readonly string[];
@@ -113,8 +121,6 @@ export function applySettings<Base extends FunctionImplementation | ContainerImp
   const secrets = [...new Set([...(base.secrets ?? []), ...(settings.secrets ?? [])])];
   const both = secrets.find((name) => Object.hasOwn(env, name));
   if (both) throw new ArgumentError(`${both} is both in env and in secrets.`, { fix: "Take it out of env." });
-  const unlessEmpty = <Some extends object>(some: Some): Some | undefined =>
-    Object.keys(some).length > 0 ? some : undefined;
   return {
     ...base,
     image: settings.image ?? base.image,

@@ -1,8 +1,7 @@
 // A task's handle, and the checks on what is wired to it.
 import { allow, ArgumentError, journal, listOf, OneSided } from "@weft/core/internal";
-import { type InputSpec, type OutputSpec, PipelineError } from "@weft/core/pipeline";
-import { own } from "../names.ts";
-import { checkOptions, NAME } from "../options.ts";
+import { type InputSpec, type OutputSpec, own, PipelineError } from "@weft/core/internal/pipeline";
+import { checkSchemas, NAME } from "../options.ts";
 import { requireNoCatch } from "../tracing/exit.ts";
 import { doneTerm, refuse, type TaskDraft, Trace } from "../tracing/scope.ts";
 import {
@@ -21,7 +20,9 @@ import { formatType, holdsArtifacts, STRING, typeOfPort, type ValueType } from "
 import { convertUntyped } from "./conversions.ts";
 import { applySettings, mergeSettings, SETTINGS, type TaskSettings } from "./settings.ts";
 
+/** One call of a component in a pipeline's body. */
 export interface Task<Outputs = unknown> {
+  /** Values that stand for what it will give. */
   readonly outputs: Outputs;
   /** Makes it wait for other tasks, lists of them, or the tasks that some values come from. */
   after(...others: readonly unknown[]): this;
@@ -31,7 +32,9 @@ export interface Task<Outputs = unknown> {
   allowFailure(): FallibleTask<Outputs>;
 }
 
+/** A task after `allowFailure()`. */
 export interface FallibleTask<Outputs = unknown> extends Task<Partial<Outputs>> {
+  /** Known at run time, as its outputs are. */
   readonly succeeded: boolean;
 }
 
@@ -67,7 +70,7 @@ class TaskHandle {
     const { body } = task;
     const implementation = body.kind === "ready" ? body.ready.spec.implementation : undefined;
     const isLeaf = implementation?.kind === "function" || implementation?.kind === "container";
-    checkOptions(`the task ${task.name}`, { displayName: NAME, ...(isLeaf && SETTINGS) }, settings);
+    checkSchemas(`${task.name}.with`, settings, { displayName: NAME, ...(isLeaf && SETTINGS) });
     const { displayName = task.displayName, ...rest } = settings;
     task.displayName = displayName;
     if (body.kind === "ready" && isLeaf) {

@@ -4,12 +4,13 @@ import {
   BUILD_PIPELINE,
   evaluateExpression,
   type JsonValue,
+  mapValues,
+  own,
   type PipelineDefinition,
   PipelineError,
 } from "@weft/core/internal/pipeline";
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { mapValues, own } from "../names.ts";
 import type { Compute } from "./plan.ts";
 
 export type Values = Readonly<Record<string, JsonValue | undefined>>;

@@ -2,23 +2,26 @@
 // paths on a volume that all the workflow's pods share.
 import {
   type ArtifactValue,
+  asJson,
   bindInputs,
   box,
   BUILD_PIPELINE,
   type CommandPart,
+  commandResult,
+  commandWords,
   type ComponentSpec,
-  expandCommand,
+  type Exchange,
   type JsonValue,
+  loopItems,
+  mapValues,
+  type OutputFiles,
+  own,
   parameterText,
   parseParameter,
-  PipelineError,
-  type Placeholder,
 } from "@weft/core/internal/pipeline";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { forKubernetes, fromWire, MARK, portName, resourcesOf, toWire, UNSET } from "../argo/wire.ts";
-import { writeArtifactType } from "../kfp/artifact-types.ts";
-import { asJson, mapValues, own } from "../names.ts";
 import { compute, evaluateAll, type Load, type Values } from "./compute.ts";
 import type { ArgoStep, Plan } from "./plan.ts";
 
@@ -60,7 +63,7 @@ export async function runOnArgo(
         };
         // The items of a loop are the one thing that Argo itself must read.
         return mapValues(plan.outputs, (form, name) =>
-          form === "value" ? itemsOf(own(all, name)) : toWire(own(all, name)),
+          form === "value" ? JSON.stringify(loopItems(own(all, name)).map(toWire)) : toWire(own(all, name)),
         );
       }
     }
@@ -68,15 +71,6 @@ export async function runOnArgo(
   mkdirSync(join(scratch, "outputs"), { recursive: true });
   for (const [name, text] of Object.entries(await texts()))
     writeFileSync(join(scratch, "outputs", portName(name)), text);
-}
-
-function itemsOf(value: JsonValue | undefined): string {
-  const items = typeof value === "string" ? parseParameter(value, "list", "What it loops over") : value;
-  if (!Array.isArray(items))
-    throw new PipelineError(`It loops over ${parameterText(items).slice(0, 200)}, which is no list.`, {
-      site: null,
-    });
-  return JSON.stringify(items.map(toWire));
 }
 
 async function readArguments(
@@ -97,7 +91,12 @@ async function readArguments(
   return mapValues(inputs, (_, name) => own(checked, name));
 }
 
-const EXECUTOR_OUTPUT = "executor-output.json";
+function filesIn(folder: string): OutputFiles {
+  return {
+    outputFile: (name) => join(folder, portName(name)),
+    resultFile: join(folder, "executor-output.json"),
+  };
+}
 
 function patchOf(
   { values, component }: ArgoStep & { kind: "prepare" },
@@ -109,62 +108,18 @@ function patchOf(
     asJson(evaluateAll(values, inputs)) as Record<string, JsonValue>,
     component.name ?? "the container",
   );
-  const pathOf = (name: string): string => join(folder, portName(name));
-  const artifactsOf = (side: "inputs" | "outputs", name: string): ArtifactValue[] => {
-    const { type } = component[side][name];
-    const found =
-      side === "outputs"
-        ? [{ uri: pathOf(name), metadata: {} }]
-        : ([own(given, name) ?? []].flat() as ArtifactValue[]);
-    return found.map((artifact) => ({
-      name,
-      type: type.kind === "artifact" ? writeArtifactType(type) : {},
-      ...artifact,
-    }));
+  const declared = Object.entries(given).filter(([name]) => own(component.inputs, name));
+  const isArtifact = (name: string): boolean => component.inputs[name].type.kind === "artifact";
+  const artifacts = declared.filter(([name, value]) => isArtifact(name) && value !== null);
+  const exchange: Exchange = {
+    ...filesIn(folder),
+    component,
+    parameters: Object.fromEntries(declared.filter(([name]) => !isArtifact(name))),
+    artifacts: mapValues(Object.fromEntries(artifacts), (value) => [value].flat() as ArtifactValue[]),
+    pathOf: ({ uri }) => uri,
+    runFact: (name) => parameterText(own(given, `$.${name}`)),
   };
-  const namesOf = (side: "inputs" | "outputs", isArtifact: boolean): string[] =>
-    Object.keys(component[side]).filter(
-      (name) => (component[side][name].type.kind === "artifact") === isArtifact,
-    );
-  const byName = (names: string[], value: (name: string) => unknown): object =>
-    Object.fromEntries(names.map((name) => [name, value(name)]));
-  const listed = (side: "inputs" | "outputs"): object =>
-    byName(namesOf(side, true), (name) => ({ artifacts: artifactsOf(side, name) }));
-  const text = (part: Placeholder): string => {
-    switch (part.kind) {
-      case "input-value":
-        return parameterText(own(given, part.name));
-      case "run-fact":
-        return parameterText(own(given, `$.${part.name}`));
-      case "output-file":
-        return pathOf(part.name);
-      case "executor-output":
-        return join(folder, EXECUTOR_OUTPUT);
-      case "executor-input":
-        return JSON.stringify({
-          inputs: {
-            parameterValues: byName(namesOf("inputs", false), (name) => own(given, name)),
-            artifacts: listed("inputs"),
-          },
-          outputs: {
-            parameters: byName(namesOf("outputs", false), (name) => ({ outputFile: pathOf(name) })),
-            artifacts: listed("outputs"),
-            outputFile: join(folder, EXECUTOR_OUTPUT),
-          },
-        });
-      case "input-artifact":
-      case "output-artifact": {
-        const side = part.kind === "input-artifact" ? "inputs" : "outputs";
-        const { type } = component[side][part.name];
-        const all = artifactsOf(side, part.name);
-        if (part.field === "json")
-          return parameterText(type.kind === "artifact" && type.isList ? all : all.at(0));
-        return parameterText(all.at(0)?.[part.field === "metadata" ? "metadata" : "uri"]);
-      }
-    }
-  };
-  const expand = (parts: readonly CommandPart[]): string[] =>
-    expandCommand(parts, { text, isPresent: (name) => (own(given, name) ?? null) !== null });
+  const expand = (parts: readonly CommandPart[]): string[] => commandWords(parts, exchange);
   const { image = "", command, args, env = {}, resources = {} } = component.implementation;
   if (Object.keys(component.outputs).length > 0) mkdirSync(folder, { recursive: true, mode: 0o777 });
   const main = {
@@ -179,22 +134,14 @@ function patchOf(
 }
 
 function collect(outputs: ComponentSpec["outputs"], folder: string): Values {
-  const read = (name: string): string | undefined =>
-    existsSync(join(folder, name)) ? readFileSync(join(folder, name), "utf8") : undefined;
-  const written = JSON.parse(read(EXECUTOR_OUTPUT) ?? "{}") as {
-    parameterValues?: Values;
-    artifacts?: Record<string, { artifacts?: Partial<ArtifactValue>[] }>;
-  };
-  return mapValues(outputs, ({ type, isOptional }, name) => {
-    if (type.kind === "artifact") {
-      const listed = own(written.artifacts, name)?.artifacts ?? [{}];
-      const all = listed.map(({ uri = join(folder, portName(name)), metadata = {} }) => ({ uri, metadata }));
-      return type.isList ? all : all[0];
-    }
-    const value = own(written.parameterValues, name);
-    const text = read(portName(name));
-    if (value !== undefined || (text === undefined && isOptional)) return value;
-    if (text === undefined) throw new PipelineError(`The output "${name}" was not written.`, { site: null });
-    return parseParameter(text, type.kind, `The output "${name}"`);
+  const files = filesIn(folder);
+  const { parameters, artifacts } = commandResult(outputs, files, (file) =>
+    existsSync(file) ? readFileSync(file, "utf8") : undefined,
+  );
+  return mapValues(outputs, ({ type }, name) => {
+    if (type.kind !== "artifact") return own(parameters, name);
+    const listed = own(artifacts, name) ?? [{}];
+    const all = listed.map(({ uri, metadata = {} }) => ({ uri: uri || files.outputFile(name), metadata }));
+    return type.isList ? all : all[0];
   });
 }

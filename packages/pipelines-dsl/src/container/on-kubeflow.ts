@@ -2,8 +2,11 @@
 import { messageOf } from "@weft/core";
 import {
   type ArtifactValue,
+  backoffSeconds,
   box,
   type JsonValue,
+  mapValues,
+  own,
   PipelineError,
   requireJson,
   type TaskFinalStatus,
@@ -12,7 +15,6 @@ import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { mapValues, own } from "../names.ts";
 import { compute, type Load, type Site, type Values } from "./compute.ts";
 import { type Compute, STATUS_OUTPUT } from "./plan.ts";
 
@@ -99,7 +101,6 @@ async function computeOrReport(
   inputs: Values,
   site: Site,
 ): Promise<Values> {
-  const { count = 0, backoffSeconds = 0, backoffFactor = 2, maxBackoffSeconds = 3600 } = retry ?? {};
   const status = (state: TaskFinalStatus["state"], error: TaskFinalStatus["error"]): Values => ({
     [STATUS_OUTPUT]: { state, error, pipelineTaskName: task, pipelineJobResourceName: "" },
   });
@@ -109,8 +110,8 @@ async function computeOrReport(
     } catch (error) {
       console.error(error);
       for (const { path } of Object.values(site.outputs)) rmSync(path, { recursive: true, force: true });
-      if (attempt > count) return status("FAILED", { code: 2, message: messageOf(error) });
-      await setTimeout(1000 * Math.min(backoffSeconds * backoffFactor ** (attempt - 1), maxBackoffSeconds));
+      if (attempt > (retry?.count ?? 0)) return status("FAILED", { code: 2, message: messageOf(error) });
+      await setTimeout(1000 * backoffSeconds(retry, attempt));
     }
   }
 }

@@ -1,7 +1,6 @@
 // Artifact types in KFP's IR, where a title needs a namespace, and properties need a schema of their own.
-import type { ArtifactType, JsonValue } from "@weft/core/pipeline";
+import { type ArtifactType, type JsonValue, mapValues } from "@weft/core/internal/pipeline";
 import * as z from "zod";
-import { mapValues } from "../names.ts";
 import { formatDocuments, parseAs, parseDocuments } from "../yaml.ts";
 import type { IrArtifactType } from "./ir.ts";
 

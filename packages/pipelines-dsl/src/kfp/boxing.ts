@@ -7,11 +7,11 @@ import {
   type InputSpec,
   isOfKind,
   type OutputSpec,
+  own,
   type PipelineSpec,
   type TaskSpec,
 } from "@weft/core/internal/pipeline";
 import { call } from "../container/plan.ts";
-import { own } from "../names.ts";
 import { writeConstant } from "./placeholders.ts";
 
 export const TEXT = { kind: "string" } as const;

@@ -1,6 +1,7 @@
 // Rewrites a spec into one that KFP's IR can say. A function becomes the command `weft-task`, which also evaluates
 // its arguments. Any other expression that KFP has no form for becomes a small task of that command.
 import {
+  asJson,
   type ComponentSpec,
   type Environment,
   type Expression,
@@ -8,7 +9,9 @@ import {
   type GraphImplementation,
   type InputSpec,
   isOfKind,
+  mapValues,
   type OutputSpec,
+  own,
   type PipelineSpec,
   subexpressions,
   type TaskSpec,
@@ -27,13 +30,12 @@ import {
   withoutArguments,
 } from "../container/plan.ts";
 import { commandInput } from "../components/command.ts";
-import { asJson, mapValues, Names, own, slug } from "../names.ts";
+import { Names, slug } from "../names.ts";
 import { isCompatible } from "../types/compatibility.ts";
 import { typeOfPort } from "../types/value-type.ts";
-import { taskError } from "../validate.ts";
+import { taskError } from "../task-error.ts";
 import { boxed, boxedInput, boxedItems, boxedOutput, Boxing, TEXT } from "./boxing.ts";
 import { lowerCondition, type Wanted } from "./lower-condition.ts";
-import { writeConstant } from "./placeholders.ts";
 import { writeArgument } from "./write.ts";
 
 /** Gives the image that has the bundle in it, or throws that none was named. */
@@ -43,6 +45,11 @@ export function lowerForKubeflow(spec: PipelineSpec, imageFor: ImageFor): Pipeli
   const lowering = new Lowering(spec, imageFor);
   const root = new GraphLowering(lowering, spec.root).run();
   return { ...spec, name: slug(spec.name, "pipeline"), root, components: lowering.components };
+}
+
+/** Kubeflow's own text passes through Argo, which fills in `{{…}}`, and Kubernetes, which expands `$(NAME)` and `$$`. */
+function isExpanded(text: string): boolean {
+  return /\$[$(]|\{\{/.test(text);
 }
 
 class Lowering {
@@ -370,10 +377,8 @@ class GraphLowering {
     const isFixed = ([, one]: (typeof all)[number]): boolean =>
       one.port.type.kind !== "any" &&
       this.#isDirect(one) &&
-      (isLeaf(one.value) ||
-        (one.value.kind === "constant" && writeConstant(one.value, "argument") !== undefined));
+      (isLeaf(one.value) || (one.value.kind === "constant" && !isExpanded(JSON.stringify(one.value.value))));
     const variables = Object.entries(environment.env ?? {});
-    const isRisky = ([, value]: [string, string]): boolean => /\$|\{\{/.test(value);
     const plan: Compute = {
       kind: "compute",
       values: Object.fromEntries(
@@ -390,7 +395,7 @@ class GraphLowering {
       outputs: forms,
       mayFail: task.mayFail ? { task: name, retry: task.retry } : undefined,
     };
-    const env = Object.fromEntries(variables.filter((entry) => !isRisky(entry)));
+    const env = Object.fromEntries(variables.filter(([, value]) => !isExpanded(value)));
     const made = this.#command(
       plan,
       outputs,

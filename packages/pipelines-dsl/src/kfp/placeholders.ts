@@ -101,7 +101,7 @@ export function readWord(word: Structured): CommandPart {
 }
 
 /** Whether KFP would take some of this text for a placeholder. */
-export function hasPlaceholder(text: string): boolean {
+function hasPlaceholder(text: string): boolean {
   return /\{\{\$(?:\}\}|\.\w+\}\}|\.(?:inputs|outputs)\b)|^\{"(?:Concat|IfPresent)":/.test(text);
 }
 
@@ -113,8 +113,19 @@ function structure(part: CommandPart): Structured {
     };
   }
   if (part.kind !== "concat") return writePlaceholder(part);
-  const parts = part.parts.map(structure);
+  const parts = joinTexts(part.parts).map(structure);
   return parts.every((each) => typeof each === "string") ? parts.join("") : { Concat: parts };
+}
+
+/** Neighbouring texts are one, since a placeholder could form where they meet. */
+function joinTexts(parts: readonly CommandPart[]): CommandPart[] {
+  const joined: CommandPart[] = [];
+  for (const part of parts) {
+    const last = joined.at(-1);
+    if (typeof part === "string" && typeof last === "string") joined[joined.length - 1] = last + part;
+    else joined.push(part);
+  }
+  return joined;
 }
 
 function requireLiteral(text: string): string {

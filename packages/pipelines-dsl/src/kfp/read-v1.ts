@@ -1,10 +1,13 @@
 // From a KFP v1 `component.yaml` to a spec. There, all data is a file, and how the command uses an input decides
 // what it is here: one whose path is asked for is an artifact, and any other a parameter.
 import {
+  asJson,
   type CommandPart,
   type InputSpec,
   type JsonValue,
+  mapValues,
   type NamedType,
+  own,
   type ParameterKind,
   parameterText,
   parseParameter,
@@ -14,7 +17,7 @@ import {
   type PortType,
 } from "@weft/core/internal/pipeline";
 import * as z from "zod";
-import { asJson, mapValues, own, slug } from "../names.ts";
+import { slug } from "../names.ts";
 import { standardName } from "../types/artifacts.ts";
 import { badFile, parseAs } from "../yaml.ts";
 

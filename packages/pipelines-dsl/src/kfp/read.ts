@@ -1,5 +1,6 @@
 // From KFP's IR to a spec. Conditions, selectors and placeholders are all parsed; only the platform section is kept raw.
 import {
+  asJson,
   type CommandPart,
   type ComponentSpec,
   type Expression,
@@ -7,6 +8,8 @@ import {
   type Implementation,
   type InputSpec,
   type JsonValue,
+  mapValues,
+  own,
   parseParameter,
   PIPELINE_FORMAT,
   PIPELINE_VERSION,
@@ -15,7 +18,6 @@ import {
   type Resources,
   type TaskSpec,
 } from "@weft/core/internal/pipeline";
-import { asJson, mapValues, own } from "../names.ts";
 import { badFile, parseAs } from "../yaml.ts";
 import { readArtifactType } from "./artifact-types.ts";
 import { readCondition, readSelector } from "./conditions.ts";

@@ -1,5 +1,6 @@
 // From a spec to KFP's IR. The spec must have only what the IR can say, as one that was read or lowered has.
 import {
+  asJson,
   box,
   type CommandPart,
   type ComponentSpec,
@@ -9,12 +10,14 @@ import {
   type GraphImplementation,
   type ImporterImplementation,
   type InputSpec,
+  mapValues,
+  own,
   type PipelineSpec,
   type Resources,
   type TaskSpec,
+  unlessEmpty,
 } from "@weft/core/internal/pipeline";
-import { asJson, mapValues, own } from "../names.ts";
-import { taskError } from "../validate.ts";
+import { taskError } from "../task-error.ts";
 import { writeArtifactType } from "./artifact-types.ts";
 import { writeCondition, writeSelector } from "./conditions.ts";
 import {
@@ -45,10 +48,6 @@ export function writeIr(spec: PipelineSpec, secretName: string): [Ir, IrPlatform
     deploymentSpec: { executors: Object.fromEntries(writer.executors) },
   };
   return asJson(writer.platforms ? [ir, writer.platforms] : [ir]);
-}
-
-function unlessEmpty<Some extends object>(some: Some): Some | undefined {
-  return Object.values(some).some((value) => value !== undefined) ? some : undefined;
 }
 
 function pick<Value, Picked>(

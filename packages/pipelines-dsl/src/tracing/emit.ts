@@ -1,16 +1,18 @@
 // Turns the scopes that a trace recorded into a spec. Each becomes a closed graph: what it reads from around it
 // becomes an input, and only the results that something reads become outputs.
 import { formatSite } from "@weft/core";
-import type {
-  ComponentFunction,
-  ComponentSpec,
-  Expression,
-  InputSpec,
-  OutputSpec,
-  TaskSpec,
+import {
+  asJson,
+  type ComponentFunction,
+  type ComponentSpec,
+  type Expression,
+  type InputSpec,
+  mapValues,
+  type OutputSpec,
+  type TaskSpec,
 } from "@weft/core/internal/pipeline";
 import { applySettings, policiesOf } from "../components/settings.ts";
-import { asJson, mapValues, Names, slug } from "../names.ts";
+import { Names, slug } from "../names.ts";
 import { isCompatible } from "../types/compatibility.ts";
 import { portOfType, STRING, typeOfPort } from "../types/value-type.ts";
 import { express } from "./express.ts";

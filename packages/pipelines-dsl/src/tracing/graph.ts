@@ -4,8 +4,7 @@
 // first pass takes it for a path that throws, and learns the result from the other paths. Later passes use that
 // result, until its types stop growing.
 import { branchesUnseen, journal, StagingError } from "@weft/core/internal";
-import { type InputSpec } from "@weft/core/pipeline";
-import { mapValues } from "../names.ts";
+import { type InputSpec, mapValues } from "@weft/core/internal/pipeline";
 import { isSameType, portOfType, unify, type ValueType } from "../types/value-type.ts";
 import { requireNoCatch } from "./exit.ts";
 import { refuse, Scope, type TaskDraft, Trace, type Traced } from "./scope.ts";

@@ -167,6 +167,7 @@ export function tracerFor(trace: Trace): Tracer {
     subject: new PipelineValue(NOTHING),
     listsHoldAnything: true,
     refusesBlindResults: true,
+    dropsUndefinedKeys: true,
     takesOneSided: (callee) => optionalTakers.has(callee),
     beforeDefaults: (callee, args) => requireDefaultsApply(callee, args, { isBranched: true }),
     // Its presence has the converter warn of a clock that is read while the pipeline is built.

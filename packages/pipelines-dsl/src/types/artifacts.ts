@@ -44,10 +44,12 @@ export class ArtifactPort<
     return new ArtifactPort({ ...this.type, isList: true }, this.isOptional, this.description);
   }
 
+  /** The same, for an input that may be left out. */
   optional(): ArtifactPort<Name, IsList, true> {
     return new ArtifactPort(this.type, true, this.description);
   }
 
+  /** The same, with a description for people. */
   describe(description: string): ArtifactPort<Name, IsList, IsOptional> {
     return new ArtifactPort(this.type, this.isOptional, description);
   }
@@ -73,8 +75,11 @@ export function artifact<const Name extends string = "">(
   });
 }
 
+/** KFP's standard artifact type for data. */
 export const Dataset = artifact("Dataset");
+/** KFP's standard artifact type for a trained model. */
 export const Model = artifact("Model");
+/** KFP's standard artifact type for figures, which go in its metadata. */
 export const Metrics = artifact("Metrics");
 
 allow({ artifact, ArtifactPort });

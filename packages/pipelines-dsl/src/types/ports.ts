@@ -13,7 +13,9 @@ import { NAMED_KEY, portOfType, typeOfSchema } from "./value-type.ts";
 
 /** A zod schema for a parameter, or an artifact type. */
 export type Port = z.ZodType | ArtifactPort;
+/** Inputs or outputs, by name. */
 export type Ports = Readonly<Record<string, Port>>;
+/** The inputs or outputs of what declares none. */
 export type NoPorts = Record<never, Port>;
 
 type Shaped<One, IsList, IsOptional> =
@@ -72,6 +74,8 @@ export function isSchema(port: unknown): port is z.ZodType {
 }
 
 const NOT_JSON = new Set(["bigint", "date", "map", "set", "symbol", "function", "file", "promise", "nan"]);
+/** What gives another value than it gets. `overwrite` is behind `trim()` and `toLowerCase()`. */
+const CHANGING = new Set(["transform", "catch", "overwrite"]);
 const PORT_NAME = /^[A-Za-z_][\w-]{0,99}$/;
 
 /** `computed` is for a pipeline's own inputs, which no task parses before they are used. */
@@ -94,7 +98,8 @@ export function describePorts(
   return Object.fromEntries(
     Object.entries(ports ?? {}).map(([name, port]) => {
       const what = `The ${role} "${name}" of ${owner}`;
-      if (!PORT_NAME.test(name) || name === "__proto__") {
+      requireUnreserved(name, what);
+      if (!PORT_NAME.test(name)) {
         throw new ArgumentError(`${what} has a name that cannot be used.`, {
           fix: "Use up to 100 letters, digits, _ and -, and start with a letter.",
         });
@@ -102,6 +107,14 @@ export function describePorts(
       return [name, describePort(port, side, what)];
     }),
   );
+}
+
+/** The compilers add ports of their own. */
+export function requireUnreserved(name: string, what: string): void {
+  if (name !== "__proto__" && !name.startsWith("weft-")) return;
+  throw new ArgumentError(`${what} has a name that cannot be used.`, {
+    fix: 'Rename it: "__proto__" and all that starts with "weft-" are reserved.',
+  });
 }
 
 function describePort(port: Port, side: Side, what: string): InputSpec {
@@ -114,7 +127,7 @@ function describePort(port: Port, side: Side, what: string): InputSpec {
     });
   }
   const schema = jsonSchemaOf(port, side === "output" ? "output" : "input", what, NOT_JSON);
-  if (side === "computed") jsonSchemaOf(port, "output", what, new Set(["transform"]));
+  if (side === "computed") jsonSchemaOf(port, "output", what, CHANGING);
   const { type } = portOfType(typeOfSchema(schema));
   const byDefault = side === "output" ? undefined : (schema as { default?: JsonValue }).default;
   if (byDefault !== undefined) requireJson(byDefault, `${what}, as its default,`);
@@ -138,8 +151,11 @@ function jsonSchemaOf(
       io,
       unrepresentable: "any",
       override({ zodSchema }) {
-        if (refused.has(zodSchema._zod.def.type))
-          throw new TypeError(`it has a ${zodSchema._zod.def.type} in it`);
+        const { type, checks = [] } = zodSchema._zod.def;
+        const found = [type, ...checks.map((check) => check._zod.def.check)].find((kind) =>
+          refused.has(kind),
+        );
+        if (found) throw new TypeError(`it has a ${found === "overwrite" ? "transform" : found} in it`);
       },
     });
     return JSON.parse(JSON.stringify(schema)) as JsonValue;

@@ -43,6 +43,7 @@ export interface Limits {
   readonly maxIterations: number;
 }
 
+/** How one task of a run ended. */
 export interface TaskResult {
   readonly name: string;
   /** The name, after the loops and graphs around it: `for-1[2]/train`. */

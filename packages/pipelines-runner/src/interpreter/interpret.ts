@@ -2,6 +2,7 @@
 // randomness and no I/O, so the same results in the same order always lead to the same requests. That lets it be a
 // Temporal workflow as it stands.
 import {
+  backoffSeconds,
   bindInputs,
   type ComponentSpec,
   dependenciesOf,
@@ -10,10 +11,10 @@ import {
   type Expression,
   type ExpressionScope,
   type GraphImplementation,
+  own,
   PipelineError,
   type PipelineSpec,
   requireJson,
-  type RetryPolicy,
   type TaskSpec,
 } from "@weft/core/internal/pipeline";
 import type {
@@ -30,7 +31,7 @@ import { Gate } from "./gate.ts";
 import { type Lineage, type Sources, sourcesOf, union } from "./lineage.ts";
 import { fanOut, type LoopBody, repeat } from "./loops.ts";
 import { type RunFacts, runFact } from "./run-facts.ts";
-import { type Call, type Outcome, valueIn, withoutOutputs, worstOf } from "./steps.ts";
+import { type Call, type Outcome, withoutOutputs, worstOf } from "./steps.ts";
 
 export interface Plan {
   readonly spec: PipelineSpec;
@@ -247,7 +248,7 @@ class Interpreter {
     try {
       const around = this.#scopeOf(frame, call);
       const inputs = evaluateArguments(task, around);
-      const scope = { ...around, argument: (key: string) => valueIn(inputs, key) };
+      const scope = { ...around, argument: (key: string) => own(inputs, key) };
       if (task.when && !evaluateExpression(task.when, scope)) return skip("skipped", "condition");
       const ready = { ...call, inputs };
       if (!task.loop) return await this.#call(ready);
@@ -297,7 +298,7 @@ class Interpreter {
       const error = last.status === "failed" && { error: last.error };
       this.#tasks.set(path, { name, path, status: last.status, cached, attempts: request.attempt, ...error });
       if (last.status !== "failed" || !policy.retry || request.attempt > policy.retry.count) break;
-      const seconds = backoff(policy.retry, request.attempt);
+      const seconds = backoffSeconds(policy.retry, request.attempt);
       request = { ...request, attempt: request.attempt + 1 };
       if (seconds > 0) await this.#engine.wait(seconds, request);
     }
@@ -335,8 +336,8 @@ class Interpreter {
   #scopeOf({ call, outcomes }: Frame, reader: Call): ExpressionScope {
     const fact = (name: string): string => runFact(name, this.#plan.facts, reader);
     return {
-      input: (name) => valueIn(call.inputs, name),
-      output: (task, name) => valueIn(outcomes.get(task)?.outputs ?? {}, name),
+      input: (name) => own(call.inputs, name),
+      output: (task, name) => own(outcomes.get(task)?.outputs ?? {}, name),
       runFact: fact,
       status: (task) => {
         const { state = "skipped", error } = outcomes.get(task) ?? {};
@@ -365,11 +366,6 @@ function lineageOf({ call, outcomes }: Frame): Lineage {
       return (name === undefined ? undefined : outcome?.sources.get(name)) ?? outcome?.ends;
     },
   };
-}
-
-function backoff(retry: RetryPolicy, failures: number): number {
-  const { backoffSeconds = 0, backoffFactor = 2, maxBackoffSeconds = 3600 } = retry;
-  return backoffSeconds && Math.min(backoffSeconds * backoffFactor ** (failures - 1), maxBackoffSeconds);
 }
 
 function failureOf(call: Call, error: string): string {

@@ -3,12 +3,13 @@ import {
   type ComponentSpec,
   type FanOut,
   type JsonValue,
-  parseParameter,
+  loopItems,
+  own,
   PipelineError,
   type Repeat,
 } from "@weft/core/internal/pipeline";
 import { type Sources, union } from "./lineage.ts";
-import { type Call, type Outcome, valueIn, withoutOutputs, worstOf } from "./steps.ts";
+import { type Call, type Outcome, withoutOutputs, worstOf } from "./steps.ts";
 
 export interface LoopBody {
   readonly component: ComponentSpec;
@@ -24,13 +25,7 @@ export async function fanOut(
   body: LoopBody,
   parallelism: number,
 ): Promise<Outcome> {
-  const items =
-    typeof given.items === "string" ? parseParameter(given.items, "list", "What it loops over") : given.items;
-  if (!Array.isArray(items)) {
-    throw new PipelineError(`It loops over ${JSON.stringify(items)?.slice(0, 200)}, which is no list.`, {
-      site: null,
-    });
-  }
+  const items = loopItems(given.items);
   const sources = new Map([...call.sources, [loop.item, given.sources]]);
   const outcomes: Outcome[] = [];
   let next = 0;
@@ -51,9 +46,7 @@ export async function fanOut(
   if (worst || next < items.length) return withoutOutputs(worst?.state ?? "cancelled", ends, worst?.error);
   const ports = Object.entries(body.component.outputs);
   const collect = (name: string, isArtifact: boolean): JsonValue => {
-    const present = outcomes
-      .map(({ outputs }) => valueIn(outputs, name))
-      .filter((value) => value !== undefined);
+    const present = outcomes.map(({ outputs }) => own(outputs, name)).filter((value) => value !== undefined);
     return isArtifact ? present.flat() : present;
   };
   return {
@@ -93,7 +86,7 @@ export async function repeat(
     });
     if (outcome.state !== "succeeded") return outcome;
     for (const name of Object.keys(body.component.outputs)) {
-      const value = valueIn(outcome.outputs, name);
+      const value = own(outcome.outputs, name);
       if (value === undefined) carried.delete(name);
       else carried.set(name, value);
       sources.set(name, outcome.sources.get(name) ?? []);

@@ -1,5 +1,5 @@
 // What passes between the parts of the interpreter: a component about to run, and how that ended.
-import type { JsonValue, TaskSpec } from "@weft/core/pipeline";
+import type { TaskSpec } from "@weft/core/pipeline";
 import type { Values } from "./engine.ts";
 import type { Sources, SourcesByName } from "./lineage.ts";
 
@@ -38,9 +38,4 @@ export function worstOf(outcomes: readonly Outcome[]): Outcome | undefined {
   return (
     outcomes.find(({ state }) => state === "failed") ?? outcomes.find(({ state }) => state === "cancelled")
   );
-}
-
-/** A name such as `constructor` must not find what every object inherits. */
-export function valueIn(values: Values, name: string): JsonValue | undefined {
-  return Object.hasOwn(values, name) ? values[name] : undefined;
 }

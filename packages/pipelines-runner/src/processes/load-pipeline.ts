@@ -1,15 +1,11 @@
 // In a task process: imports a pipeline's module, builds it, and says what its functions depend on.
 import { ArgumentError, messageOf } from "@weft/core/internal/environment";
-import {
-  BUILD_PIPELINE,
-  type BuiltPipeline,
-  isPipelineDefinition,
-  type PipelineDefinition,
-} from "@weft/core/internal/pipeline";
+import { BUILD_PIPELINE, type BuiltPipeline, isPipelineDefinition } from "@weft/core/internal/pipeline";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { secretNamesOf } from "../tasks/secrets.ts";
-import { type Description, LOADING, type ModuleAddress, type Requests } from "./protocol.ts";
+import { findExport } from "./exports.ts";
+import { type Description, LOADING, type Requests } from "./protocol.ts";
 
 const LOADER = "@weft/autograph/register";
 
@@ -26,7 +22,7 @@ export async function loadPipeline(
   Reflect.set(globalThis, LOADING, true);
   await loadPlugins(plugins);
   const exports = (await import(pathToFileURL(file).href)) as Record<string, unknown>;
-  const pipeline = pick(exports, request.module)[BUILD_PIPELINE]();
+  const pipeline = findExport(exports, request.module, isPipelineDefinition).value[BUILD_PIPELINE]();
   Reflect.deleteProperty(globalThis, LOADING);
   const graph = await reading;
   const description = graph && describing?.describe(pipeline, graph, standardGlobals);
@@ -69,24 +65,4 @@ async function registerLoader(file: string, given: string | undefined): Promise<
   process.argv[1] = file;
   await import(loader);
   process.argv[1] = program;
-}
-
-function pick(exports: Record<string, unknown>, module: ModuleAddress): PipelineDefinition {
-  // A CommonJS module's exports are inside its default.
-  const all = {
-    ...exports,
-    ...(isPipelineDefinition(exports.default) ? {} : Object(exports.default)),
-  } as typeof exports;
-  const names = Object.keys(all).filter((name) => isPipelineDefinition(all[name]));
-  const found = all[module.export ?? (names.length === 1 ? names[0] : "default")];
-  if (isPipelineDefinition(found)) return found;
-  const which =
-    module.export === undefined ? (names.length > 0 ? " as its default" : "") : ` named "${module.export}"`;
-  throw new ArgumentError(`${module.file} exports no pipeline${which}.`, {
-    fix:
-      names.length > 0
-        ? `Name one of ${names.join(", ")}, as in ${module.file}#${names[0]}.`
-        : "Write `export default pipeline(…)` in it.",
-    site: null,
-  });
 }

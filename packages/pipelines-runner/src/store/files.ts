@@ -1,6 +1,6 @@
 // The store's small files. They are written and read synchronously, since a task's own work is in another process,
 // and a trip to the thread pool for each call would cost more than the call.
-import { FormatError } from "@weft/core/internal/environment";
+import { FormatError, refuseNewer } from "@weft/core/internal/environment";
 import { replaceFileSync } from "@weft/core/internal/node";
 import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 
@@ -19,12 +19,7 @@ export function readRecord<Content>(
   const text = readIfThere(path)?.toString();
   if (text === undefined) return undefined;
   const { version, ...record } = parseObject(text) ?? {};
-  if (typeof version === "number" && version > STORE_VERSION) {
-    throw new FormatError(`${path} has version ${version}, and this Weft reads up to ${STORE_VERSION}.`, {
-      fix: "Upgrade Weft, or use another store.",
-      site: null,
-    });
-  }
+  refuseNewer(path, version, STORE_VERSION);
   if (
     version !== STORE_VERSION ||
     needs.some((field) => record[field] === undefined || record[field] === null)

@@ -26,6 +26,7 @@ export interface TaskEvent {
   readonly key?: string;
 }
 
+/** What `onEvent` hears. */
 export type RunEvent =
   | TaskEvent
   | { readonly kind: "warning"; readonly message: string }

@@ -8,7 +8,7 @@
 //   workspace/      a folder that its tasks share
 //   result.json     how it ended
 import { FormatError } from "@weft/core/internal/environment";
-import { PipelineError, type PipelineSpec } from "@weft/core/pipeline";
+import { isPipelineSpec, PipelineError, type PipelineSpec } from "@weft/core/internal/pipeline";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
@@ -80,7 +80,7 @@ export class RunFolder {
       "limits",
       "startedAt",
     ]);
-    if (record) return record;
+    if (record && isPipelineSpec(record.spec, `The spec of the run in ${this.folder}`)) return record;
     throw new FormatError(`There is no run in ${this.folder}.`, {
       fix: "Give the run and every worker the same shared folder as --store.",
       site: null,

@@ -2,12 +2,11 @@
 // cache and the journal name outputs only once they are whole and in place, so a crash at any moment leaves nothing
 // half-written to be reused.
 import { messageOf } from "@weft/core/internal/environment";
-import type { ComponentSpec } from "@weft/core/pipeline";
+import { type ComponentSpec, own } from "@weft/core/internal/pipeline";
 import { hostname } from "node:os";
 import { delimiter } from "node:path";
 import type { Attempt, TaskRequest, Values } from "../interpreter/engine.ts";
 import { type RunFacts, runFact } from "../interpreter/run-facts.ts";
-import { valueIn } from "../interpreter/steps.ts";
 import type { ModulePool } from "../processes/module-pool.ts";
 import { artifactsIn, Digests } from "../store/artifacts.ts";
 import { readEntry, writeEntry } from "../store/cache.ts";
@@ -188,7 +187,7 @@ export class Executor {
   async #areIntact(outputs: Values, component: ComponentSpec): Promise<boolean> {
     for (const [name, { type, isOptional }] of Object.entries(component.outputs)) {
       if (!isOptional && type.kind === "artifact" && !Object.hasOwn(outputs, name)) return false;
-      for (const artifact of type.kind === "artifact" ? artifactsIn(valueIn(outputs, name)) : []) {
+      for (const artifact of type.kind === "artifact" ? artifactsIn(own(outputs, name)) : []) {
         const path = this.#setup.store.pathOf(String(artifact?.uri));
         if (path !== undefined && (await this.#digests.of(path, artifact)) !== artifact?.digest) return false;
       }

@@ -5,6 +5,7 @@ import {
   evaluateExpression,
   type ExpressionScope,
   type ImporterImplementation,
+  own,
   parameterText,
   PipelineError,
 } from "@weft/core/internal/pipeline";
@@ -12,7 +13,6 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Values } from "../interpreter/engine.ts";
-import { valueIn } from "../interpreter/steps.ts";
 import { isRemote } from "../store/store.ts";
 import type { Host } from "./run-command.ts";
 
@@ -26,7 +26,7 @@ export function importArtifact(
     throw new PipelineError("An importer can read only its own inputs.", { site: null });
   };
   const scope: ExpressionScope = {
-    input: (name) => valueIn(inputs, name),
+    input: (name) => own(inputs, name),
     runFact: host.runFact,
     output: noTask,
     status: noTask,

@@ -1,5 +1,5 @@
 // One attempt as a function or a command sees it: parameters, and the places of files.
-import type { ArtifactValue, ComponentSpec, JsonValue } from "@weft/core/pipeline";
+import type { ArtifactValue, CommandResult, ComponentSpec } from "@weft/core/internal/pipeline";
 import type { TaskRequest, Values } from "../interpreter/engine.ts";
 import type { Output } from "../processes/task-worker.ts";
 
@@ -21,12 +21,7 @@ export interface Job {
   begin(): AbortSignal;
 }
 
-export interface Product {
-  readonly parameters: Values;
-  /** What the task said of its output artifacts. With a URI, it has put one elsewhere. */
-  readonly artifacts: Readonly<
-    Record<string, readonly { uri?: string; metadata?: Record<string, JsonValue> }[]>
-  >;
+export interface Product extends CommandResult {
   /** Whether the code that ran may not be the code that the cache key stands for. */
   readonly isStale?: boolean;
 }

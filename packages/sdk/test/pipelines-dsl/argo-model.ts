@@ -1,7 +1,7 @@
 // A model of Argo's controller, for the fields that Weft writes, after Argo's documentation. It is strict where
 // Argo is: a tag that resolves to nothing is an error, and substituted text is searched for tags again.
 import type { PipelineDefinition } from "@weft/core/pipeline";
-import { runTask } from "@weft/pipelines-dsl/container";
+import { runTask } from "@weft/pipelines-dsl/internal/container";
 import yaml from "js-yaml";
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
@@ -109,6 +109,12 @@ export async function runOnModel(text: string, definition: PipelineDefinition, a
     tasks: Record<string, Node>,
     depth: number,
   ): Promise<Node> {
+    if (
+      /(?<![\w.-])(?:if|else|let|in|not|and|or|matches|contains|true|false|nil)(?![\w-])/.test(
+        task.depends ?? "",
+      )
+    )
+      throw new Error(`Argo cannot parse ${task.depends}.`);
     const isMet = (task.depends ?? "true").replace(/([a-z][\w-]*)(?:\.(\w+))?/g, (word, name, ending) =>
       word === "true"
         ? word
@@ -128,10 +134,11 @@ export async function runOnModel(text: string, definition: PipelineDefinition, a
     for (const item of JSON.parse(substitute(task.withParam, scope))) nodes.push(await call({ item }));
     if (nodes.length === 0) return ended("Skipped");
     if (nodes.some(({ status }) => status === "Failed")) return ended("Failed");
-    const gathered = Object.keys(nodes[0].outputs.parameters).map((name) => [
-      name,
-      JSON.stringify(nodes.map((node) => node.outputs.parameters[name])),
-    ]);
+    const gathered = Object.keys(nodes[0].outputs.parameters).map((name) => {
+      const texts = nodes.map((node) => node.outputs.parameters[name]);
+      // Outputs that are all JSON lists or objects are gathered as those, and not as text.
+      return [name, texts.every((text) => /^[[{]/.test(text)) ? `[${texts.join()}]` : JSON.stringify(texts)];
+    });
     return ended("Succeeded", Object.fromEntries(gathered));
   }
 

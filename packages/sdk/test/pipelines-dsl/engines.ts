@@ -10,7 +10,7 @@ import {
   type PipelineSpec,
 } from "@weft/core/internal/pipeline";
 import { compilePipeline, loadPipelineSpec } from "@weft/pipelines-dsl";
-import { runTask } from "@weft/pipelines-dsl/container";
+import { runTask } from "@weft/pipelines-dsl/internal/container";
 import { interpret, type TaskRequest } from "@weft/pipelines-runner/internal/interpreter";
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";

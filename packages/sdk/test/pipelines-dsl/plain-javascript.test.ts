@@ -83,6 +83,13 @@ test.each<[string, Body]>([
       flat: grid.flat(),
     }),
   ],
+  [
+    "keys that are always there can be tested and spread",
+    (given) => {
+      const { count, ...rest } = { ...given, more: 1 };
+      return { has: ["text" in given, "other" in given], text: { more: 0, ...rest }.text, count: count ?? 0 };
+    },
+  ],
   ["a default for what is always there does no harm", ({ text = "x", config: { a = 9 } }) => ({ text, a })],
 ])("%s", async (_, body) => {
   const definition = pipeline({ name: "test", inputs }, body);
@@ -127,6 +134,12 @@ test.each<[string, Body, RegExp]>([
   ["a helper's default", ({ config }) => ({ b: separatorOf(config) }), /cannot fill in "b"/],
   ["a callback's default", ({ config }) => ({ all: forEach([config], separatorOf) }), /cannot fill in "b"/],
   ["a graph component's default", ({ count }) => ({ count: orFive(count) }), /cannot fill in "count"/],
+  ["a boxed boolean", ({ text }) => ({ is: new Boolean(text).valueOf() }), /new Boolean/],
+  ["a spread over defaults", (given) => ({ n: { count: 5, ...given }.count }), /has the key "count"/],
+  ["Object.assign over defaults", (given) => Object.assign({ count: 5 }, given), /has the key "count"/],
+  ["a test for a key", (given) => ({ has: "count" in given }), /has the key "count"/],
+  ["a test of a copy", (given) => ({ has: Object.hasOwn({ ...given }, "count") }), /has the key "count"/],
+  ["a list of keys", (given) => ({ n: Object.entries(given).length }), /has the key "count"/],
   ["the identity of items", ({ rows }) => ({ rest: rows.filter((row) => row !== rows[0]) }), /by value/],
   ["the position of an object", ({ rows }) => ({ at: rows.indexOf(rows[0]) }), /by value/],
   ["a library's test", ({ xs }) => ({ isEmpty: isDeepStrictEqual(xs, []) }), /cannot see a value/],

@@ -12,7 +12,7 @@ import {
   listNames,
 } from "@weft/core/internal";
 import { DTypeError, StagingError, type TensorType } from "@weft/core";
-import { readEntries, readFlag } from "../graph/messages.ts";
+import { readEntries, readFlag } from "../graph/arguments.ts";
 import { outputName } from "../graph/node.ts";
 import { namesWith, type Survey } from "../graph/survey.ts";
 import { engine } from "./engine.ts";
@@ -33,11 +33,13 @@ export type TensorOf<Given> = SymbolTypes extends { readonly tensor: infer Named
 /** Whether `backward` replaces an argument's gradient, adds to it, or does not compute it. */
 export type GradientRequest = "write" | "add" | "null";
 
+/** The options of an executor's calls. */
 export interface CallOptions {
   /** Whether dropout drops, and batch norm uses the batch and updates its states. */
   readonly training?: boolean;
 }
 
+/** The options of `bind`. `training` is the default of the calls. */
 export interface BindOptions extends CallOptions {
   /** For every float argument but the labels ("write" unless given), or by name, where the rest get none. */
   readonly gradients?: GradientRequest | Readonly<Record<string, GradientRequest>>;
@@ -56,6 +58,7 @@ function release(programs: Programs): void {
 
 const collected = new FinalizationRegistry(release);
 
+/** A symbol that is bound to tensors, which `bind` gives. It compiles once for each set of shapes. */
 export class Executor<Tensor extends TensorType = TensorType> implements Disposable {
   readonly #graph: Survey;
   readonly #bound: Tensors;

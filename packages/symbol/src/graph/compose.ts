@@ -1,7 +1,7 @@
 // Gives an operator its inputs, or a whole graph's arguments their values.
 import { ArgumentError, listNames, type Operator } from "@weft/core/internal";
 import { applyOptions } from "../operators/application.ts";
-import { readEntries } from "./messages.ts";
+import { readEntries } from "./arguments.ts";
 import { blaming, createNode, entriesOf, type Entry, type Strings, substitute } from "./node.ts";
 import { currentScope, inScope, type Scope, scopedAttrs, scopedName } from "./scopes.ts";
 import { namesWith, type Survey } from "./survey.ts";

@@ -10,7 +10,7 @@ import {
   type PartialShape,
 } from "@weft/core/internal";
 import { type Shape, ShapeError, sizeOf } from "@weft/core";
-import { readEntries } from "../graph/messages.ts";
+import { readEntries } from "../graph/arguments.ts";
 import { entriesOf, type Entry, type Node, outputName } from "../graph/node.ts";
 import { namesWith, type Role, type Survey } from "../graph/survey.ts";
 import { DTypeInference } from "./dtypes.ts";
@@ -20,6 +20,7 @@ import { ShapeInference } from "./shapes.ts";
 export type Shapes = Readonly<Record<string, Shape>>;
 export type DTypes = Readonly<Record<string, DType>>;
 
+/** The shapes or dtypes of a symbol's arguments, auxiliary states and outputs. */
 export interface Inference<Fact> {
   readonly args: Record<string, Fact>;
   readonly aux: Record<string, Fact>;
@@ -27,6 +28,7 @@ export interface Inference<Fact> {
   readonly outputs: Fact[];
 }
 
+/** One node, as `listNodes` gives it. */
 export interface NodeInfo {
   readonly name: string;
   /** A variable has a role instead. */

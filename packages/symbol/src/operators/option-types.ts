@@ -1,16 +1,19 @@
 // The types of operators' options, and their spelling as text, which is Python's.
 import { DTYPES, type DType, MAX_ELEMENTS, type OptionType } from "@weft/core";
 
+/** The type of an option that is required, as `option.integer()` gives it. */
 export interface Option<Value> extends OptionType<Value> {
   /** The same type with a default. With a default of `null`, it takes `null` too. */
   or(value: null): Defaulted<Value | null>;
   or(value: Value): Defaulted<Value>;
 }
 
+/** The type of an option that may be left out. */
 export interface Defaulted<Value> extends OptionType<Value> {
   readonly default: Value;
 }
 
+/** The least and the greatest value of a numeric option. */
 export interface Bounds {
   readonly min?: number;
   readonly max?: number;

@@ -17,7 +17,7 @@ import {
   RegistryError,
 } from "@weft/core";
 import { composeAtom } from "../graph/compose.ts";
-import { readName } from "../graph/messages.ts";
+import { readName } from "../graph/arguments.ts";
 import { blaming, type Strings } from "../graph/node.ts";
 import { currentScope, scopedAttrs } from "../graph/scopes.ts";
 import { fromAtom, fromNode, type Input, isSymbol, readInputs, splitArguments, type Sym } from "../symbol.ts";
@@ -50,11 +50,13 @@ export type OperatorFunction<Last = Keywords> = (
   ...args: [...Input[], Last] | (Record<never, never> extends Last ? Input[] : never)
 ) => Sym;
 
+/** An `Operator` whose functions get their options typed by `options`. */
 export type OperatorDefinition<Given extends Types, Tensor, Counter extends string = never> = Omit<
   Operator<ParsedOptions<NoInfer<Given>>, Tensor>,
   "options"
 > & { readonly options?: Given; readonly countedBy?: Counter };
 
+/** The options of `registerOperator` for a plain tensor function. */
 export interface TensorFunctionOptions extends RegistrationOptions {
   /** The default is "data" for a function of one parameter, and else "arg0", "arg1"... */
   readonly inputs?: readonly string[];

@@ -102,6 +102,8 @@ export function construct(given: unknown, args: unknown[], label: string): unkno
   const callee = settle(given) as Callee;
   if (typeof callee !== "function") throw new TypeError(`${label} is not a constructor`);
   if (callee === Date && args.length === 0) warnOfClock("new Date()");
+  if (callee === Boolean && (isSymbolic(args[0]) || (Unsettled.is(args[0]) && !(args[0] instanceof Text))))
+    throw refusal("new Boolean() cannot hold a value that is known only at run time.", "Leave out `new`.");
   const { kind } = factsOf(callee);
   const make = (ready: unknown[]): unknown => Reflect.construct(callee, ready);
   let made: unknown;

@@ -21,7 +21,7 @@ import { isStale, requireDistinguishable } from "../state/aliases.ts";
 import { lengthOf } from "../state/arrays.ts";
 import { isChosen, onEachCandidate } from "../state/choices.ts";
 import { guardEntries, type Kind, MAP, readEntry, writeEntry } from "../state/collections.ts";
-import { expose, isBuiltInData, isPlainData } from "../state/exposure.ts";
+import { expose, isBuiltInData, isPlainData, requireKeysSettled } from "../state/exposure.ts";
 import { guardPrototypes } from "../state/guard-all.ts";
 import {
   deleteProperty,
@@ -187,6 +187,11 @@ const changingTarget: StagedVersion = (_, [target], native) =>
 
 const creating: StagedVersion = (_, __, native) => journal.created(native() as object);
 
+const listing: StagedVersion = (_, [target], native) => {
+  requireKeysSettled(target);
+  return native();
+};
+
 const copying: StagedVersion = (_, __, native) => createdDeeply(native());
 
 const matching: StagedVersion = (self, _, native) => {
@@ -208,13 +213,20 @@ const gettingPrototype: StagedVersion = (_, [target], native) => {
 };
 
 const OBJECT_FUNCTIONS = ifNamed<Versions>({
-  assign: changingTarget,
+  assign(self, args, ...rest) {
+    for (const source of args.slice(1)) requireKeysSettled(source);
+    return changingTarget(self, args, ...rest);
+  },
+  keys: listing,
+  values: listing,
+  getOwnPropertyNames: listing,
   defineProperty: changingTarget,
   defineProperties: changingTarget,
   hasOwn: (_, [target, key], native) => (isObject(target) ? hasOwnProperty(target, key) : native()),
   create: creating,
   fromEntries: creating,
-  entries: (_, __, native) => journal.created((native() as object[]).map((entry) => journal.created(entry))),
+  entries: (...given) =>
+    journal.created((listing(...given) as object[]).map((entry) => journal.created(entry))),
   is(_, args, native) {
     if (!args.some(isSymbolic)) requireDistinguishable(args[0], args[1]);
     if (args[0] === args[1] || !args.some(isSymbolic)) return native();
@@ -229,6 +241,7 @@ const OBJECT_FUNCTIONS = ifNamed<Versions>({
 const REFLECT_FUNCTIONS = ifNamed<Versions>({
   defineProperty: changingTarget,
   get: (_, args, native) => (args.length === 2 ? getProperty(args[0], args[1]) : native()),
+  ownKeys: listing,
   has: (_, [target, key]) => hasProperty(key, target),
   deleteProperty: (_, [target, key]) => deleteProperty(target, key),
   set(_, args, native) {

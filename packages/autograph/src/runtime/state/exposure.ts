@@ -10,6 +10,7 @@ import {
   requireNotStale,
   Unsettled,
 } from "@weft/core/internal";
+import { mayBeUndefined } from "../calls/defaults.ts";
 import { isObject, isOverloaded, isSymbolic, overloadFor } from "../dispatch.ts";
 import { refusal } from "../refusals.ts";
 import { guardEntries } from "./collections.ts";
@@ -30,6 +31,19 @@ export function guardKeys(object: object, { isListing = false } = {}): void {
   if (!isListing) return;
   for (const { value } of Object.values(Object.getOwnPropertyDescriptors(object))) {
     if (value instanceof OneSided && value.otherwise === ABSENT) throw unknownKeys();
+  }
+}
+
+/** For what tells a missing key from an undefined value: `in`, `Object.keys`, a spread over other properties. */
+export function requireKeysSettled(object: unknown, only?: PropertyKey): void {
+  if (!journal.tracer?.dropsUndefinedKeys || !isPlainData(object) || Array.isArray(object)) return;
+  for (const [key, { value }] of Object.entries(Object.getOwnPropertyDescriptors(object))) {
+    const mayBeMissing = mayBeUndefined(value) && value.otherwise !== ABSENT;
+    if (!mayBeMissing || key !== String(only ?? key)) continue;
+    throw refusal(
+      `Whether this object has the key "${key}" is known only at run time.`,
+      "Read the property, with ?? or a test for undefined, or give its schema a .default().",
+    );
   }
 }
 

@@ -22,7 +22,7 @@ import { changeIrreversibly, refusal } from "../refusals.ts";
 import { beforeChanging, isStale } from "./aliases.ts";
 import { changeArray, getFromArray, setInArray } from "./arrays.ts";
 import { candidatesOf, choosePart, isChosen, onEachCandidate } from "./choices.ts";
-import { guardKeys, isPlainData } from "./exposure.ts";
+import { guardKeys, isPlainData, requireKeysSettled } from "./exposure.ts";
 import { guardPrototypes, prototypesOf } from "./guard-all.ts";
 
 type Indexable = Record<PropertyKey, unknown>;
@@ -221,6 +221,7 @@ export function hasProperty(rawKey: unknown, given: unknown): unknown {
   const key = plainKey(rawKey);
   if (!journal.isRecording) return key in target;
   guardKeys(target);
+  requireKeysSettled(target, key);
   if (!Object.hasOwn(target, key)) guardSearch(target, key, lookUp(target, key)?.holder);
   const own: unknown = Object.getOwnPropertyDescriptor(target, key)?.value;
   if (!isSometimesSet(own)) return key in target;
@@ -231,6 +232,7 @@ export function hasProperty(rawKey: unknown, given: unknown): unknown {
 export function hasOwnProperty(target: object, rawKey: unknown): unknown {
   const key = plainKey(rawKey);
   guardKeys(target);
+  requireKeysSettled(target, key);
   const property = Object.getOwnPropertyDescriptor(target, key);
   const own: unknown = property?.value;
   return isSometimesSet(own) ? own.isPresent : property !== undefined;
@@ -251,6 +253,7 @@ export function* keysOf(given: unknown): Generator<string, void, void> {
       );
     }
     guardKeys(object, { isListing: true });
+    requireKeysSettled(object);
   }
   for (const key in object as object) yield key;
 }

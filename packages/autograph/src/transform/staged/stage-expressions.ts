@@ -79,7 +79,7 @@ function stage(node: t.Node, body: Staged): t.Node | undefined {
     case "ArrayExpression":
       return stageArray(node, emit);
     case "ObjectExpression":
-      node.properties.forEach((property) => prepareProperty(property, emit));
+      node.properties.forEach((property, at) => prepareProperty(property, at, emit));
       return emit.runtime("created", [native(node)]);
     case "SpreadElement":
       return t.spreadElement(emit.runtime("spread", [node.argument], node));
@@ -245,10 +245,15 @@ function stageTemplate(node: t.TemplateLiteral, emit: Emitter): t.Expression {
   return emit.runtime("template", [t.arrayExpression(parts)], node);
 }
 
-function prepareProperty(property: t.ObjectExpression["properties"][number], emit: Emitter): void {
-  if (t.isSpreadElement(property))
-    native(property).argument = emit.runtime("spreadProperties", [property.argument], property.argument);
-  else if (t.isObjectProperty(property) && property.shorthand) {
+function prepareProperty(
+  property: t.ObjectExpression["properties"][number],
+  at: number,
+  emit: Emitter,
+): void {
+  if (t.isSpreadElement(property)) {
+    const operation = at === 0 ? "spreadProperties" : "spreadOverProperties";
+    native(property).argument = emit.runtime(operation, [property.argument], property.argument);
+  } else if (t.isObjectProperty(property) && property.shorthand) {
     // Only in shorthand is `__proto__` an ordinary key.
     const isProto = t.isIdentifier(property.key, { name: "__proto__" });
     Object.assign(

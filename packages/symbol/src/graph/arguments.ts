@@ -1,5 +1,5 @@
-// Words for errors, and the checks of arguments that every entry point shares.
-import { ArgumentError, describe, isRecord, listNames } from "@weft/core/internal";
+// The checks of arguments that every entry point shares.
+import { ArgumentError, checkFlag, describe, isRecord, listNames } from "@weft/core/internal";
 
 /** The entries of an object whose keys must all be known. Those that are `undefined` count as left out. */
 export function readEntries<Value>(
@@ -28,8 +28,7 @@ export function readEntries<Value>(
 }
 
 export function readFlag(caller: string, name: string, value: unknown, fallback: boolean): boolean {
-  if (value === undefined || typeof value === "boolean") return value ?? fallback;
-  throw new ArgumentError(`${caller}: ${name} is ${describe(value)}.`, { fix: "Give true or false." });
+  return value === undefined ? fallback : checkFlag(caller, name, value);
 }
 
 export function readName(caller: string, name: unknown): string {
