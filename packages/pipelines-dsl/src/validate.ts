@@ -60,7 +60,7 @@ export function validatePipeline(spec: PipelineSpec, options: ValidateOptions = 
 }
 
 /** The type of what a task gives, which a fan-out makes a list. */
-export function outputTypeOf(spec: PipelineSpec, task: TaskSpec, name: string): ValueType {
+function outputTypeOf(spec: PipelineSpec, task: TaskSpec, name: string): ValueType {
   const port = spec.components[task.component].outputs[name];
   if (task.loop?.kind !== "fan-out") return typeOfPort(port);
   // A KFP file declares a loop's outputs as the lists that they become.

@@ -103,7 +103,7 @@ export function checkVersion({ format, version }: Record<string, unknown>, sourc
       "For MXNet's files, use loadSymbol of @weft/mxnet.",
     );
   }
-  refuseNewer(`The symbol in ${source}`, version, VERSION);
+  refuseNewer(`Cannot read ${source}: it`, version, VERSION);
   if (version !== VERSION) throw damaged(source, `its version is ${describe(version)}, and not ${VERSION}.`);
 }
 

@@ -196,7 +196,7 @@ describe("JSON", () => {
       (json) => (json.nodes[0] = { op: "js.parameter", name: "p", options: { index: "0" } }),
       /region/,
     ],
-    ["a later version", (json) => (json.version = 2), /version is 2/],
+    ["a later version", (json) => (json.version = 2), /has version 2/],
     [
       "unknown operators",
       (json) => ([json.nodes[3].op, json.nodes[4].op] = ["B", "A"]),

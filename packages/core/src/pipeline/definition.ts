@@ -1,5 +1,5 @@
 // What a pipeline's module exports. A worker imports the module again, builds it, and finds a function by its id.
-import { refuseNewer } from "../checks.ts";
+import { refuseNewer } from "../versions.ts";
 import type { Site } from "../site.ts";
 import type { JsonValue } from "./expression.ts";
 import { PIPELINE_FORMAT, PIPELINE_VERSION, type PipelineSpec } from "./spec.ts";
