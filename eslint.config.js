@@ -2,6 +2,7 @@ import js from "@eslint/js";
 import nx from "@nx/eslint-plugin";
 import { defineConfig } from "eslint/config";
 import tseslint from "typescript-eslint";
+import { noOpMethods } from "./tools/workspace/src/no-op-methods.js";
 
 /** The packages that each package may import, by Nx tag. docs/architecture.md draws the same arrows. */
 const MAY_IMPORT = {
@@ -69,5 +70,10 @@ export default defineConfig(
         { considerDefaultExhaustiveForUnions: true },
       ],
     },
+  },
+  {
+    files: ["packages/{tensor,nn,data}/src/**/*.ts"],
+    plugins: { weft: { rules: { "no-op-methods": noOpMethods } } },
+    rules: { "weft/no-op-methods": "error" },
   },
 );

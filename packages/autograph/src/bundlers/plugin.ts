@@ -13,6 +13,7 @@ import { isTrimmedByVite, trimHooks } from "./trim/rollup.ts";
 
 const OPTIONS = ["include", "exclude", "allow", "features", "verbosity", "trim", "keep"];
 
+/** The options of the bundler plugins. */
 export interface PluginOptions
   extends TrimOptions, Pick<TransformOptions, "allow" | "features" | "verbosity"> {
   /** Convert only the files that match: globs or regular expressions. */

@@ -1,7 +1,7 @@
 // Recognises the marks of core's trimming.ts in Weft's built files, and says what the code behind them waits for.
 import * as t from "@babel/types";
 import { type Binding, bindingOf, type Module } from "./module.ts";
-import { childrenOf, propertyOf, textOf } from "./syntax.ts";
+import { propertyOf, textOf } from "./syntax.ts";
 
 /**
  * What code can wait for: that a variable is used, that a property is read, anywhere or in some place, or that the
@@ -74,4 +74,22 @@ function isTable(module: Module, node: t.Node): boolean {
 function isNative(node: t.Node): boolean {
   if (!t.isMemberExpression(node)) return false;
   return /^[A-Z]/.test(textOf(node.object) ?? "") || propertyOf(node.object) === "prototype";
+}
+
+/** The facts of which one holds if anything can read the registry of things by name. */
+export const REGISTRY_IS_READ: readonly Fact[] = [
+  "used lookup of @weft/registry",
+  "used knows of @weft/registry",
+  "used registeredNames of @weft/registry",
+  "named import:NamedRegistry",
+];
+
+/** Whether a top-level statement only registers preprocessing ops, as `register(…)(…)` and `defineOp(…)` do. */
+export function registersOps(module: Module, node: t.Node): boolean {
+  if (module.packageName !== "@weft/data") return false;
+  if (t.isForOfStatement(node)) return registersOps(module, node.body);
+  if (t.isBlockStatement(node)) return node.body.every((statement) => registersOps(module, statement));
+  if (t.isExpressionStatement(node)) return registersOps(module, node.expression);
+  if (!t.isCallExpression(node)) return false;
+  return /^(?:register|define\w*Op)\d*$/.test(textOf(node.callee) ?? "") || registersOps(module, node.callee);
 }

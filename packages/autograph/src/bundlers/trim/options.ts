@@ -1,5 +1,6 @@
 import { ArgumentError } from "@weft/core/internal/environment";
 
+/** The options that decide how much of Weft a page holds. */
 export interface TrimOptions {
   /**
    * Leave out the parts of Weft that the bundle's code never names. It is on for a minified page under esbuild and

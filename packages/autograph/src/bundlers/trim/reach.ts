@@ -2,11 +2,21 @@
 // wait for a name: what stands behind the marks of core's trimming.ts, and methods.
 import * as t from "@babel/types";
 import { type Edit, markPure, replace } from "./edits.ts";
-import { argumentOf, namesGivenBy, type Fact, IF_NAMED, IF_USED, type TableMark, used } from "./marks.ts";
+import {
+  argumentOf,
+  namesGivenBy,
+  REGISTRY_IS_READ,
+  registersOps,
+  type Fact,
+  IF_NAMED,
+  IF_USED,
+  type TableMark,
+  used,
+} from "./marks.ts";
 import { optionalMethod, scopeOf } from "./methods.ts";
 import { type Binding, bindingOf, type Declaration, exportOf, type Module } from "./module.ts";
 import type { Page } from "./page.ts";
-import { childrenOf, importOf, namesReadBy, propertyOf, stringOf } from "./syntax.ts";
+import { childrenOf, importOf, namesReadBy, stringOf } from "./syntax.ts";
 
 /** The language calls these without spelling them. */
 const IMPLICIT = "join next return then throw toJSON toLocaleString toString valueOf values".split(" ");
@@ -83,13 +93,19 @@ export class Reach {
   #enter(module: Module): void {
     if (this.#entered.has(module)) return;
     this.#entered.add(module);
-    this.#pending.push(() => module.statements.forEach((statement) => this.#visit(module, statement)));
+    for (const statement of module.statements) {
+      const reach = (): void => void this.#pending.push(() => this.#visit(module, statement));
+      if (registersOps(module, statement))
+        this.#hold(module, REGISTRY_IS_READ, replace(statement, ";"), reach);
+      else reach();
+    }
   }
 
   #use(binding: Binding | undefined): void {
     if (!binding || this.#facts.has(used(binding))) return;
     this.#learn(used(binding));
     const { module, name } = binding;
+    this.#learn(`used ${name} of ${module.packageName}`);
     if (name !== "*") return this.#declare(binding);
     for (const exported of module.exports.keys()) this.#use(exportOf(module, exported));
     for (const specifier of module.stars) this.#useWhole(module, specifier);

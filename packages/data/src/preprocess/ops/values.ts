@@ -1,6 +1,6 @@
 // The ops that compute new values: ranges and one-hot labels.
 import { ArgumentError, formatShape, IndexError, ShapeError } from "@weft/core";
-import { any, arange, equal, expandDims, type Tensor, where } from "@weft/tensor";
+import { any, arange, cast, equal, expandDims, type Tensor, where } from "@weft/tensor";
 import { scalar } from "@weft/tensor/internal";
 import { Levels, type Step } from "../../images/levels.ts";
 import { Picture } from "../../images/picture.ts";
@@ -68,7 +68,7 @@ defineOp("onehot", "depth, key='labels', key_result=None, multi=True, on=1.0, of
     const merges = multi && labels.shape.length > 0;
     if (merges) await checkLabels(labels, depth);
     classes ??= arange(depth, { dtype: "int32" });
-    const matches = equal(expandDims(labels.cast("int32"), -1), classes);
+    const matches = equal(expandDims(cast(labels, "int32"), -1), classes);
     return { ...example, [result]: where(merges ? any(matches, { axis: 0 }) : matches, on, off) };
   };
 });
