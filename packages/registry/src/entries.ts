@@ -25,6 +25,7 @@ export class Entry {
   ) {}
 }
 
+/** The options of `register`. */
 export interface RegisterOptions extends RegistrationOptions {
   /** As in Python: `"size, method='bilinear', *, seed?, **rest"`. The default is none. */
   readonly params?: string;

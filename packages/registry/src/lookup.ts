@@ -5,6 +5,7 @@ import { type ContainerOptions, entriesOf, Entry } from "./entries.ts";
 import { adviceOn } from "./nearest.ts";
 import { type Call, parseCall } from "./syntax/calls.ts";
 
+/** The options of `lookup` and `knows`. */
 export interface LookupOptions {
   /** Goes before the name, such as `"optimizers."`. */
   readonly prefix?: string;

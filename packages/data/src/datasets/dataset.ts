@@ -17,7 +17,7 @@ import {
 } from "@weft/core/internal";
 import { isTensor } from "@weft/tensor";
 import { checkOptionalInteger } from "./arguments.ts";
-import { DatasetIterator } from "./iterator.ts";
+import { type DatasetIterator, StageIterator } from "./iterator.ts";
 import { generatedSource, type DatasetRow, type DatasetRows, rowsSource } from "./in-memory.ts";
 import type { Stage } from "./stage.ts";
 import { enumerated, repeated, selected, sliced, zipped } from "./stages/arranging.ts";
@@ -28,6 +28,7 @@ import { prefetched } from "./stages/prefetch.ts";
 import { shuffled, type ShuffleOptions } from "./stages/shuffle.ts";
 import { run, type Task, wait } from "./task.ts";
 
+/** The options of a dataset's `map`. */
 export interface MapOptions {
   /** How many examples to work on at once. The order and the seeds stay as they are. */
   readonly parallel?: number;
@@ -47,12 +48,19 @@ export function* truthOf(given: unknown, ofPlain: (value: unknown) => boolean = 
   });
 }
 
+/** For the sources, which alone have stages to make a dataset of. */
+export let datasetOf: <Example>(stage: Stage<Example>) => Dataset<Example>;
+
 /** A lazy recipe for examples. Loop over it with `for await`, or with `for` if it never has to wait. */
 export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Example> {
   readonly #stage: Stage<Example>;
 
+  static {
+    datasetOf = (stage) => new Dataset(stage);
+  }
+
   /** Use `Dataset.from`, or a source such as `csvRows`. */
-  constructor(stage: Stage<Example>) {
+  private constructor(stage: Stage<Example>) {
     if (typeof (stage as Partial<Stage> | undefined)?.open !== "function") {
       throw new ArgumentError("A Dataset is not made with new.", { fix: "Write Dataset.from(examples)." });
     }
@@ -206,7 +214,7 @@ export class Dataset<Example> implements Iterable<Example>, AsyncIterable<Exampl
   /** A run over it, whose position can be saved. Left out, the seed is drawn from the default random stream. */
   iterator(options?: { readonly seed?: number }): DatasetIterator<Example> {
     const { seed } = checkOptions("iterator", options, ["seed"]);
-    return new DatasetIterator(this.#stage, checkOptionalInteger("iterator", "the seed", seed));
+    return new StageIterator(this.#stage, checkOptionalInteger("iterator", "the seed", seed));
   }
 
   /** All its examples. */

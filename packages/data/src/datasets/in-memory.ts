@@ -8,6 +8,7 @@ import { type Awaitable, run, type Task, wait } from "./task.ts";
 /** Things with a row for each example. */
 export type DatasetRows = Tensor | ArrayLike<unknown> | { readonly [field: string]: DatasetRows };
 
+/** The example that `Dataset.from` makes of one row. */
 export type DatasetRow<Given> = Given extends Tensor
   ? Tensor
   : Given extends ArrayLike<infer Element>
@@ -72,6 +73,7 @@ export function rowsSource(given: unknown): Stage {
 }
 
 export function generatedSource(start: () => unknown): Stage {
+  let previous: unknown;
   return streamedSource("from(function)", () => {
     const made = start() as Partial<Iterable<unknown> & AsyncIterable<unknown>> | null | undefined;
     const iterator = made?.[Symbol.iterator]?.() ?? made?.[Symbol.asyncIterator]?.();
@@ -80,6 +82,15 @@ export function generatedSource(start: () => unknown): Stage {
         fix: "Pass a generator function, plain or async.",
       });
     }
+    if (iterator === previous) {
+      throw new ArgumentError(
+        "Dataset.from: the function gave the same iterator again, which cannot start over.",
+        {
+          fix: "Make a new one inside the function, or pass the generator function itself.",
+        },
+      );
+    }
+    previous = iterator;
     type Group = IteratorResult<{ read(): unknown }[]>;
     function* next(): Task<Group> {
       const result = yield* wait<IteratorResult<unknown>>((iterator as Iterator<unknown>).next());

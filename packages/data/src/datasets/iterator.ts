@@ -36,10 +36,24 @@ function checksumOf(seed: unknown, state: unknown): string {
 }
 
 /**
- * Leaving a loop over it keeps its place, so the next loop goes on from there. After an error it stands before
- * the example that failed.
+ * A run over a dataset, which a checkpoint can save. Leaving a loop over it keeps its place, so the next loop goes on
+ * from there. After an error it stands before the example that failed.
  */
-export class DatasetIterator<Example> implements IterableIterator<Example>, Disposable, Resumable {
+export interface DatasetIterator<Example> extends AsyncIterable<Example>, Disposable {
+  /** The next example of a synchronous dataset. */
+  next(): IteratorResult<Example, undefined>;
+  /** The next example of any dataset. */
+  nextAsync(): Promise<IteratorResult<Example, undefined>>;
+  /** The position after the last example that was handed out. */
+  getState(): DatasetPosition;
+  /** Goes on from where `getState` was called, on an iterator of the same pipeline. */
+  setState(position: DatasetPosition): void;
+  /** Stops reading ahead and lets go of the source. The position stays, so reading may go on later. */
+  close(): void;
+  [Symbol.iterator](): this;
+}
+
+export class StageIterator<Example> implements DatasetIterator<Example>, Resumable {
   readonly #stage: Stage<Example>;
   #seed: number;
   #state: State = null;
@@ -48,7 +62,6 @@ export class DatasetIterator<Example> implements IterableIterator<Example>, Disp
   /** The latest step that has to wait, until it is over. Steps take turns. */
   #pending: Promise<unknown> | undefined;
 
-  /** Use `dataset.iterator()`. */
   constructor(stage: Stage<Example>, seed?: number) {
     refuseTracing();
     const [high, low] = seed === undefined && stage.seeded ? randomBits([2]).dataSync() : [0, 0];
@@ -56,7 +69,6 @@ export class DatasetIterator<Example> implements IterableIterator<Example>, Disp
     this.#seed = seed ?? mix(high, low);
   }
 
-  /** The next example of a synchronous dataset. */
   next(): Result<Example> {
     refuseTracing();
     this.#refuseBusy("next");
@@ -73,7 +85,6 @@ export class DatasetIterator<Example> implements IterableIterator<Example>, Disp
     );
   }
 
-  /** The next example of any dataset. */
   async nextAsync(): Promise<Result<Example>> {
     return this[ADVANCE]();
   }
@@ -97,13 +108,11 @@ export class DatasetIterator<Example> implements IterableIterator<Example>, Disp
     return { next: () => this.nextAsync() };
   }
 
-  /** The position after the last example that was handed out. */
   getState(): DatasetPosition {
     const [pipeline, seed, state] = [this.#stage.description, this.#seed, structuredClone(this.#state)];
     return { version: VERSION, pipeline, seed, state, checksum: checksumOf(seed, state) };
   }
 
-  /** Goes on from where `getState` was called, on an iterator of the same pipeline. */
   setState(position: DatasetPosition): void {
     this[RESUME](position)();
   }
@@ -128,7 +137,6 @@ export class DatasetIterator<Example> implements IterableIterator<Example>, Disp
     };
   }
 
-  /** Stops reading ahead and lets go of the source. The position stays, so reading may go on later. */
   close(): void {
     const cursor = this.#cursor;
     this.#cursor = undefined;

@@ -2,7 +2,7 @@
 // must read an asynchronous one give a promise.
 import { ArgumentError, isRecord, overload } from "@weft/core/internal";
 import { Dataset, truthOf } from "./dataset.ts";
-import { ADVANCE, DatasetIterator } from "./iterator.ts";
+import { ADVANCE, StageIterator } from "./iterator.ts";
 import { run, type Task, wait } from "./task.ts";
 
 type Any = Dataset<unknown>;
@@ -16,7 +16,7 @@ function isTrueInPython(value: unknown): boolean {
 
 /** `decisive` if some example's truth is that, without reading further, and else its opposite. */
 function* decide(dataset: Any, decisive: boolean): Task<boolean> {
-  const iterator = dataset.iterator();
+  const iterator = dataset.iterator() as StageIterator<unknown>;
   try {
     for (let next; !(next = yield* wait(iterator[ADVANCE]())).done;) {
       if ((yield* truthOf(next.value, isTrueInPython)) === decisive) return decisive;
@@ -27,7 +27,7 @@ function* decide(dataset: Any, decisive: boolean): Task<boolean> {
   }
 }
 
-function* nextOf(iterator: DatasetIterator<unknown>, fallback: readonly unknown[]): Task<unknown> {
+function* nextOf(iterator: StageIterator<unknown>, fallback: readonly unknown[]): Task<unknown> {
   const { done, value } = yield* wait(iterator[ADVANCE]());
   if (!done || fallback.length > 0) return done ? fallback[0] : value;
   throw new RangeError(
@@ -60,5 +60,13 @@ overload("any", Dataset)((dataset: Any) => run(decide(dataset, true)));
 overload("all", Dataset)((dataset: Any) => run(decide(dataset, false)));
 overload(
   "next",
-  DatasetIterator,
-)((iterator: DatasetIterator<unknown>, ...fallback: unknown[]) => run(nextOf(iterator, fallback)));
+  Dataset,
+)(() => {
+  throw new ArgumentError("next: a dataset keeps no place, so it has no next example.", {
+    fix: "Make an iterator with dataset.iterator(), and pass that.",
+  });
+});
+overload(
+  "next",
+  StageIterator,
+)((iterator: StageIterator<unknown>, ...fallback: unknown[]) => run(nextOf(iterator, fallback)));

@@ -18,6 +18,7 @@ import { type Example, leavesOf, withTensors } from "./example.ts";
 import { isOwnOp, OP_PREFIX, type OpContext, type PreprocessOp } from "./op.ts";
 import { deferringForm } from "./pictures.ts";
 
+/** The options of `preprocess`. */
 export interface PreprocessOptions {
   /** For the random ops. The default is 0. */
   readonly seed?: number;

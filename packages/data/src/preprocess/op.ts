@@ -22,6 +22,7 @@ export interface OpContext {
 /** What an entry under `preprocess_ops.` makes. It may change the example that it is given. */
 export type PreprocessOp = (example: Example, context: OpContext) => Example | Promise<Example>;
 
+/** The options of `registerKeyedOp`. */
 export interface KeyedOpOptions extends RegisterOptions {
   /** The key that is read unless a call names another: "image". With `null`, a call must name one. */
   readonly inkey?: string | null;

@@ -3,6 +3,7 @@ import { ArgumentError, checkOptions, type Container, IndexError } from "@weft/c
 import { type Keywords, lookup, register } from "@weft/registry";
 import { readString } from "./arguments.ts";
 
+/** Turns text into tokens and back. `tokenize` finds one in the registry, under `tokenizers.`. */
 export interface Tokenizer {
   readonly vocabSize: number;
   readonly padToken: number;

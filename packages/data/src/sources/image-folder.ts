@@ -1,15 +1,17 @@
 // A folder with a subfolder of images for each class.
-import { ArgumentError, checkOptions, FormatError, readingPath } from "@weft/core/internal";
+import { ArgumentError, FileError, checkOptions, FormatError, readingPath } from "@weft/core/internal";
 import type { Tensor } from "@weft/tensor";
 import { scalar } from "@weft/tensor/internal";
 import { checkOptionalInteger } from "../datasets/arguments.ts";
-import { Dataset } from "../datasets/dataset.ts";
+import { type Dataset, datasetOf } from "../datasets/dataset.ts";
 import { digest } from "../datasets/seeds.ts";
 import { indexedSource } from "../datasets/stage.ts";
+import { ImageError } from "../images/errors.ts";
 import { IMAGE_EXTENSIONS } from "../images/formats.ts";
 import { borrow } from "../spare-memory.ts";
 import { Bytes } from "./bytes.ts";
 
+/** The options of `imageFolder`. */
 export interface ImageFolderOptions {
   /** The classes' names, in the order of their labels. Give a test folder those of the training folder. */
   readonly classes?: readonly string[];
@@ -17,6 +19,7 @@ export interface ImageFolderOptions {
   readonly maxBytes?: number;
 }
 
+/** One file of an image folder. */
 export interface ImageExample {
   /** The file's bytes, for `preprocess("decode")`. */
   image: Uint8Array;
@@ -25,6 +28,7 @@ export interface ImageExample {
   path: string;
 }
 
+/** A dataset of image files, which also knows their classes. */
 export interface ImageFolder extends Dataset<ImageExample> {
   readonly length: number;
   readonly classes: readonly string[];
@@ -93,7 +97,7 @@ export function imageFolder(folder: string | URL, options?: ImageFolderOptions):
   const stage = indexedSource(description, files.length, (position) => {
     const path = `${root}/${files[position]}`;
     const read = (borrowed?: Uint8Array[]): ImageExample => {
-      const file = new Bytes(path);
+      const file = openImage(path);
       if (file.size > maxBytes) {
         throw file.error(
           `it has ${file.size} bytes, and the limit is ${maxBytes}`,
@@ -107,7 +111,21 @@ export function imageFolder(folder: string | URL, options?: ImageFolderOptions):
     return { origin: path, read };
   });
   const facts = { classes: Object.freeze(classes), labels: Object.freeze(labels) };
-  return Object.assign(new Dataset(stage), facts) as ImageFolder;
+  return Object.assign(datasetOf(stage), facts) as ImageFolder;
+}
+
+/** One file that is gone, as behind a broken link, is no reason why the others should not load. */
+function openImage(path: string): Bytes {
+  try {
+    return new Bytes(path);
+  } catch (cause) {
+    if (!(cause instanceof FileError)) throw cause;
+    throw new ImageError(cause.message.split("\n")[0], {
+      fix: "Restore the file, or remove it.",
+      site: null,
+      cause,
+    });
+  }
 }
 
 function checkClasses(given: unknown): string[] {

@@ -2,6 +2,7 @@
 import { type Literal, readLiteral } from "./literals.ts";
 import { Scanner } from "./scanner.ts";
 
+/** A parsed call string: a name, its positional arguments and its keywords. */
 export interface Call {
   readonly name: string;
   readonly args: readonly Literal[];

@@ -17,6 +17,7 @@ import { reclaim } from "../lending.ts";
 import { type Cursor, following, indexed, type Item, loadAll, type Stage, type State } from "../stage.ts";
 import { type Task, wait } from "../task.ts";
 
+/** The options of a dataset's `batch`. */
 export interface BatchOptions {
   /** Leaves out a last batch that is not full, which a compiled step would be compiled again for. */
   readonly dropRemainder?: boolean;
@@ -167,10 +168,16 @@ class Stacker {
     return yield* this.#stackTensors(rows, path, undefined);
   }
 
-  *#stackTensors(rows: readonly Tensor[], path: readonly string[], wanted: DType | undefined): Task<Tensor> {
+  *#stackTensors(given: readonly Tensor[], path: readonly string[], wanted: DType | undefined): Task<Tensor> {
+    // Whole numbers become int32 in a chain of ops, so one field may well have two dtypes.
+    const isMixed = given.some(({ dtype }) => dtype !== given[0].dtype);
+    const rows = isMixed && wanted ? given.map((row) => tensor(row, { dtype: wanted })) : given;
     const odd = rows.findIndex((row) => !sameType(row, rows[0]));
     if (odd >= 0) {
-      const fix = "Give all examples one shape and dtype first: decode and resize images, and pad sequences.";
+      const fix =
+        rows[odd].dtype === rows[0].dtype
+          ? "Give all examples one shape first: decode and resize images, and pad sequences."
+          : `Name one dtype for all, as in { dtypes: { ${JSON.stringify(path.join("."))}: "float32" } }.`;
       throw this.#mismatch(ShapeError, path, odd, (at) => formatType(rows[at]), fix);
     }
     const type = { dtype: rows[0].dtype, shape: [rows.length, ...rows[0].shape] };

@@ -8,11 +8,13 @@ import { mix } from "../seeds.ts";
 import { type Cursor, following, indexed, type Item, loaded, type Pass, type Stage } from "../stage.ts";
 import { type Task, wait } from "../task.ts";
 
+/** What a function of `map` or `filter` gets beside its example. */
 export interface ExampleContext {
   /** A whole number that belongs to this example, in this epoch, at this stage. */
   readonly seed: number;
 }
 
+/** What `map` and `filter` take. */
 export type ExampleFunction<Value, Result> = (example: Value, context: ExampleContext) => Result;
 
 /** An op would refuse the context, or take it for its options, so `map(relu)` gives it the example alone. */

@@ -3,6 +3,7 @@ import { ArgumentError } from "@weft/core";
 import { mix } from "../seeds.ts";
 import { type Cursor, following, indexed, type Item, type Pass, type Stage, type State } from "../stage.ts";
 
+/** The options of a dataset's `shuffle`. */
 export interface ShuffleOptions {
   /** How many examples to choose among at a time. Left out, it is all of them, which needs random access. */
   readonly buffer?: number;

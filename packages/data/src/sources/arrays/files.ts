@@ -3,12 +3,13 @@ import { checkChoice, checkOptions, type DType, DTYPES, MAX_ELEMENTS, sizeOf } f
 import type { Tensor } from "@weft/tensor";
 import { constant } from "@weft/tensor/internal";
 import { checkOptionalInteger } from "../../datasets/arguments.ts";
-import { Dataset } from "../../datasets/dataset.ts";
+import { Dataset, datasetOf } from "../../datasets/dataset.ts";
 import { type Entry, indexedSource, streamedSource } from "../../datasets/stage.ts";
 import { Bytes, ContentReader, type FileSource } from "../bytes.ts";
 import { readIdxHeader, readNpyHeader } from "./headers.ts";
 import { byteCount, decodeNumbers, type HeaderReader, type Layout, readLayout } from "./layout.ts";
 
+/** The options of the readers of IDX and NPY files. */
 export interface ArrayOptions {
   /** The dtype to convert to. A value that does not fit is an error. */
   readonly dtype?: DType;
@@ -95,7 +96,7 @@ function rowsLoader(caller: string, readHeader: HeaderReader): Loader<Dataset<Te
     if (!file.isGzipped) {
       const entryAt = (at: number): Entry<Tensor> =>
         entry(at, () => file.read(header.offset + at * size, size));
-      return new Dataset(indexedSource(description, length, entryAt));
+      return datasetOf(indexedSource(description, length, entryAt));
     }
     async function* inflate(): AsyncGenerator<Entry<Tensor>[]> {
       const reader = new ContentReader(file);
@@ -110,7 +111,7 @@ function rowsLoader(caller: string, readHeader: HeaderReader): Loader<Dataset<Te
         await reader.close();
       }
     }
-    return new Dataset(streamedSource(description, inflate, length));
+    return datasetOf(streamedSource(description, inflate, length));
   };
 }
 

@@ -15,6 +15,7 @@ import { type ArrayOptions, checkArrayOptions, readArray } from "./files.ts";
 import { readNpyHeader } from "./headers.ts";
 import { decodeNumbers, decodeStrings, NUMBER_TYPES } from "./layout.ts";
 
+/** The options of `loadNpz`. */
 export interface NpzOptions extends ArrayOptions {
   /** The arrays to read. The others are not inflated. */
   readonly only?: readonly string[];

@@ -1,7 +1,9 @@
 // What a cell means. A number may be written for any locale, and one that two locales read differently is read
 // only when the file, or the user, has said which is meant.
 
+/** What stands before a number's fraction. */
 export type DecimalMark = "." | ",";
+/** What the cells of a CSV column become. */
 export type ColumnType = "number" | "boolean" | "string";
 
 function numberPattern(decimal: string, group: string): RegExp {

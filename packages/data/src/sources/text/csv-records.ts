@@ -11,6 +11,8 @@ export interface CsvRecord {
   /** As an editor numbers it, which differs after a quoted line break. */
   readonly line: number;
   readonly hasBadQuote: boolean;
+  /** Whether a space follows each of its delimiters, as in a sentence. */
+  readonly isSpaced: boolean;
 }
 
 export function originOf(file: Bytes, { row, line }: Pick<CsvRecord, "row" | "line">): string {
@@ -20,6 +22,13 @@ export function originOf(file: Bytes, { row, line }: Pick<CsvRecord, "row" | "li
 export function badQuoteError(file: Bytes, record: Pick<CsvRecord, "row" | "line">): FormatError {
   const fix = 'Close the quote at the end of its cell, and write a quote inside a cell as "".';
   return errorAt(originOf(file, record), "a quote is left open, or is closed in the middle of a cell", fix);
+}
+
+/** Papa Parse takes quotes that follow a space, as in `1, "a"`, for text. */
+function contentOf(cell: string): string {
+  const text = cell.trim();
+  const isQuoted = cell.startsWith(" ") && text.length > 1 && text.startsWith('"') && text.endsWith('"');
+  return isQuoted ? text.slice(1, -1).replaceAll('""', '"').trim() : text;
 }
 
 /** The rows that are not empty, in groups. Unless the text `isWhole`, its last row may be cut short and is left out. */
@@ -45,9 +54,10 @@ export async function* recordsOf(
     const records: CsvRecord[] = [];
     let start = 0;
     for (const { cells, end, hasBadQuote } of found) {
-      const trimmed = cells.map((cell) => cell.trim());
+      const trimmed = cells.map(contentOf);
+      const isSpaced = cells.length > 1 && cells.every((cell, at) => at === 0 || cell.startsWith(" "));
       if (hasBadQuote || trimmed.some((cell) => cell !== ""))
-        records.push({ cells: trimmed, row, line, hasBadQuote });
+        records.push({ cells: trimmed, row, line, hasBadQuote, isSpaced });
       row++;
       line += countBreaks(text, start, end);
       start = end;

@@ -146,6 +146,13 @@ function columnsOf(
   });
 }
 
+/** A title such as "Prices, May" can have as many cells as the table. Its spaces give it away. */
+function mayBeTitle({ isSpaced }: CsvRecord, body: readonly CsvRecord[]): boolean {
+  const names = body.at(0)?.cells ?? [""];
+  const isName = (cell: string): boolean => cell !== "" && readingsOf(cell).length === 0;
+  return isSpaced && names.every(isName) && !body.some((record) => record.isSpaced);
+}
+
 export async function surveyCsv(file: Bytes, settings: CsvSettings): Promise<Table> {
   const split = await bestSplit(file, settings);
   const { delimiter, records } = split;
@@ -171,7 +178,14 @@ export async function surveyCsv(file: Bytes, settings: CsvSettings): Promise<Tab
     throw errorAt(
       origin,
       `it has numbers, such as ${quote(numeric[0].name)}, where the names of the columns should be`,
-      `Pass { names: [...] } if there is no header, or { headerRow: ${headerRow} } if this is it. Check the delimiter, ${JSON.stringify(delimiter)}, too.`,
+      `Pass { names: [...] } if there is no header, or { headerRow: ${headerRow} } if this is it. Check the delimiter, ${JSON.stringify(delimiter)}, too: one column with decimal commas needs { delimiter: ";" }.`,
+    );
+  }
+  if (isGuessed && mayBeTitle(header, body)) {
+    throw errorAt(
+      origin,
+      `it could be a title, above the header in row ${body[0].row}`,
+      `Say which is the header, with { headerRow: ${body[0].row} } or { headerRow: ${headerRow} }.`,
     );
   }
   const shown = marksShownBy(numeric.flatMap(({ position }) => rows.map(({ cells }) => cells[position])));

@@ -1,7 +1,7 @@
 // The rows of a CSV file, as objects of numbers, booleans and strings.
 import { ArgumentError, checkChoice, checkOptions, describe, isRecord, quote } from "@weft/core/internal";
 import { checkOptionalInteger } from "../../datasets/arguments.ts";
-import { Dataset } from "../../datasets/dataset.ts";
+import { type Dataset, datasetOf } from "../../datasets/dataset.ts";
 import { type Entry, streamedSource } from "../../datasets/stage.ts";
 import { Bytes, type FileSource } from "../bytes.ts";
 import { booleanIn, type ColumnType, type DecimalMark, isMissing, readingsOf } from "./csv-cells.ts";
@@ -14,6 +14,7 @@ import { isRoundedInteger } from "./lines.ts";
 export type CsvColumns = Readonly<Record<string, ColumnType>>;
 type Cell = number | boolean | string;
 
+/** The options of `csvRows`. */
 export interface CsvOptions<Chosen extends CsvColumns = CsvColumns> extends TextOptions {
   /** The columns to read, with their types. Left out, all are read, as the first rows suggest. */
   readonly columns?: Chosen;
@@ -31,6 +32,7 @@ export interface CsvOptions<Chosen extends CsvColumns = CsvColumns> extends Text
   readonly totalsRow?: boolean;
 }
 
+/** A row with the chosen columns. */
 export type CsvRow<Chosen extends CsvColumns> = {
   -readonly [Name in keyof Chosen]: { number: number; boolean: boolean; string: string }[Chosen[Name]];
 };
@@ -70,7 +72,7 @@ export function csvRows<const Chosen extends CsvColumns = CsvColumns>(
     }
   }
   const layout = [settings.headerRow ?? "", settings.delimiter ?? "", settings.names ? "named" : ""].join("");
-  return new Dataset(streamedSource(`csvRows(${file.identity}${layout && `, ${layout}`})`, read));
+  return datasetOf(streamedSource(`csvRows(${file.identity}${layout && `, ${layout}`})`, read));
 }
 
 function checkCsvOptions(

@@ -2,6 +2,7 @@
 import { ArgumentError, FormatError } from "@weft/core";
 import type { Bytes } from "../bytes.ts";
 
+/** The options of the sources that read text. */
 export interface TextOptions {
   /** Such as "windows-1252". The default is UTF-8. A byte-order mark overrides both. */
   readonly encoding?: string;

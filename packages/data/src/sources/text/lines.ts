@@ -1,6 +1,6 @@
 // Text and JSON Lines: an example on each line.
 import { checkOptions, messageOf, quote } from "@weft/core/internal";
-import { Dataset } from "../../datasets/dataset.ts";
+import { type Dataset, datasetOf } from "../../datasets/dataset.ts";
 import { type Entry, streamedSource } from "../../datasets/stage.ts";
 import { Bytes, type FileSource } from "../bytes.ts";
 import { checkEncoding, errorAt, MAX_RECORD_LENGTH, textOf, type TextOptions } from "./decoding.ts";
@@ -30,7 +30,7 @@ function linesSource<Example>(
     }
     if (unfinished !== "") yield entries([unfinished]);
   }
-  return new Dataset(streamedSource(`${caller}(${file.identity})`, read));
+  return datasetOf(streamedSource(`${caller}(${file.identity})`, read));
 }
 
 /** The lines of a text file, empty ones too, without their line breaks. */

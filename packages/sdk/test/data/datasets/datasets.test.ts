@@ -224,3 +224,16 @@ test.each([
 ])("misuse %# is refused", (misuse, message) => {
   expect(misuse).toThrow(message);
 });
+
+test("a generator that cannot start over is refused, and so is next of a dataset", async () => {
+  const once = range(2).values();
+  const twice = Dataset.from(() => once).repeat(2);
+  await expect(twice.toArray()).rejects.toThrow("the same iterator again");
+  expect(() => next(Dataset.from([1]))).toThrow("dataset.iterator()");
+});
+
+test("a field of two dtypes is batched once dtypes names one", () => {
+  const mixed = Dataset.from([{ x: tensor(1, { dtype: "int32" }) }, { x: tensor(1.5) }]);
+  expect(() => [...mixed.batch(2)]).toThrow('{ dtypes: { "x": "float32" } }');
+  expect(json([...mixed.batch(2, { dtypes: { x: "float32" } })])).toEqual([{ x: [1, 1.5] }]);
+});

@@ -68,3 +68,12 @@ test("a corrupt or oversized image is named, or skipped and counted", async () =
     .toArray();
   expect([kept.length, reports]).toEqual([1, ["1 cut.png", "2 heavy.png", "3 wide.png"]]);
 });
+
+test("a broken link is named, or skipped on request", async () => {
+  const root = folderOf({ "cats/a.png": await square(10) });
+  symlinkSync("gone.png", join(root, "cats", "b.png"));
+  await expect(imageFolder(root).toArray()).rejects.toThrow(/b\.png: no such file/);
+  const skipped = [];
+  const found = imageFolder(root).skipInvalid((_, count) => skipped.push(count));
+  expect([(await found.toArray()).length, skipped]).toEqual([1, [1]]);
+});

@@ -125,3 +125,15 @@ test("a position goes on in the same contents, and not in others", async () => {
       .setState(first.getState()),
   ).toThrow("but this dataset");
 });
+
+test("a title with as many cells as the table is not taken for its header", async () => {
+  const text = "Reviews, May\ntext,label\ngood,pos\n";
+  await expect(csv(text)).rejects.toThrow(/row 1: it could be a title.*headerRow: 2/s);
+  expect(await csv(text, { headerRow: 2 })).toEqual([{ text: "good", label: "pos" }]);
+  expect(await csv("a, b\n1,2\n")).toEqual([{ a: 1, b: 2 }]);
+  expect(await csv("a, b\nx, y\n")).toEqual([{ a: "x", b: "y" }]);
+});
+
+test("quotes may follow a space", async () => {
+  expect(await csv('"a", "b"\n1, "x ""y"""\n')).toEqual([{ a: 1, b: 'x "y"' }]);
+});
