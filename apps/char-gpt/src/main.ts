@@ -1,6 +1,5 @@
 // `npm run gpt`: trains a small transformer on a text, and writes more of it.
-import { ArgumentError } from "@weft/core";
-import { currentBackend, setSeed } from "@weft/sdk";
+import { ArgumentError, currentBackend, setSeed } from "@weft/sdk";
 import {
   makeOptimizer,
   positiveNumber,

@@ -1,8 +1,7 @@
 // A text file as numbers, one for each character.
 import { readFile, stat } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { ArgumentError, messageOf } from "@weft/core";
-import { tensor, type Tensor } from "@weft/sdk";
+import { ArgumentError, type Tensor, tensor } from "@weft/sdk";
 
 const MAX_BYTES = 2 ** 27;
 
@@ -19,7 +18,7 @@ export async function readText(path: string, encoding?: string): Promise<string>
     if (text.includes("\0")) throw new Error("It has a zero byte");
     return text.replace(/\r\n?/g, "\n");
   } catch (cause) {
-    throw new ArgumentError(`${path} cannot be read as text. ${messageOf(cause)}.`, {
+    throw new ArgumentError(`${path} cannot be read as text. ${(cause as Error).message}.`, {
       fix: "Save it as UTF-8, or name its encoding, as in --encoding windows-1252.",
     });
   }
@@ -29,7 +28,9 @@ async function readBytes(path: string): Promise<Buffer> {
   try {
     if ((await stat(path)).size <= MAX_BYTES) return await readFile(path);
   } catch (cause) {
-    throw new ArgumentError(`${path} cannot be read: ${messageOf(cause)}.`, { fix: "Name a text file." });
+    throw new ArgumentError(`${path} cannot be read: ${(cause as Error).message}.`, {
+      fix: "Name a text file.",
+    });
   }
   throw new ArgumentError(`${path} is larger than ${MAX_BYTES / 2 ** 20} MiB.`, {
     fix: "Train on a part of it.",

@@ -1,8 +1,16 @@
 // Trains, tests and saves any symbol that has one input and ends in a SoftmaxOutput.
 import { existsSync } from "node:fs";
-import { ArgumentError } from "@weft/core";
 import { saveCheckpoint } from "@weft/mxnet";
-import { argmax, jit, type Optimizer, sum, type Tensor, type Variable, variable } from "@weft/sdk";
+import {
+  argmax,
+  ArgumentError,
+  jit,
+  type Optimizer,
+  sum,
+  type Tensor,
+  type Variable,
+  variable,
+} from "@weft/sdk";
 import type { Executor, Sym } from "@weft/symbol";
 
 function filesOf(prefix: string): [symbol: string, params: string] {

@@ -1,6 +1,6 @@
 // Cuts a network below its classifier, and puts a new one on it.
-import { ArgumentError, type Shape } from "@weft/core";
 import { type Checkpoint, sym } from "@weft/mxnet";
+import { ArgumentError, type Shape } from "@weft/sdk";
 import type { Sym } from "@weft/symbol";
 
 /** What goes into the last layer that has weights, unless a layer is named. */

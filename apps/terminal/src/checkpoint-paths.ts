@@ -1,7 +1,7 @@
 // Where a run's checkpoint goes. No run replaces another's, unless it goes on from it.
 import { accessSync, constants, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ArgumentError, messageOf } from "@weft/core";
+import { ArgumentError } from "@weft/sdk";
 import type { TrainerFlags } from "./flags.ts";
 
 const FOLDER = "runs";
@@ -27,7 +27,7 @@ export function freshPath(trainer: string, { out }: TrainerFlags): string {
     mkdirSync(dirname(path), { recursive: true });
     accessSync(dirname(path), constants.W_OK);
   } catch (cause) {
-    throw new ArgumentError(`${path} cannot be written: ${messageOf(cause)}.`, {
+    throw new ArgumentError(`${path} cannot be written: ${(cause as Error).message}.`, {
       fix: "Name another with --out.",
     });
   }

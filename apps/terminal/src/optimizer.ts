@@ -1,6 +1,4 @@
-import { ArgumentError } from "@weft/core";
-import { lookup, parseCall } from "@weft/registry";
-import { cosineDecay, type Optimizer } from "@weft/sdk";
+import { ArgumentError, cosineDecay, lookup, type Optimizer, parseCall } from "@weft/sdk";
 
 /**
  * The optimiser that `--optimizer` names, where `{steps}` stands for the run's length. If it has no rate of its

@@ -1,5 +1,5 @@
 // A trainer as a program: its name, its working folder, and how it ends when a flag or a file is at fault.
-import { InterruptedError, WeftError } from "@weft/core";
+import { InterruptedError, WeftError } from "@weft/sdk";
 import { Command } from "commander";
 
 /** The command line of a trainer that `npm run SCRIPT` starts. */

@@ -1,7 +1,6 @@
 // What a checkpoint keeps about its run, beside the weights: the flags, and the loss so far.
 import { isDeepStrictEqual } from "node:util";
-import { ArgumentError, FormatError } from "@weft/core";
-import { loadCheckpointMetadata } from "@weft/sdk";
+import { ArgumentError, FormatError, loadCheckpointMetadata } from "@weft/sdk";
 import type { Command } from "commander";
 import { resumedPath } from "./checkpoint-paths.ts";
 import type { TrainerFlags } from "./flags.ts";

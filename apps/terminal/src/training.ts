@@ -1,8 +1,7 @@
 // The loop that every trainer runs: progress, checkpoints, resuming, Ctrl-C and the plot.
 import { constants } from "node:os";
 import { setImmediate } from "node:timers/promises";
-import { ArgumentError } from "@weft/core";
-import { loadCheckpoint, saveCheckpoint, type Tensor } from "@weft/sdk";
+import { ArgumentError, loadCheckpoint, saveCheckpoint, type Tensor } from "@weft/sdk";
 import { freshPath, resumedPath } from "./checkpoint-paths.ts";
 import type { TrainerFlags } from "./flags.ts";
 import { emptyHistory, type History, plot, record } from "./plot.ts";

@@ -2,6 +2,7 @@ import { readingFile } from "@weft/core/internal";
 import { FormatError } from "@weft/core/internal/environment";
 import type { PipelineSpec } from "@weft/core/pipeline";
 import { loadPipelineSpec } from "@weft/pipelines-dsl";
+import { isUtf8 } from "node:buffer";
 
 const MAX_BYTES = 64 * 2 ** 20;
 
@@ -13,5 +14,7 @@ export async function readSpec(file: string): Promise<PipelineSpec> {
       site: null,
     });
   });
+  if (!isUtf8(bytes))
+    throw new FormatError(`${file} is not UTF-8 text.`, { fix: "Save it as UTF-8.", site: null });
   return loadPipelineSpec(new TextDecoder().decode(bytes), { file });
 }

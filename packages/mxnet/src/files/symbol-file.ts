@@ -65,6 +65,14 @@ function translate(node: Record<string, unknown>, version: number): Record<strin
   return { ...fields, options: Object.fromEntries(options), attrs: Object.fromEntries(attrs) };
 }
 
+function decode(bytes: Uint8Array, source: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw damaged(source, "it is not UTF-8 text.", "Give the -symbol.json file first, saved as UTF-8.");
+  }
+}
+
 function stampOf({ attrs }: Record<string, unknown>, name: string): number | undefined {
   const stamp = isRecord(attrs) ? attrs[name] : undefined;
   return Array.isArray(stamp) && typeof stamp[1] === "number" ? stamp[1] : undefined;
@@ -74,7 +82,7 @@ function stampOf({ attrs }: Record<string, unknown>, name: string): number | und
 export async function loadSymbol(from: FileSource): Promise<Sym> {
   const [source, text] = await readingFile(from, async (file) => {
     if (file.size > LIMITS.text) throw damaged(file.name, `it has more than ${LIMITS.text} bytes.`);
-    return [file.name, new TextDecoder().decode(await file.read(0, file.size))];
+    return [file.name, decode(await file.read(0, file.size), file.name)];
   });
   const document = parseDocument(text, source);
   if ("format" in document) {

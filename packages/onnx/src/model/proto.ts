@@ -3,7 +3,7 @@ import { type DType, DYNAMIC, type Shape, type TypedArray } from "@weft/core";
 import protobuf, { type Writer } from "protobufjs/minimal.js";
 
 /** The first with bitwise operators, and with `max` as a scatter's reduction. */
-export const OPSET = 18;
+const OPSET = 18;
 const IR_VERSION = 8;
 
 /** ONNX counts shapes and indices in int64, which Weft itself does not have. */

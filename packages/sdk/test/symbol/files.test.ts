@@ -156,6 +156,13 @@ describe("symbols", () => {
     ["no operator", [{ name: "what", inputs: [] }], /operator of node 1/],
   ])("%s is refused", (_, nodes, message) => expect(load(...nodes)).rejects.toEqual(refusal(message)));
 
+  test("a file in another encoding is refused, as is one with nodes of a later Weft", async () => {
+    const document = { nodes: [{ op: "null", name: "entrée", inputs: [] }], heads: [[0, 0]] };
+    await expect(loadSymbol(Buffer.from(JSON.stringify(document), "latin1"))).rejects.toThrow("not UTF-8");
+    const later = { ...document, attrs: { weft_symbol_version: ["int", 2] } };
+    await expect(loadSymbol(json(later))).rejects.toThrow("Upgrade Weft");
+  });
+
   test("a chain of 100,000 nodes loads, infers and saves", async () => {
     const nodes = Array.from({ length: 100_000 }, (_, at) =>
       after(at, "Activation", { attrs: { act_type: "relu" } }),

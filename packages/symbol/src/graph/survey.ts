@@ -5,7 +5,7 @@ import { type Entry, type Node, sortNodes } from "./node.ts";
 export type Role = "argument" | "auxiliary" | "label";
 
 /** The operator that stands, inside a region, for an input of the region's node. */
-export const PARAMETER = "js.parameter";
+const PARAMETER = "js.parameter";
 
 export interface Survey {
   readonly heads: readonly Entry[];
