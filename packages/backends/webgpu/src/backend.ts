@@ -32,7 +32,7 @@ export function runtimeOf(started: object): Runtime {
 
 /** Compiles graphs to WGSL, and runs them on the device of TensorFlow.js's WebGPU backend. */
 @backend({ name: "webgpu", priority: -10, inject: [Logger] })
-export class WebGpuBackend implements Backend<GpuTensor> {
+class WebGpuBackend implements Backend<GpuTensor> {
   readonly capabilities: Capabilities = {
     dtypes: ["float32", "int32", "uint32", "uint8", "bool"],
     synchronous: false,
@@ -92,7 +92,7 @@ export class WebGpuBackend implements Backend<GpuTensor> {
 }
 
 /** A backend with other limits than the device's own, to try a program as another device would run it. */
-export function backendWithin(limits: Partial<Limits>): WebGpuBackend {
+export function backendWithin(limits: Partial<Limits>): Backend {
   const made = new WebGpuBackend(new Logger());
   overrides.set(made, limits);
   return made;
