@@ -1,5 +1,6 @@
 // V8 decides what to inline by the size of the bytecode. Prologues and guards make a small function's several
-// times as large, though nearly all of them compile to nothing, so its budgets are scaled to match.
+// times as large, though nearly all of them compile to nothing, so its budgets are scaled to match. Twins spare
+// plain functions that, but a method cannot have one: without this, chains of small methods run ten times slower.
 import { setFlagsFromString } from "node:v8";
 
 const GROWTH = 6;

@@ -182,7 +182,6 @@ export class Operations {
       return readVariable(this.at(variable, place));
     } catch (error) {
       // It came from the handle, which all reads of the variable share. The stack should start at this one.
-      // eslint-disable-next-line @typescript-eslint/unbound-method
       if (error instanceof ReferenceError) Error.captureStackTrace?.(error, Operations.prototype.read);
       throw error;
     }

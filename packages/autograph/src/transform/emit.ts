@@ -70,7 +70,7 @@ export class Emitter {
   isStaging({ hasLoop = false } = {}): t.Expression {
     if (!hasLoop || this.hidesSwitch) {
       return this.asksSwitch((name) =>
-        allOf([member(member(name(), "mode"), "weftStaging"), member(name(), "isInUse")]),
+        allOf([member(name(), "isInUse"), member(member(name(), "mode"), "weftStaging")]),
       );
     }
     const mode = (): t.Identifier => t.identifier(`${SWITCH}On`);

@@ -137,6 +137,10 @@ export function isAnonymousFunction(node: t.Node): boolean {
   );
 }
 
+export function optsOut(node: t.Node): boolean {
+  return t.isDirectiveLiteral(node, { value: "use no graph" });
+}
+
 export function hasDirective(body: t.Node, text: string): boolean {
   return "directives" in body && body.directives.some((directive) => directive.value.value === text);
 }

@@ -120,6 +120,7 @@ describe("a function's twin", () => {
     ["const f = (n) => n > 0 ? f(n - 1) : this", false],
     ["const f = (k) => (v) => v * k; for (;;) f(2)", true],
     ["const f = (k) => () => f(k); for (;;) f(2)", false],
+    ["const f = () => () => { 'use no graph'; return f }; for (;;) f()", false],
     ["let f = (n) => n > 0 ? f(n - 1) : 0; f = g", false],
     ["async function f(n) { return n > 0 ? f(n - 1) : 0 }", false],
   ])("is made for %s: %s", (source, isMade) => {

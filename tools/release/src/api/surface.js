@@ -23,7 +23,8 @@ export class Surface {
     /** @type {Entry[]} */
     this.entries = packages.flatMap((owner) =>
       Object.entries(owner.exports)
-        .filter(([path]) => !/^\.\/internal(\/|$)/.test(path))
+        // Only converted code imports the converter's runtime, and that code carries a version of its own.
+        .filter(([path]) => !/^\.\/(?:internal(?:\/|$)|runtime$)/.test(path))
         .map(([path, { types }]) => ({
           owner,
           specifier: owner.name + path.slice(1),

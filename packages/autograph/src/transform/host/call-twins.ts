@@ -14,6 +14,7 @@ import {
   contains,
   forEachChild,
   forEachFunction,
+  optsOut,
   originOf,
   setOrigin,
   type VariableInfo,
@@ -100,7 +101,7 @@ function canBeTwinned(body: t.BlockStatement, name: string): boolean {
     t.isFunction(node)
       ? originOf(node) !== undefined &&
         (hasClosure(node) || contains(node, (inner) => t.isIdentifier(inner, { name })))
-      : cannotBeCopied(node) || t.isThisExpression(node),
+      : cannotBeCopied(node) || t.isThisExpression(node) || optsOut(node),
   );
 }
 

@@ -7,6 +7,7 @@ import {
   contains,
   forEachChild,
   isDirectEval,
+  optsOut,
   originOf,
   type VariableInfo,
 } from "../tree.ts";
@@ -52,9 +53,8 @@ export function findPrimitives({ file, settings }: Unit): void {
   };
   visit(file);
   // A function that opts out can store anything in the variables around it.
-  if (contains(file, (node) => t.isDirectiveLiteral(node, { value: "use no graph" }))) return;
-
-  for (const variable of declared) variable.isPlain = true;
+  const isSeenWhole = !contains(file, optsOut);
+  for (const variable of declared) variable.isPlain = isSeenWhole;
   const functions = findKnownFunctions(file, settings.format === "script");
   for (const [variable, { tested }] of functions) {
     variable.entryTests = tested;
