@@ -11,7 +11,7 @@ const FILES = {
   "harness/sta.js": "",
   "harness/doneprintHandle.js":
     "function $DONE(error) { print('Test262:AsyncTest' + (error ? 'Failure' : 'Complete')); }",
-  "test/language/expressions/result.js": "assert(((a) => a - 1)(3) === 2);",
+  "test/language/expressions/result.js": "assert(((a) => a - 1)(JSON.parse('3')) === 2);",
   "test/language/expressions/global.js": "var a = 1; assert(this.a === 1);",
   "test/language/expressions/broken.js": "assert(false);",
   "test/language/expressions/text.js": "assert(String(() => 1) === '() => 1');",

@@ -21,18 +21,18 @@ const realm = globalThis as { weftSwitch?: Switch; weftSwitchOn?: Mode };
 
 const Overloaded = function (): void {};
 
-/**
- * A converted function starts by testing `weftSwitch.mode.weftStaging`, and `factsOf` knows one by that name. The
- * two modes differ in shape, not in a value. So in a function that has never been staged, an optimising compiler
- * turns the test into one check of a shape, and leaves no branch to get in the way of its caller's loops.
- */
+/** A converted function starts by testing `isInUse && mode.weftStaging`, and `factsOf` knows one by the last name. */
 class Switch {
-  mode: Mode = OFF;
   /**
-   * The next test, which only a function that has been staged gets to. Between traces it is a constant, so the
-   * staged body compiles to nothing there too. It is on the prototype, where it can become a constant again.
+   * A constant to the engine, so that between traces the whole prologue compiles to nothing. It is on the prototype,
+   * where it can change and be a constant again.
    */
   declare isInUse: boolean;
+  /**
+   * For a program that traces too often for that. The two modes differ in shape, not in a value. So in a function
+   * that has never been staged, the test is one check of a shape, with no branch in the way of its caller's loops.
+   */
+  mode: Mode = OFF;
   #settlings = 0;
   #lastEnd = 0;
 
@@ -55,23 +55,26 @@ class Switch {
   set weftStaging(on: boolean) {
     this.mode = on ? ON : OFF;
     realm.weftSwitchOn = on ? ON : undefined;
-    if (on && !this.isInUse) Switch.prototype.isInUse = true;
+    if (on && !this.isInUse) setInUse(true);
   }
 
   /** Called when staging has ended. */
   settle(): void {
     const now = Date.now();
-    if (this.#settlings++ < FREE_SETTLINGS || now - this.#lastEnd > QUIET_MILLISECONDS) {
-      Reflect.deleteProperty(Switch.prototype, "isInUse");
-      Switch.prototype.isInUse = false;
-    }
+    if (this.#settlings++ < FREE_SETTLINGS || now - this.#lastEnd > QUIET_MILLISECONDS) setInUse(false);
     this.#lastEnd = now;
   }
 }
 
+/** A property that has been assigned twice is no constant to the engine, but one that is made anew is. */
+function setInUse(isInUse: boolean): void {
+  Reflect.deleteProperty(Switch.prototype, "isInUse");
+  Switch.prototype.isInUse = isInUse;
+}
+
 function install(): Switch {
   const made = new Switch();
-  Switch.prototype.isInUse = false;
+  setInUse(false);
   Object.defineProperties(realm, {
     weftSwitch: { value: made, configurable: true },
     weftSwitchOn: { value: ON, configurable: true, writable: true },

@@ -86,7 +86,7 @@ export function callTwins({ file: { program }, emit }: Unit): void {
 function candidatesIn(home: Candidate["home"]): Candidate[] {
   return home.body.flatMap(declaredFunctions).flatMap(({ id, fn }) => {
     const variable = originOf(id)?.variable;
-    if (!variable?.entryTests) return [];
+    if (!variable?.entryTests || contains(fn, optsOut)) return [];
     const body = t.blockStatement(blockOf(fn).body.filter((statement) => originOf(statement)));
     if (!canBeTwinned(body, variable.name)) return [];
     // The twin must never get out, nor be given what only the function itself can handle.
@@ -101,7 +101,7 @@ function canBeTwinned(body: t.BlockStatement, name: string): boolean {
     t.isFunction(node)
       ? originOf(node) !== undefined &&
         (hasClosure(node) || contains(node, (inner) => t.isIdentifier(inner, { name })))
-      : cannotBeCopied(node) || t.isThisExpression(node) || optsOut(node),
+      : cannotBeCopied(node) || t.isThisExpression(node),
   );
 }
 
