@@ -52,7 +52,8 @@ export function compile(bytes: Uint8Array): CompiledModule {
 }
 
 export function compileLater(bytes: Uint8Array): Promise<CompiledModule> {
-  return withRelaxedSimd(() => engine().compile(bytes));
+  // A compile on another thread reads the flag again, after it has been cleared.
+  return needsFlag ? Promise.resolve(bytes).then(compile) : engine().compile(bytes);
 }
 
 export function instantiate(module: CompiledModule, imports: object): Exports {
