@@ -51,7 +51,13 @@ function gather(surface, entry) {
     if (errors.length > 0) throw new Error(`${entry.specifier}:\n${errors.join("\n")}`);
     const [, code = ""] =
       /^```ts\n(.*)^```$/ms.exec(readFileSync(join(folder, "entry.api.md"), "utf8")) ?? [];
-    return code.replace(/^ *\/\/.*\n/gm, "").trim();
+    // Printed afresh, since its layout follows the comments that it had.
+    const { statements } = ts.createSourceFile("entry.d.ts", code, ts.ScriptTarget.Latest, true);
+    return statements
+      .map((each) => print(each) + (ts.isImportDeclaration(each) || ts.isExportDeclaration(each) ? "" : "\n"))
+      .join("\n")
+      .replace(/^(import .*\n)(?!import )/m, "$1\n")
+      .trim();
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
