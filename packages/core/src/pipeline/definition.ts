@@ -6,6 +6,7 @@ import { PIPELINE_FORMAT, PIPELINE_VERSION, type PipelineSpec } from "./spec.ts"
 
 export const BUILD_PIPELINE: unique symbol = Symbol.for("weft.buildPipeline");
 
+/** A pipeline as an engine or a compiler sees it: something that builds a spec. */
 export interface PipelineDefinition {
   /** Runs the pipeline's body, once, and validates the result. The same source always gives the same ids. */
   [BUILD_PIPELINE](): BuiltPipeline;

@@ -2,6 +2,7 @@
 import type { BinaryOperator, UnaryOperator } from "../staging/signatures.ts";
 import type { TaskSpec } from "./spec.ts";
 
+/** What a parameter can be. */
 export type JsonValue =
   null | boolean | number | string | readonly JsonValue[] | { readonly [key: string]: JsonValue };
 

@@ -5,7 +5,9 @@
 // recursion is a task that names a graph it is inside of.
 import type { Expression, JsonValue } from "./expression.ts";
 
+/** A spec's `format`. */
 export const PIPELINE_FORMAT = "weft-pipeline";
+/** The `version` of the specs that this Weft writes. */
 export const PIPELINE_VERSION = 1;
 
 type ByName<Value> = Readonly<Record<string, Value>>;
@@ -57,6 +59,7 @@ export interface ArtifactType {
   readonly isList?: boolean;
 }
 
+/** The type of an input or an output. */
 export type PortType = ParameterType | ArtifactType;
 
 /** An artifact as it passes between tasks. A runner may add fields of its own, such as a digest. */
@@ -65,6 +68,7 @@ export type ArtifactValue = {
   readonly metadata: ByName<JsonValue>;
 };
 
+/** An output of a component. */
 export interface OutputSpec {
   readonly type: PortType;
   readonly description?: string;
@@ -72,10 +76,12 @@ export interface OutputSpec {
   readonly isOptional?: boolean;
 }
 
+/** An input of a component. */
 export interface InputSpec extends OutputSpec {
   readonly default?: JsonValue;
 }
 
+/** What a task calls: its ports, and what is behind them. */
 export interface ComponentSpec {
   /** For people. Tasks refer to a component by its key in `components`. */
   readonly name?: string;
@@ -85,6 +91,7 @@ export interface ComponentSpec {
   readonly implementation: Implementation;
 }
 
+/** What a component does. */
 export type Implementation =
   GraphImplementation | FunctionImplementation | ContainerImplementation | ImporterImplementation;
 
@@ -119,12 +126,14 @@ export interface Resources {
   readonly acceleratorCount?: CommandPart;
 }
 
+/** A function in the pipeline's module. */
 export interface FunctionImplementation extends Environment {
   readonly kind: "function";
   /** Its key in `BuiltPipeline.functions`. */
   readonly id: string;
 }
 
+/** A command in an image. */
 export interface ContainerImplementation extends Environment {
   readonly kind: "container";
   /** Empty for the image's own entry point. */
@@ -155,6 +164,7 @@ export type CommandPart =
       readonly else?: readonly CommandPart[];
     };
 
+/** A part of a command line that is filled in when the task runs. */
 export type Placeholder =
   /** A parameter, as `parameterText` writes it. */
   | { readonly kind: "input-value"; readonly name: string }
@@ -171,6 +181,7 @@ export type Placeholder =
   /** A fact about the run, by KFP's name for it: `pipeline_job_name`, `pipeline_task_uuid`, `workspace_path`… */
   | { readonly kind: "run-fact"; readonly name: string };
 
+/** One call of a component in a graph. */
 export interface TaskSpec {
   /** A key of `PipelineSpec.components`. */
   readonly component: string;
@@ -220,6 +231,7 @@ export interface Repeat {
   readonly while: string;
 }
 
+/** How often a failed task is tried again, and after what wait. */
 export interface RetryPolicy {
   /** How many more attempts there are after the first. */
   readonly count: number;
