@@ -1,4 +1,4 @@
-// Conditions on objects, and comparisons of them, each of which has to rule out a tensor.
+// Conditions on objects, and comparisons of them, which must rule out a tensor unless the converter has.
 
 function allPairs(): number {
   const items = Array.from({ length: 900 }, (_, at) => ({ at }));
@@ -49,4 +49,24 @@ function searchTree(): number {
   return heightOf(tree);
 }
 
-export const KERNELS = { "all pairs": allPairs, "linked list": linkedList, "search tree": searchTree };
+/** Other files can call this one, so any link might be a tensor. */
+export function lengthOf(first: Link | null): number {
+  let length = 0;
+  for (let link = first; link; link = link.next) length++;
+  return length;
+}
+
+function exportedList(): number {
+  let first: Link | null = null;
+  for (let value = 0; value < 500; value++) first = { value, next: first };
+  let total = 0;
+  for (let step = 0; step < 2000; step++) total += lengthOf(first);
+  return total;
+}
+
+export const KERNELS = {
+  "all pairs": allPairs,
+  "linked list": linkedList,
+  "search tree": searchTree,
+  "exported list": exportedList,
+};
