@@ -51,9 +51,7 @@ export function resolveNames(unit: Unit): void {
   for (const path of identifiers) {
     const { name } = path.node;
     const origin = originOf(path.node);
-    // A function's own scope may have another variable of its name.
-    const isDeclared = path.key === "id" && t.isFunctionDeclaration(path.parent);
-    const binding = (isDeclared ? path.scope.parent : path.scope).getBinding(name);
+    const binding = bindingOf(path);
     const key = binding ?? name;
     if (!origin || (!binding && name === "arguments")) continue;
     if (!variables.has(key))
@@ -63,6 +61,17 @@ export function resolveNames(unit: Unit): void {
     origin.isInParameters = binding?.kind === "param" && isAmongParameters(path, binding);
   }
   traverse.cache.clear();
+}
+
+function bindingOf(path: NodePath<t.Identifier>): Binding | undefined {
+  const { name } = path.node;
+  // A function's own scope may have another variable of its name.
+  const isDeclared = path.key === "id" && t.isFunctionDeclaration(path.parent);
+  let binding = (isDeclared ? path.scope.parent : path.scope).getBinding(name);
+  // Parameters do not see what the body declares, which Babel overlooks in a rest parameter.
+  while (binding && !/^(?:param|local)$/.test(binding.kind) && isAmongParameters(path, binding))
+    binding = binding.scope.parent.getBinding(name);
+  return binding;
 }
 
 /** A function that opts out, or has a `with`, whose names nobody can resolve, is left as it is. */

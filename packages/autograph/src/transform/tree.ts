@@ -153,6 +153,11 @@ export function blockOf(fn: t.Function): t.BlockStatement {
   return block;
 }
 
+/** In a parameter, such a key is evaluated before anything in the function's body. */
+export function hasComputedKey(pattern: t.Node): boolean {
+  return contains(pattern, (node) => t.isObjectProperty(node, { computed: true }));
+}
+
 export function boundIdentifiers(pattern: t.Node): t.Identifier[] {
   return Object.values(t.getBindingIdentifiers(pattern));
 }

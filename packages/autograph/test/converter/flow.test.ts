@@ -19,6 +19,7 @@ const FOLLOWED = [
   "let a = 1; [{ a }] = [{ a: v }]; return a",
   "const a = {}; for (a.x of [v]); return a.x",
   "const f = (a, b = v) => b; return f(1)",
+  "const f = (...[a = v]) => { let v; return a }; return f()",
   "const f = (a, b, ...c) => c[0]; return f(...[1, 2], v)",
   "const f = (a, b) => b; return f(...[], 1, v)",
   "function f(f) { return f } return f(v)",
@@ -134,6 +135,11 @@ describe("an eager value is met by a guard", () => {
     }
   });
 
+  test("in a parameter's key, which comes before the tests at entry", () => {
+    const source = "((a, { [a ? 'p' : 'q']: b }) => a * 2 + b)(given, { p: 1, q: 2 })";
+    expect(unwrap(converted(source, { given: new Eager(0) }, { guards: true }))).toBe(2);
+  });
+
   test("when its class is the file's own", () => {
     const source = "(() => { class A {} const a = new A(); register(A); return a ? 1 : 2 })()";
     const register = (type: new () => object) => overload("truth", type)(() => false);
@@ -153,12 +159,17 @@ describe("an eager value is met by a guard", () => {
     "class A { @change #x = 1; f() { return this.#x * 2 } }",
     "const a = { x: 1 }; function* g() { yield a.x * 2 }",
     "import { doNotConvert } from '@weft/autograph'; const a = { x: 1 }; doNotConvert(() => a.x * 2)",
+    "export class A { #x = Math.random(); f() { return this.#x * 2 } }",
+    "const a = { x: 1 }; export class A { #x = [a.x]; f() { return this.#x[0] * 2 } }",
+    "const f = (a, { [a * 2]: b }) => b; f(1, {})",
     "function f(a: number): number { return a * 2 } f(given as number)",
   ])("where other code can put one: %s", (source) => expect(hasGuards(source)).toBe(true));
 
   test("in JSX, and in a script or sloppy code", () => {
     const codeOf = (source: string, options: object) => transform(source, { guards: true, ...options }).code;
     expect(codeOf("const A = (p) => p.x * 2; <A x={y} />", { filename: "a.jsx" })).toContain("weftOperand");
+    const factory = "const h = (tag, props) => props.x * 2; <a x={y} />";
+    expect(codeOf(factory, { filename: "a.jsx" })).toContain("weftOperand");
     expect(codeOf("const a = { x: 1 }; a.x * 2", { format: "script" })).toContain("weftOperand");
     const hoisted = "{ function f(a) { return a.x * 2 } } f(given)";
     expect(codeOf(hoisted, { format: "commonjs", filename: "a.cjs" })).toContain("weftOperand");
@@ -172,6 +183,7 @@ describe("the file's own numbers need no guards", () => {
     "const xs = [1, 2], isBig = (x) => x > 1; xs.filter(isBig).indexOf(2)",
     "const { sqrt, PI } = Math; sqrt(PI) * 2",
     "const data = new Float64Array(2); send(data); data[0] * data.length",
+    "export class A { #x = [1]; f() { return this.#x[0] * 2 } }",
     "const a = { x: 1, t: given }; a.x * 2",
   ])("in %s", (source) => expect(hasGuards(source)).toBe(false));
 });

@@ -1,5 +1,5 @@
 // A page for trimming.test.ts. Each answer needs a part of Weft that pages do without unless they name it.
-import { sorted } from "@weft/autograph";
+import { range, sorted } from "@weft/autograph";
 import { grad, jit, jvp, Linear, lookup, matmul, ones, type Tensor, tensor, vmap } from "@weft/sdk";
 
 declare const given: { method: string; kept: string; arrayMethod: string; layerMethod: string };
@@ -36,6 +36,7 @@ export const answers = {
   convolved: grad((image: Tensor) => image.conv2d(ones([2, 2, 1, 1])).sum())(ones([1, 2, 3, 1]))
     .dataSync()
     .join(),
+  ranged: jit((stop: Tensor) => range(1, stop, 3).length)(tensor(9)).item(),
   staged: halve(tensor(14)).item(),
 };
 

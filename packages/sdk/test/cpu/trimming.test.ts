@@ -63,6 +63,7 @@ test("a page has all that it names, and says how to keep the rest", async () => 
     batched: [[3], [3]],
     forward: [9, 6],
     convolved: "1,2,1,1,2,1",
+    ranged: 3,
     staged: 2 + 3 + 3 + 1,
   });
   expect(complaints).toEqual(

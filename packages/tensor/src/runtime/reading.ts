@@ -31,7 +31,7 @@ function coerce(tensor: TensorObject): number | boolean {
     {
       fix:
         'Run the program with `weft run` or a Weft plugin, and import Weft or write "use graph" in this ' +
-        "file. Or call ops such as add(a, b) instead of operators.",
+        "file. Or call ops such as add(a, b) instead of operators. For its text, write `${x}`.",
     },
   );
 }

@@ -1,7 +1,7 @@
 // Recognises the marks of core's trimming.ts in Weft's built files, and says what the code behind them waits for.
 import * as t from "@babel/types";
 import { type Binding, bindingOf, type Module } from "./module.ts";
-import { propertyOf, textOf } from "./syntax.ts";
+import { propertyOf, stringOf, textOf } from "./syntax.ts";
 
 /**
  * What code can wait for: that a variable is used, that a property is read, anywhere or in some place, or that the
@@ -51,17 +51,17 @@ export const IF_USED: TableMark = {
 
 /**
  * What Weft names itself at a node: by making a primitive, by reading an `ifNamed` table, as in `MATH.abs`, or in
- * the runtime by passing a native function on, as in `call(Array.prototype.map, …)`.
+ * the runtime by passing a native function on, as in `call(Array.prototype.map, …)`, or its full name, "Math.max".
  */
 export function namesGivenBy(module: Module, node: t.Node): string[] {
   if (t.isObjectProperty(node) && propertyOf(node) === "op")
     return t.isStringLiteral(node.value) ? [`op:${node.value.value}`] : [];
   const picked = t.isMemberExpression(node) && isTable(module, node.object) ? [node] : [];
-  const passed =
-    module.packageName === "@weft/autograph" && t.isCallExpression(node)
-      ? node.arguments.filter(isNative)
-      : [];
-  return [...picked, ...passed].flatMap((member) => propertyOf(member) ?? []);
+  const passed = module.packageName === "@weft/autograph" && t.isCallExpression(node) ? node.arguments : [];
+  return [
+    ...[...picked, ...passed.filter(isNative)].flatMap((member) => propertyOf(member) ?? []),
+    ...passed.flatMap((one) => /^(?:Math|Number)\.(\w+)$/.exec(stringOf(one) ?? "")?.[1] ?? []),
+  ];
 }
 
 function isTable(module: Module, node: t.Node): boolean {

@@ -1,6 +1,6 @@
 // The shapes that a file defines: functions, object literals and classes.
 import * as t from "@babel/types";
-import { contains, originOf } from "../tree.ts";
+import { contains, hasComputedKey, originOf } from "../tree.ts";
 import type { Follower, Scope } from "./follow-code.ts";
 import { type Key, partFor } from "./heap.ts";
 import { type Cell, ITEMS, type Shape } from "./values.ts";
@@ -23,10 +23,11 @@ export function defineFunction(code: Follower, fn: t.Function, around: Scope, ho
   const enclosures = [...around.enclosures, { shape, depth, isArrow }];
   const scope: Scope = isArrow
     ? { self: around.self, home: around.home, result, enclosures }
-    : { self, home, result, enclosures, isGenerator: fn.generator };
+    : { self, home, result, enclosures, mayRunInTrace: fn.generator };
   for (const [at, param] of fn.params.entries()) {
-    if (t.isRestElement(param)) code.bind(param.argument, heap.cell(heap.holding("array", rest)), scope);
-    else code.bind(param, parameters[at], scope);
+    const head = hasComputedKey(param) ? { ...scope, mayRunInTrace: true } : scope;
+    if (t.isRestElement(param)) code.bind(param.argument, heap.cell(heap.holding("array", rest)), head);
+    else code.bind(param, parameters[at], head);
     decorate(code, param, around);
   }
   if (t.isExpression(fn.body)) code.value(fn.body, scope).flowTo(result);
@@ -109,9 +110,10 @@ export function defineClass(code: Follower, node: t.Class, around: Scope): Cell 
         else define(code, owner, key, method, member.kind === "method" ? "" : `${member.kind} `);
         continue;
       }
-      const value = "value" in member && member.value ? code.value(member.value, scope) : heap.nothing;
-      if (t.isClassPrivateProperty(member)) value.flowTo(code.variable(`#${member.key.id.name}`));
-      else define(code, owner, key, value);
+      const value = "value" in member ? member.value : undefined;
+      if (!t.isClassPrivateProperty(member))
+        define(code, owner, key, value ? code.value(value, scope) : heap.nothing);
+      else if (value) code.initialize(`#${member.key.id.name}`, value, scope);
     }
   }
   const hasConstructor = node.body.body.some((member) => t.isClassMethod(member, { kind: "constructor" }));

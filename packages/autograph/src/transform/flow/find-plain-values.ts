@@ -13,11 +13,14 @@ export function findPlainValues({ file: { program }, isGuarded, settings }: Unit
   const code = new Follower();
   code.statement(program, { self: code.heap.unknown, result: code.heap.outside, enclosures: [] });
   const shared = new Set([...sharedNames(program, settings.format === "module"), ...code.unresolved]);
+  // JSX becomes calls of functions that it does not name, and those may be the file's own.
+  const hasJsx = contains(program, t.isJSX);
   for (const [variable, cell] of code.variables) {
     const { name, depth } = typeof variable === "string" ? { name: variable, depth: 1 } : variable;
     // Other scripts can use what a script declares.
     if (shared.has(name) || (settings.format === "script" && depth === 0))
       code.heap.callUnknown([cell], cell);
+    else if (hasJsx) code.heap.escape(cell);
   }
   if (!code.heap.network.settle()) return;
 

@@ -2,7 +2,7 @@
 // holds all that is ever stored in it. Syntax that it has no rule for lets its operands escape.
 import * as t from "@babel/types";
 import { isAlwaysPlain, isGlobal } from "../host/find-primitives.ts";
-import { forEachChild, originOf, type VariableInfo } from "../tree.ts";
+import { contains, forEachChild, originOf, type VariableInfo } from "../tree.ts";
 import { defineClass, defineFunction, defineRecord } from "./definitions.ts";
 import { allOf, type Arguments, Heap, type Key } from "./heap.ts";
 import { callGlobal, callMethod } from "./library.ts";
@@ -17,8 +17,11 @@ export interface Scope {
   readonly enclosures: readonly Enclosure[];
   /** In a class, but not in its static parts: its instances, and what it extends. */
   readonly home?: { readonly instance: Shape; readonly parent: Cell };
-  /** A generator that began in host code can be resumed in a trace, where any state may be symbolic. */
-  readonly isGenerator?: boolean;
+  /**
+   * Whether this host code can run in a trace, where any state may be symbolic. A generator that began outside can be
+   * resumed there, and the computed keys among a function's parameters come before its prologue.
+   */
+  readonly mayRunInTrace?: boolean;
 }
 
 type Member = t.MemberExpression | t.OptionalMemberExpression;
@@ -167,6 +170,14 @@ export class Follower {
     return { read: () => this.#global(node), write: (value) => heap.escape(value) };
   }
 
+  /** Unless it is made of constants, what a trace gives a new object's private field may be symbolic. */
+  initialize(name: string, initializer: t.Expression, scope: Scope): void {
+    const field = this.#privateField(scope.self, name);
+    this.value(initializer, scope).flowTo(field);
+    if (contains(initializer, mayVary, (node) => !t.isFunction(node)))
+      this.#traces.assign(field, scope.enclosures);
+  }
+
   #privateField(owners: Cell, name: string): Cell {
     return tap(this.variable(name), (field) => this.#traces.belong(field, owners));
   }
@@ -194,7 +205,7 @@ export class Follower {
 
   #note(node: t.Node, cell: Cell, scope: Scope): void {
     const earlier = this.cells.get(node);
-    if (!scope.isGenerator) this.cells.set(node, earlier ? this.heap.union(earlier, cell) : cell);
+    if (!scope.mayRunInTrace) this.cells.set(node, earlier ? this.heap.union(earlier, cell) : cell);
   }
 
   #evaluate(node: t.Node, scope: Scope): Cell {
@@ -358,6 +369,10 @@ export class Follower {
       this.#traces.change(target, scope.enclosures, "array", "Map", "Set");
     return callMethod(heap, target, key, args);
   }
+}
+
+function mayVary(node: t.Node): boolean {
+  return t.isCallExpression(node) || t.isThisExpression(node) || originOf(node)?.variable?.isGlobal === false;
 }
 
 function isMember(node: t.Node): node is Member {

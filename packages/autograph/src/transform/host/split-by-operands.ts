@@ -15,6 +15,7 @@ import {
   contains,
   forEachChild,
   forEachFunction,
+  hasComputedKey,
   isDirectEval,
   originOf,
   setOrigin,
@@ -47,7 +48,7 @@ function split(fn: t.Function): void {
   const block = blockOf(fn);
   // The first statement is the prologue.
   const body = t.blockStatement(block.body.slice(1));
-  if (fn.params.some((param) => contains(param, cannotBeCopied))) return;
+  if (fn.params.some((param) => hasComputedKey(param) || contains(param, cannotBeCopied))) return;
   if (contains(body, (node) => !t.isFunction(node) && cannotBeCopied(node))) return;
   const parameters = fn.params.flatMap(boundIdentifiers);
   const numeric = numericVariables(body);
