@@ -16,6 +16,7 @@ import {
   wrongValue,
 } from "@weft/core/internal";
 import { isTensor } from "@weft/tensor";
+import { read, type TensorObject } from "@weft/tensor/internal";
 import { checkOptionalInteger } from "./arguments.ts";
 import { type DatasetIterator, StageIterator } from "./iterator.ts";
 import { generatedSource, type DatasetRow, type DatasetRows, rowsSource } from "./in-memory.ts";
@@ -42,7 +43,8 @@ const MOST_PREFETCHED = 65_536;
 export function* truthOf(given: unknown, ofPlain: (value: unknown) => boolean = Boolean): Task<boolean> {
   const value = yield* wait(given);
   if (!isTensor(value)) return ofPlain(value);
-  if (value.shape.every((size) => size === 1)) return ofPlain(value.item());
+  if (value.shape.every((size) => size === 1))
+    return ofPlain((yield* wait(read(value as unknown as TensorObject))).data[0]);
   throw new ShapeError(`A condition must be a scalar, but it is ${describe(value)}.`, {
     fix: "Reduce it with any() or all().",
   });

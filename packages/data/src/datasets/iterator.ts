@@ -2,10 +2,10 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { ArgumentError, FormatError, refuseNewer, type Resumable, RESUME } from "@weft/core/internal";
 import { randomBits } from "@weft/tensor";
-import { isTracing, refuse } from "@weft/tensor/internal";
+import { isTracing, read, refuse, type TensorObject } from "@weft/tensor/internal";
 import { digest, mix } from "./seeds.ts";
 import type { Cursor, Stage, State } from "./stage.ts";
-import { type Awaitable, ignore, run, type Task } from "./task.ts";
+import { type Awaitable, ignore, run, type Task, wait } from "./task.ts";
 
 const VERSION = 1;
 
@@ -29,6 +29,11 @@ function refuseTracing(): void {
     "A dataset cannot be read inside a compiled function, which would keep the examples that it saw first.",
     "Loop over the dataset outside, and pass each batch in as an argument.",
   );
+}
+
+function* drawnSeed(): Task<number> {
+  const { data } = yield* wait(read(randomBits([2]) as unknown as TensorObject));
+  return mix(data[0], data[1]);
 }
 
 function checksumOf(seed: unknown, state: unknown): string {
@@ -55,7 +60,8 @@ export interface DatasetIterator<Example> extends AsyncIterable<Example>, Dispos
 
 export class StageIterator<Example> implements DatasetIterator<Example>, Resumable {
   readonly #stage: Stage<Example>;
-  #seed: number;
+  /** A promise while it is on its way from an asynchronous backend. */
+  #seed: Awaitable<number>;
   #state: State = null;
   #cursor: Cursor<Example> | undefined;
   #hasEnded = false;
@@ -64,9 +70,9 @@ export class StageIterator<Example> implements DatasetIterator<Example>, Resumab
 
   constructor(stage: Stage<Example>, seed?: number) {
     refuseTracing();
-    const [high, low] = seed === undefined && stage.seeded ? randomBits([2]).dataSync() : [0, 0];
     this.#stage = stage;
-    this.#seed = seed ?? mix(high, low);
+    this.#seed = seed ?? (stage.seeded ? run(drawnSeed()) : mix(0, 0));
+    if (this.#seed instanceof Promise) this.#seed.catch(ignore);
   }
 
   next(): Result<Example> {
@@ -78,7 +84,7 @@ export class StageIterator<Example> implements DatasetIterator<Example>, Resumab
     first.value.then(ignore, ignore);
     this.close();
     throw new ArgumentError(
-      "This dataset is asynchronous: it reads a file, prefetches, or awaits in a map.",
+      "This dataset is asynchronous: it reads a file, prefetches, awaits in a map, or waits for its backend.",
       {
         fix: "Loop over it with `for await`, or call nextAsync().",
       },
@@ -110,6 +116,11 @@ export class StageIterator<Example> implements DatasetIterator<Example>, Resumab
 
   getState(): DatasetPosition {
     const [pipeline, seed, state] = [this.#stage.description, this.#seed, structuredClone(this.#state)];
+    if (seed instanceof Promise) {
+      throw new ArgumentError("getState: the iterator's seed has not come from the backend yet.", {
+        fix: "Read an example first, or give a seed, as in dataset.iterator({ seed: 0 }).",
+      });
+    }
     return { version: VERSION, pipeline, seed, state, checksum: checksumOf(seed, state) };
   }
 
@@ -151,7 +162,8 @@ export class StageIterator<Example> implements DatasetIterator<Example>, Resumab
   *#step(): Task<Result<Example>> {
     if (this.#hasEnded) return { done: true, value: undefined };
     try {
-      const cursor = (this.#cursor ??= this.#stage.open({ seed: this.#seed, epoch: 0 }, this.#state));
+      const seed = (this.#seed = yield* wait(this.#seed));
+      const cursor = (this.#cursor ??= this.#stage.open({ seed, epoch: 0 }, this.#state));
       const step = yield* cursor.next();
       if (step) {
         const value = yield* step.item.load();

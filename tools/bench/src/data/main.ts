@@ -57,6 +57,7 @@ function differenceOf(ours: DataMeasurement, theirs: DataMeasurement): number {
 const scratch = mkdtempSync(join(tmpdir(), "weft-photos-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 process.on("SIGINT", () => process.exit(130));
+process.on("SIGTERM", () => process.exit(143));
 const [folder, larger] = [join(scratch, "photos"), join(scratch, "larger")];
 console.error(`Making ${options.images} JPEGs.`);
 await makePhotos(folder, options.images, larger, LARGER);

@@ -5,7 +5,7 @@ import { launchChromium } from "../../chromium.ts";
 import { encoder, farthest, KINDS, noise } from "./pictures.ts";
 
 async function bundle() {
-  const contents = 'import "@weft/backend-kit"; export { preprocess } from "@weft/data";';
+  const contents = 'import "@weft/backend-cpu"; export { preprocess } from "@weft/data";';
   const { outputFiles, metafile } = await build({
     stdin: { contents, resolveDir: import.meta.dirname },
     bundle: true,
@@ -44,9 +44,10 @@ test("a page decodes with the browser's decoder", async (context) => {
     .png()
     .toBuffer();
   const mean = Math.floor(noise(2, 2, 1).mean().item());
-  expect((await run("decode|resize(1)|value_range(0, 510)", png)).data).toEqual(
-    Array(3).fill(expect.closeTo(2 * mean, 3)),
-  );
+  expect(await run("decode|resize(1)|value_range(0, 510)", png)).toEqual({
+    shape: [1, 1, 3],
+    data: Array(3).fill(expect.closeTo(2 * mean, 3)),
+  });
   expect((await run("decode", png.subarray(0, -20))).error).toMatch(/^ImageError.*cut short/);
   expect((await run("decode", png.fill(7, 12, 16))).error).toMatch(/^ImageError.*damaged/);
 });
