@@ -2,6 +2,7 @@
 // a fixture stands for a file that a user has, and nobody can write those again.
 import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
+import { writeConvertedCode } from "./converted.ts";
 import { writeDatasetPositions, writeTokens } from "./datasets.ts";
 import { digestsOf, FIXTURES, recordedDigests, SUMS } from "./digests.ts";
 import { writeFunction, writePrimitives } from "./functions.ts";
@@ -21,6 +22,7 @@ const WRITERS: Readonly<Record<string, (path: string) => Promise<void>>> = {
   "tokens-1.json": writeTokens,
   "function-1.weft": writeFunction,
   "primitives-1.weft": writePrimitives,
+  "converted-1.js": writeConvertedCode,
   "symbol-1.json": writeSymbol,
   "mxnet-1": writeMxnetCheckpoint,
   "tfjs-1": writeTfjsModel,

@@ -1,6 +1,7 @@
 // A file from a later Weft is refused by its version, and the error says to upgrade.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { bind } from "@weft/autograph/runtime";
 import { FormatError } from "@weft/core";
 import * as mxnet from "@weft/mxnet";
 import { validatePipeline } from "@weft/pipelines-dsl";
@@ -46,6 +47,7 @@ test.each(
         .iterator()
         .setState(newer(jsonOf("dataset-positions-1/positions.json").array)),
     "graph file": () => loadFunction(readFileSync(copyOf("function-1.weft")).fill(9, 8, 9)),
+    "converted file": () => bind({ version: 9, file: "library.js" }),
     symbol: () => fromJSON(newer(jsonOf("symbol-1.json"))),
     "symbol in MXNet's layout": () =>
       mxnet.loadSymbol(raise(join(copyOf("mxnet-1"), "net-symbol.json"), /"weft_\w+":\["int",/)),
