@@ -118,3 +118,7 @@ test.each([
   await expect(run(options as RunOptions)).rejects.toThrow(message);
   expect(readdirSync(folder)).toEqual([]);
 });
+
+test("a file is no empty store", () => {
+  expect(() => listRuns({ store: import.meta.filename })).toThrow("as the store: it is a file");
+});

@@ -7,7 +7,7 @@
 //   cache/AB/KEY.json     the outputs for a cache key
 import { ArgumentError, messageOf, setting } from "@weft/core/internal/environment";
 import { PipelineError } from "@weft/core/pipeline";
-import { accessSync, constants, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { readRecord, writeRecord } from "./files.ts";
 import { RunFolder } from "./run-folder.ts";
@@ -24,6 +24,12 @@ export class Store {
       throw new ArgumentError("The store must be the path of a folder.", { site: null });
     }
     this.folder = resolve(folder);
+    if (existsSync(this.folder) && !statSync(this.folder).isDirectory()) {
+      throw new PipelineError(`Cannot use ${this.folder} as the store: it is a file.`, {
+        fix: "Name a folder that you can write to.",
+        site: null,
+      });
+    }
     readRecord<{ format: string }>(join(this.folder, "store.json"), ["format"]);
   }
 
