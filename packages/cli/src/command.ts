@@ -11,13 +11,19 @@ interface ListingFlags extends PluginFlags {
   readonly json?: boolean;
 }
 
+/** Commander's complaint in Weft's name, with the way to run a program that was given in place of a command. */
+function reworded(text: string): string {
+  const isProgram = /unknown command '.*\.[cm]?[jt]sx?'/.test(text);
+  return text.replace(/^error:/, "weft:") + (isProgram ? "To run a program, write `weft run FILE`.\n" : "");
+}
+
 /** `weft run` only prepares its program, and hands `onProgram` the function that runs it. */
 export function createCommand(onProgram?: (program: () => Promise<unknown>) => void): Command {
   const weft = new Command("weft")
     .description("Machine learning for TypeScript.")
     .version(OWN_PACKAGE.version)
     .enablePositionalOptions()
-    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, "weft:")) })
+    .configureOutput({ outputError: (text, write) => write(reworded(text)) })
     .showHelpAfterError("Run `weft --help` to see the commands and their options.")
     .addHelpText("after", ({ command, error }) =>
       error ? "" : `\n${fullHelp(command, process.stdout.columns)}`,

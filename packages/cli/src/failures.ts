@@ -11,6 +11,26 @@ const MOST_CAUSES = 5;
 const FRAME = /^ {4}at (?:async )?(?:.*? \()??((?:file:\/\/|\/|[A-Za-z]:\\).*):(\d+):(\d+)\)?$/gm;
 /** Node puts the place of an error that it finds while linking above the message, and not among the frames. */
 const HEADING = /^((?:file:\/\/|\/|[A-Za-z]:\\).*):(\d+)\n/;
+/** Node says what it could not import, and not what to do about it. The first that matches applies. */
+const IMPORT_FIXES: readonly (readonly [RegExp, string])[] = [
+  [
+    /^Cannot find (?:package|module) '@weft\//,
+    "Check the name, or install the package as Weft's docs/installing.md shows.",
+  ],
+  [
+    /^Cannot find module '(?:[./]|[A-Za-z]:)/,
+    "Check the path: a relative one starts at the file that imports it.",
+  ],
+  [/^Cannot find (?:package|module) '/, "Check the name, or install the package with `npm install`."],
+  [
+    /^The requested module .* does not provide an export named 'default'/,
+    "Name what you import in braces, or write `import * as name`.",
+  ],
+  [
+    /^The requested module .* does not provide an export named/,
+    "Check the name against the module's exports.",
+  ],
+];
 
 /** Runs a command, and from then on takes the place of Node's own report of an error that nothing handles. */
 export async function reportingFailures(command: () => Promise<unknown>): Promise<void> {
@@ -49,7 +69,9 @@ function describe(thrown: unknown): string {
     }
     // An error often quotes its cause.
     if (!each.message || !texts.some((text) => text.includes(each.message))) texts.push(located(each));
-    if (each.cause !== undefined) all.add(each.cause);
+    // Weft's errors put a system call's failure in their own words.
+    const isReworded = "site" in each && isError(each.cause) && "syscall" in each.cause;
+    if (each.cause !== undefined && !isReworded) all.add(each.cause);
     if (each instanceof AggregateError) for (const part of each.errors) all.add(part);
   }
   return texts.join("\nCaused by ");
@@ -76,6 +98,8 @@ function located(error: Error): string {
     lines.push(`  ${named.size === 0 ? "at" : "called from"} ${line}${column}`);
     named.add(line);
   }
-  if (own.length === 0 && !("site" in error)) lines.push("Set WEFT_STACK=1 to see the stack.");
+  const fix = IMPORT_FIXES.find(([pattern]) => pattern.test(message))?.[1];
+  if (fix) lines.push(fix);
+  else if (own.length === 0 && !("site" in error)) lines.push("Set WEFT_STACK=1 to see the stack.");
   return lines.join("\n");
 }

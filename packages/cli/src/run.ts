@@ -11,7 +11,7 @@ const LOADER = "@weft/autograph/register";
 function findProgram(file: string): string {
   const path = resolve(file);
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new Refusal(`There is no file ${path}.`);
+  if (!stats) throw new Refusal(`There is no file ${path}.\nGive the program's path, with its extension.`);
   if (stats.isDirectory()) throw new Refusal(`${path} is a folder.\nName the program's file in it.`);
   if (!/\.(?:[cm]?[jt]s|[jt]sx)$/.test(realpathSync(path))) {
     throw new Refusal(`${path} is not TypeScript or JavaScript.\nName a file that ends in .ts or .js.`);

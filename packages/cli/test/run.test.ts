@@ -37,10 +37,31 @@ test.each([
     /^Error: a\n.*:1:26\nCaused by TypeError: b\n.*:1:50\n$/,
   ],
   [`void (async () => { await 0; null.x; })();`, /^TypeError: .*\n {2}at .*app\.mjs:1:\d+\n$/],
-  [`\nimport { nothing } from "node:fs"; nothing();`, /^SyntaxError: .*'nothing'\n {2}at .*app\.mjs:2\n$/],
+  [
+    `\nimport { nothing } from "node:fs"; nothing();`,
+    /^SyntaxError: .*'nothing'\n {2}at .*app\.mjs:2\nCheck the name.*\n$/,
+  ],
   [`throw { code: 3 };`, /^Uncaught \{ code: 3 \}\n$/],
 ])("so does %s", (source, report) => {
   expect(project({ "app.mjs": source }).weft("run", "app.mjs")).toMatchObject({
+    stderr: expect.stringMatching(report),
+    status: 1,
+  });
+});
+
+test.each([
+  ["app.ts", `import "@weft/absent";`, /'@weft\/absent' imported from .*app\.ts\n.*installing\.md/],
+  ["app.cjs", `require("@weft/absent");`, /'@weft\/absent'\nRequire stack:\n.*app\.cjs\n[^]*installing\.md/],
+  ["app.ts", `import "absent";`, /'absent' imported from .*app\.ts\n.*`npm install`/],
+  ["app.ts", `import "./absent";`, /absent' imported from .*app\.ts\nCheck the path/],
+  ["app.ts", `import core from "@weft/core"; core();`, /'default'\n.*app\.ts:1\n.*in braces/],
+  [
+    "app.ts",
+    `import { readingFile } from "@weft/core/internal"; await readingFile("absent", () => 0);`,
+    /^FileError: Cannot read absent.*\n.*app\.ts:1:\d+\nCheck the path.*\n$/,
+  ],
+])("what %s cannot find is reported with that file and a fix: %s", (file, source, report) => {
+  expect(project({ [file]: source }).weft("run", file)).toMatchObject({
     stderr: expect.stringMatching(report),
     status: 1,
   });
@@ -102,6 +123,7 @@ test.each([
   [["run", "notes.txt/app.ts"], /^weft: .*notes\.txt/],
   [["init", "notes.txt"], /is a file/],
   [["inspect", "."], /^weft: Cannot read/],
+  [["train.ts"], /unknown command 'train.ts'\n.*`weft run FILE`/],
   [["rnu"], /Did you mean run/],
 ])("weft %j is refused in a line", (args, message) => {
   const { stderr, status } = project({ "notes.txt": "" }).weft(...args);

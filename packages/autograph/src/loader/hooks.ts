@@ -4,7 +4,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { loadModule, needsCompiling } from "./load-module.ts";
 import { findAliased, findFile, isPathSpecifier, isWeftOutOfReach } from "./resolve.ts";
 
-export const resolve: ResolveHook = (specifier, context, next) => {
+export const resolve: ResolveHook = async (specifier, context, next) => {
   const { parentURL } = context;
   const importer = parentURL?.startsWith("file:") ? fileURLToPath(parentURL) : undefined;
   if (importer === undefined || !needsCompiling(importer)) return next(specifier, context);
@@ -15,10 +15,14 @@ export const resolve: ResolveHook = (specifier, context, next) => {
   }
   const aliased = findAliased(specifier, importer);
   if (aliased) return next(pathToFileURL(aliased).href, context);
-  return next(
-    specifier,
-    isWeftOutOfReach(specifier, importer) ? { ...context, parentURL: import.meta.url } : context,
-  );
+  if (!isWeftOutOfReach(specifier, importer)) return next(specifier, context);
+  try {
+    return await next(specifier, { ...context, parentURL: import.meta.url });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ERR_MODULE_NOT_FOUND") throw error;
+    // It is nowhere, and Node's error should name the file that asked. `next` has overwritten the context's.
+    return next(specifier, { ...context, parentURL });
+  }
 };
 
 export const load: LoadHook = (url, context, next) => {

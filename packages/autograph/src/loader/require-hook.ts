@@ -45,7 +45,14 @@ export function hookRequire(): void {
     const resolver = require("./resolve.ts") as typeof resolving;
     const isPath = resolver.isPathSpecifier(specifier);
     const aliased = isPath ? undefined : resolver.findAliased(specifier, importer);
-    if (!aliased && resolver.isWeftOutOfReach(specifier, importer)) return require.resolve(specifier);
+    if (!aliased && resolver.isWeftOutOfReach(specifier, importer)) {
+      try {
+        return require.resolve(specifier);
+      } catch (error) {
+        // If it is nowhere, the error below names the file that asked.
+        if ((error as NodeJS.ErrnoException).code !== "MODULE_NOT_FOUND") throw error;
+      }
+    }
     try {
       return resolveFilename(aliased ?? specifier, parent, ...rest);
     } catch (error) {

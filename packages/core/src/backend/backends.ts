@@ -145,7 +145,7 @@ export class Backends {
     if (!entry) {
       const names = this.#byPriority().map((known) => known.name);
       return new BackendError(`There is no backend named "${name}".`, {
-        fix: names.length > 0 ? `Choose from: ${names.join(", ")}.` : "Import the package that provides it.",
+        fix: `Import the package that provides it${names.length > 0 ? `, or choose from: ${names.join(", ")}` : ""}.`,
       });
     }
     const attempt = this.#attempts.get(name) ?? this.#launch(entry);

@@ -25,7 +25,7 @@ export function faultError(
     case "index":
       return new IndexError(`${op}: index ${a} is out of range for an axis of size ${b}.`, {
         site,
-        fix: "Test the index first, or clip it.",
+        fix: "Indices and class labels count from 0. Correct the index or the size, or test the index first.",
       });
     case "lengths":
       return new ShapeError(`${op}: the leading dimensions turned out to be ${a} and ${b}.`, {
