@@ -10,7 +10,10 @@ import { formatTable } from "./table.ts";
 const SEPARATE = ["@weft/backend-webgpu"];
 
 export interface BackendSurvey {
-  readonly backends: readonly (Core.BackendStatus & { readonly starts: boolean; readonly default: boolean })[];
+  readonly backends: readonly (Core.BackendStatus & {
+    readonly starts: boolean;
+    readonly default: boolean;
+  })[];
   /** What would stop a program. A backend that does not start is none, since the next one is used. */
   readonly problems: readonly string[];
 }
@@ -32,7 +35,8 @@ export async function surveyBackends(flagged: readonly string[]): Promise<Backen
   await importOwn("@weft/sdk", folder);
   const core = await importOwn<typeof Core>("@weft/core/internal", folder);
   const problems: string[] = [];
-  for (const plugin of plugins) await loadPlugin(plugin).catch((error: Error) => problems.push(error.message));
+  for (const plugin of plugins)
+    await loadPlugin(plugin).catch((error: Error) => problems.push(error.message));
 
   const statuses = await core.container.resolve(core.Backends).statuses();
   const chosen = await defaultOf(core).catch((error: unknown) => {
@@ -50,7 +54,13 @@ export async function surveyBackends(flagged: readonly string[]): Promise<Backen
 }
 
 /** What a program gets that calls no `useBackend`. By now slow starters have started, so a fresh container is asked. */
-async function defaultOf({ Backends, childContainer, container, Logger, setting }: typeof Core): Promise<string> {
+async function defaultOf({
+  Backends,
+  childContainer,
+  container,
+  Logger,
+  setting,
+}: typeof Core): Promise<string> {
   const asked = setting("WEFT_BACKEND");
   if (asked !== undefined) return (await container.resolve(Backends).use(asked)).name;
   const scope = childContainer();

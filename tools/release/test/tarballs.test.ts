@@ -1,7 +1,15 @@
 // Weft as a stranger gets it: packed once, and installed in empty folders outside the checkout.
 import { filesIn } from "@weft/workspace/outputs";
 import { PACKAGES, ROOT, withDependencies } from "@weft/workspace/packages";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { publint } from "publint";
@@ -20,7 +28,8 @@ let scratch: string;
 /** Has every package, as `npm install tarballs/*.tgz` gives. */
 let whole: user.Project;
 
-const tarballsFor = (...names: string[]) => withDependencies(names).map((each) => join(scratch, "tarballs", tarballOf(each)));
+const tarballsFor = (...names: string[]) =>
+  withDependencies(names).map((each) => join(scratch, "tarballs", tarballOf(each)));
 
 beforeAll(() => {
   if (!IS_ON) return;
@@ -42,36 +51,51 @@ describe.each(PACKAGES)("the tarball of $name", (each) => {
 
   test("passes publint", async () => {
     const bytes = readFileSync(join(scratch, "tarballs", tarballOf(each)));
-    const { messages, pkg } = await publint({ pack: { tarball: new Uint8Array(bytes).buffer }, strict: true, level: "warning" });
+    const { messages, pkg } = await publint({
+      pack: { tarball: new Uint8Array(bytes).buffer },
+      strict: true,
+      level: "warning",
+    });
     expect(messages.map((message) => formatMessage(message, pkg, { color: false }))).toEqual([]);
   });
 
   test("has the licence, its README, and types for each entry", () => {
-    expect(readFileSync(join(installed(), "LICENSE"), "utf8")).toBe(readFileSync(join(ROOT, "LICENSE"), "utf8"));
+    expect(readFileSync(join(installed(), "LICENSE"), "utf8")).toBe(
+      readFileSync(join(ROOT, "LICENSE"), "utf8"),
+    );
     expect(readFileSync(join(installed(), "README.md"), "utf8")).toContain(`# ${each.name}\n`);
-    expect(Object.values(each.exports).filter(({ types }) => !existsSync(join(installed(), types)))).toEqual([]);
+    expect(Object.values(each.exports).filter(({ types }) => !existsSync(join(installed(), types)))).toEqual(
+      [],
+    );
   });
 
   test("has a source map for each built file, and the sources that they name", () => {
     const built = filesIn(join(installed(), "dist")).filter((file) => /\.(js|d\.ts)$/.test(file));
     expect(built.length).toBeGreaterThan(1);
     for (const file of built) {
-      expect(readFileSync(file, "utf8").trimEnd().split("\n").at(-1)).toBe(`//# sourceMappingURL=${basename(file)}.map`);
+      expect(readFileSync(file, "utf8").trimEnd().split("\n").at(-1)).toBe(
+        `//# sourceMappingURL=${basename(file)}.map`,
+      );
       const { sources } = JSON.parse(readFileSync(`${file}.map`, "utf8")) as { sources: string[] };
-      const lost = sources.map((source) => join(dirname(file), source)).filter((it) => !it.startsWith(installed()) || !existsSync(it));
+      const lost = sources
+        .map((source) => join(dirname(file), source))
+        .filter((it) => !it.startsWith(installed()) || !existsSync(it));
       expect(lost).toEqual([]);
     }
   });
 });
 
-const ENTRIES = PACKAGES.flatMap(({ name, exports }) => Object.keys(exports).map((path) => name + path.slice(1))).filter(
-  (entry) => !/\/internal|number-types/.test(entry),
-);
+const ENTRIES = PACKAGES.flatMap(({ name, exports }) =>
+  Object.keys(exports).map((path) => name + path.slice(1)),
+).filter((entry) => !/\/internal|number-types/.test(entry));
 
 test("the declarations of every entry are sound", () => {
   // These two name the bundler's own types, which whoever uses them has.
   const entries = ENTRIES.filter((entry) => !/\/(vite|rollup)$/.test(entry));
-  writeFileSync(join(whole.folder, "entries.ts"), entries.map((entry) => `import type {} from "${entry}";`).join("\n"));
+  writeFileSync(
+    join(whole.folder, "entries.ts"),
+    entries.map((entry) => `import type {} from "${entry}";`).join("\n"),
+  );
   const tsc = join(whole.folder, "node_modules/.bin/tsc");
   const { output } = whole.attempt(tsc, ...user.STRICT, "--types", "node", "--listFiles", "entries.ts");
   expect(output).toContain("@weft/tfjs/dist/index.d.ts");
@@ -99,7 +123,10 @@ describe.each([20, 24])("on Node %i", (major) => {
   test("every entry loads", () => {
     // The loader would see to the entries after it.
     const entries = [...ENTRIES.filter((entry) => !entry.endsWith("/register")), "@weft/autograph/register"];
-    writeFileSync(join(whole.folder, "load.js"), entries.map((entry) => `await import("${entry}");`).join("\n"));
+    writeFileSync(
+      join(whole.folder, "load.js"),
+      entries.map((entry) => `await import("${entry}");`).join("\n"),
+    );
     user.projectIn(whole.folder, node).run(node, "load.js");
   });
 });
@@ -132,7 +159,9 @@ test("weft init scaffolds a project that stands alone, and runs, type-checks and
 // These are the steps of the guide to writing a backend, but the plugin uses the installation around it.
 test("a generated backend plugin passes the suite and trains", () => {
   const plugin = user.projectIn(join(whole.folder, "plugin"));
-  user.projectIn(ROOT).run("npx", "nx", "generate", "@weft/generators:backend", "mine", "--directory", plugin.folder);
+  user
+    .projectIn(ROOT)
+    .run("npx", "nx", "generate", "@weft/generators:backend", "mine", "--directory", plugin.folder);
   const { devDependencies } = JSON.parse(readFileSync(join(plugin.folder, "package.json"), "utf8"));
   for (const each of withDependencies(["@weft/cli", "@weft/backend-kit"])) {
     const vendored = readFileSync(join(plugin.folder, devDependencies[each.name].replace("file:", "")));
@@ -140,7 +169,9 @@ test("a generated backend plugin passes the suite and trains", () => {
   }
 
   expect(plugin.run("npm", "test")).toMatch(/Tests +(\d{3,}) passed \(\1\)/);
-  const losses = [...plugin.run("npm", "run", "train").matchAll(/ on mine: loss (.*)/g)].map(([, loss]) => Number(loss));
+  const losses = [...plugin.run("npm", "run", "train").matchAll(/ on mine: loss (.*)/g)].map(([, loss]) =>
+    Number(loss),
+  );
   expect(losses[0]).toBeGreaterThan(0.3);
   expect(losses.at(-1)).toBeLessThan(0.01);
   expect(plugin.run(join(whole.folder, "node_modules/.bin/weft"), "backends")).toMatch(/^mine +0 +yes$/m);

@@ -36,12 +36,15 @@ export function projectIn(folder: string, node = process.execPath) {
     folder,
     attempt,
     run,
-    install: (...specs: string[]) => run("npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...specs),
+    install: (...specs: string[]) =>
+      run("npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...specs),
     /** Runs a command of an installed package, without the half second that npx takes. */
     bin: (name: string, ...args: string[]) => run(join(folder, "node_modules/.bin", name), ...args),
     /** Copies one of the programs beside this file. */
-    bring: (name: string) => cpSync(fileURLToPath(new URL(`programs/${name}`, import.meta.url)), join(folder, name)),
-    installed: () => Object.keys(JSON.parse(readFileSync(join(folder, "package-lock.json"), "utf8")).packages),
+    bring: (name: string) =>
+      cpSync(fileURLToPath(new URL(`programs/${name}`, import.meta.url)), join(folder, name)),
+    installed: () =>
+      Object.keys(JSON.parse(readFileSync(join(folder, "package-lock.json"), "utf8")).packages),
     weftPackages: () => readdirSync(join(folder, "node_modules/@weft")).sort(),
   };
 }
@@ -54,11 +57,21 @@ export function emptyProject(folder: string) {
 
 export function expectNothingHeavy(project: Project) {
   expect(project.installed()).toContain("node_modules/koffi");
-  expect(project.installed().filter((path) => /temporalio|\/webgpu|onnxruntime|tensorflow/.test(path))).toEqual([]);
+  expect(
+    project.installed().filter((path) => /temporalio|\/webgpu|onnxruntime|tensorflow/.test(path)),
+  ).toEqual([]);
 }
 
 /** With no tsconfig.json, so with no types for Node and no library past the target's. */
-export const STRICT = ["--ignoreConfig", "--strict", "--noEmit", "--module", "nodenext", "--target", "es2022"];
+export const STRICT = [
+  "--ignoreConfig",
+  "--strict",
+  "--noEmit",
+  "--module",
+  "nodenext",
+  "--target",
+  "es2022",
+];
 
 export function expectTypeChecks(project: Project) {
   project.bring("train.ts");

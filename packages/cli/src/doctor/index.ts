@@ -46,12 +46,15 @@ function versionProblems(): string[] {
 
 function reportText(report: Report): string {
   const { compiler, cpu, cache, environment } = report;
-  const kib = (bytes: number): string => (bytes < 2 ** 20 ? `${Math.ceil(bytes / 2 ** 10)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`);
+  const kib = (bytes: number): string =>
+    bytes < 2 ** 20 ? `${Math.ceil(bytes / 2 ** 10)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
   const rows = [
     ["Weft", `${report.version}, on Node ${report.node}, ${report.platform}`],
     ["Compiler", "problem" in compiler ? "none" : `${compiler.version}, ${compiler.path}`],
     ...("problem" in compiler
-      ? printableLines(compiler.problem).split("\n").map((line) => ["", line])
+      ? printableLines(compiler.problem)
+          .split("\n")
+          .map((line) => ["", line])
       : [["", `${compiler.vectorBits}-bit vectors, ${compiler.fma ? "with" : "without"} FMA`]]),
     ["CPU", `${cpu.model}, ${cpu.cores} ${cpu.cores === 1 ? "core" : "cores"}`],
     ["Features", cpu.features.join(" ") || "unknown"],
@@ -61,7 +64,10 @@ function reportText(report: Report): string {
     ["Threads", String(cpu.threads ?? "unknown")],
     ["Cache", cache.folder],
     ...cache.parts.map(({ name, files, bytes }) => ["", `${name}: ${files} files, ${kib(bytes)}`]),
-    ...Object.entries(environment).map(([name, value], at) => [at === 0 ? "Environment" : "", `${name}=${value}`]),
+    ...Object.entries(environment).map(([name, value], at) => [
+      at === 0 ? "Environment" : "",
+      `${name}=${value}`,
+    ]),
   ];
   return `${formatTable(rows)}\n\n${backendsText(report)}`;
 }

@@ -48,15 +48,19 @@ export function examineMachine(): Machine {
     new DiskCache(part, (cause) =>
       problems.add(
         `The cache cannot be used, so each process compiles again: ${messageOf(cause)}
-` +
-          "Set WEFT_CACHE_DIR to a folder of your own that can be written.",
+` + "Set WEFT_CACHE_DIR to a folder of your own that can be written.",
       ),
     );
   const threads = attempt(threadCount);
   const features = attempt(detectFeatures);
   return {
     compiler: compilerOf(() => cacheOf("native")),
-    cpu: { model: cpus().at(0)?.model.trim() ?? "unknown", cores: availableParallelism(), threads, features: cpuFeatures() },
+    cpu: {
+      model: cpus().at(0)?.model.trim() ?? "unknown",
+      cores: availableParallelism(),
+      threads,
+      features: cpuFeatures(),
+    },
     webAssembly: features && { fma: features.hasFma },
     cache: {
       folder: cacheFolder(),

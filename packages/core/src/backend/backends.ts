@@ -1,5 +1,5 @@
 import type { DependencyContainer } from "tsyringe";
-import { BackendError, messageOf, RegistryError } from "../errors.ts";
+import { ArgumentError, BackendError, messageOf, RegistryError } from "../errors.ts";
 import { Logger } from "../logger.ts";
 import { setting } from "../settings.ts";
 import { isNamed } from "../trimming.ts";
@@ -120,6 +120,8 @@ export class Backends {
     const candidates = [...this.#byPriority(), ...this.#strays()];
     for (const { name } of candidates.sort((a, b) => b.priority - a.priority)) {
       const attempt = this.#start(name);
+      // A bad setting is a mistake to correct, and no reason to settle for a slower backend.
+      if (attempt instanceof BackendError && attempt.cause instanceof ArgumentError) throw attempt.cause;
       if (attempt instanceof BackendError) problems.push(attempt.message);
       else if (!(attempt instanceof Promise)) {
         const reasons = problems.join("\n");

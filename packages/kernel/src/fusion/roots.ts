@@ -8,7 +8,9 @@ import type { Terms } from "../terms/terms.ts";
 const LARGEST_TREE = 64;
 
 /** Ops of about one instruction, and how many of them are cheaper to repeat than their result is to store. */
-const SLIGHT = new Set("add sub mul neg abs min max select eq lt le not and or xor shl shr cast bitcast".split(" "));
+const SLIGHT = new Set(
+  "add sub mul neg abs min max select eq lt le not and or xor shl shr cast bitcast".split(" "),
+);
 const LONGEST_REPEAT = 6;
 
 /** The roots that the program needs. Params, constants and the outputs of actions are among them. */

@@ -26,6 +26,10 @@ test("with no compiler, Weft says so once and falls back", async () => {
   );
 });
 
+test("a bad setting is an error, and no reason to fall back", async () => {
+  await expect(node(WORK, { WEFT_THREADS: "many" })).rejects.toThrow('ArgumentError: WEFT_THREADS is "many"');
+});
+
 test("two processes fill one cache at once", async (context) => {
   need(context, "cc");
   const folder = mkdtempSync(join(tmpdir(), "weft-shared-"));

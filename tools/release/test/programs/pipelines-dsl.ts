@@ -10,5 +10,7 @@ const square = component({
 const fourth = pipeline({ name: "fourth", inputs: { x: z.number() } }, ({ x }) => ({
   y: square({ x: square({ x }).outputs.y }).outputs.y,
 }));
-const [argo, kfp] = (["argo", "kfp"] as const).map((target) => compilePipeline(fourth, { target, image: "a:1" }));
+const [argo, kfp] = (["argo", "kfp"] as const).map((target) =>
+  compilePipeline(fourth, { target, image: "a:1" }),
+);
 console.log(JSON.stringify([/^kind: Workflow/m.test(argo), /^pipelineInfo:/m.test(kfp)]));

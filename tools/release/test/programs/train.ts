@@ -1,10 +1,24 @@
-import { adam, currentBackend, grad, jit, Linear, meanSquaredError, randn, sin, tanh, tensor } from "@weft/sdk";
+import {
+  adam,
+  currentBackend,
+  grad,
+  jit,
+  Linear,
+  meanSquaredError,
+  randn,
+  sin,
+  tanh,
+  tensor,
+} from "@weft/sdk";
 import type { Operand, Tensor } from "@weft/sdk";
 
 const [hidden, output] = [new Linear(1, 16), new Linear(16, 1)];
 const optimizer = adam({ lr: 0.02 });
 const step = jit((x: Tensor) =>
-  optimizer.minimize(() => meanSquaredError(output.forward(tanh(hidden.forward(x))), sin(x) * 2 + 3), [hidden, output]),
+  optimizer.minimize(
+    () => meanSquaredError(output.forward(tanh(hidden.forward(x))), sin(x) * 2 + 3),
+    [hidden, output],
+  ),
 );
 const losses = Array.from({ length: 300 }, () => step(randn([64, 1])).item());
 
