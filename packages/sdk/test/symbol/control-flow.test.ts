@@ -232,7 +232,7 @@ test("only the branch taken has a gradient, or updates a state", () => {
 
 test.each([
   ["different strings", () => variable(x > 0 ? "a" : "b"), /on a path that a symbol decides/],
-  ["a tensor operand", () => x + tensor([1]), /Tensor, and not a symbol/],
+  ["a tensor operand", () => x + tensor([1]), /a tensor float32\[1\], and not a symbol/],
   ["no result", () => undefined, /returned undefined/],
 ])("%s is refused", (_, body, message) => expect(() => buildSymbol(body)).toThrow(message));
 
