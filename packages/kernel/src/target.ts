@@ -9,6 +9,11 @@ export interface Target {
   readonly threads: number;
   /** Whether an index has only 32 bits, so that even what is never stored must be within MAX_ELEMENTS. */
   readonly narrowIndices?: boolean;
+  /** Whether it has a use for `prefetch` statements. */
+  readonly prefetches?: boolean;
   /** Whether each iteration of a loop starts with a `poll`. */
   readonly interruptible?: boolean;
 }
+
+/** In bytes. */
+export const CACHE_LINE = 64;

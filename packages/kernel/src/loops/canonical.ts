@@ -52,6 +52,8 @@ export function canonicalText(kernel: Kernel): string {
         return `${expression(it.variable)}=${expression(it.value)}`;
       case "store":
         return `${address(it)}=${expression(it.value)}`;
+      case "prefetch":
+        return address(it);
       case "for":
         return `${list([it.counter, it.from, it.to])},${it.step}${block(it.body)}`;
       case "while":

@@ -122,6 +122,8 @@ export type Statement =
   | { readonly kind: "let"; readonly variable: Variable; readonly value: Expression }
   | { readonly kind: "assign"; readonly variable: Variable; readonly value: Expression }
   | ({ readonly kind: "store"; readonly value: Expression } & Address)
+  /** Only for a target that `prefetches`: this element is needed soon. It may lie past its buffer's end. */
+  | ({ readonly kind: "prefetch" } & Address)
   /** Counts an index up while it is below `to`, which does not change meanwhile. */
   | {
       readonly kind: "for";

@@ -58,6 +58,8 @@ export function rewrite(statements: readonly Statement[], rewriter: Rewriter): S
         };
       case "store":
         return { ...address(it), value: expression(it.value) };
+      case "prefetch":
+        return address(it);
       case "for": {
         const [from, to] = [expression(it.from), expression(it.to)];
         return { ...it, from, to, counter: rewriter.variable(it.counter, true), body: loop(it.body) };

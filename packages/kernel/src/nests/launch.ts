@@ -1,5 +1,5 @@
 // Turns a group into a kernel and the statement that launches it.
-import { DYNAMIC, isNamed, leftOut, type Node } from "@weft/core/internal";
+import { bytesOf, DYNAMIC, isNamed, leftOut, type Node } from "@weft/core/internal";
 import { sortRow } from "../eager/sort.ts";
 import type { Group, Stage } from "../fusion/group.ts";
 import { Position } from "../indexing/position.ts";
@@ -8,13 +8,13 @@ import { add, binary, div, literal, mul, type Operand, sub } from "../loops/expr
 import type { Kernels } from "../loops/kernels.ts";
 import type { Buffer, Statement } from "../loops/program.ts";
 import { Arena } from "../memory/arena.ts";
-import type { Target } from "../target.ts";
+import { CACHE_LINE, type Target } from "../target.ts";
 import { isPointwise, type Term, type TermOf } from "../terms/term.ts";
 import { count, type Share } from "./counting.ts";
 import { addressAt, Evaluator, indexOf, type Place, type Surroundings } from "./evaluator.ts";
 import { type Likeness, likenessOf } from "./likeness.ts";
 import { ProductNest } from "./product.ts";
-import { blocksPerTask } from "./share.ts";
+import { blocksPerTask, fetchesAhead } from "./share.ts";
 import { writeSweep } from "./sweep.ts";
 
 export interface Workshop {
@@ -28,6 +28,9 @@ export interface Workshop {
 }
 
 type Launch = Extract<Statement, { kind: "launch" }>;
+
+/** In cache lines. */
+const MOST_PREFETCHED = 64;
 
 /** Adds the launch to the main body, and returns the scratch bytes that it needs. */
 export function writeLaunch(main: Code, group: Group, workshop: Workshop): number {
@@ -99,6 +102,12 @@ function launchOf(main: Code, group: Group, workshop: Workshop): { launch: Launc
       } else writeSweep(body, stage, share, surroundings, target);
     };
     if (stages.length === 1 && local.size === 0) return writeStage(code, stages[0]);
+    if (blocks && fetchesAhead(group, target)) {
+      for (const { root } of group.works) {
+        const [place, unit] = [outside.place(root), root.size / blocks];
+        if (place) prefetch(code, place, start.plus(step).times(unit), step * unit);
+      }
+    }
     // A procedure for each stage keeps functions small, and lets groups share the ones they have in common.
     const calls = stages.map((stage): Statement => {
       const name = nameOf(stage.flatMap(({ root }) => root.node ?? []));
@@ -109,6 +118,14 @@ function launchOf(main: Code, group: Group, workshop: Workshop): { launch: Launc
     scratchBytes = packed.bytes;
   });
   return { launch: { kind: "launch", ...invocation, tasks, nodes }, scratchBytes };
+}
+
+function prefetch(code: Code, place: Place, first: Position, elements: number): void {
+  const line = CACHE_LINE / bytesOf(place.buffer.dtype);
+  if (elements > MOST_PREFETCHED * line) return;
+  count(code, "line", 0, Math.ceil(elements / line), (number) =>
+    code.add({ kind: "prefetch", ...addressAt(place, first.plus(number.times(line))) }),
+  );
 }
 
 function outlivesStage(root: Term, group: Group): boolean {

@@ -2,6 +2,7 @@
 // cache from one stage to the next, and evenly over the threads.
 import { bytesOf } from "@weft/core";
 import { type Group, WORTH_SHARING } from "../fusion/group.ts";
+import type { Work } from "../fusion/work.ts";
 import { countOf } from "../indexing/axes.ts";
 import { divisorNear } from "../indexing/divisors.ts";
 import type { Target } from "../target.ts";
@@ -9,6 +10,24 @@ import type { Term } from "../terms/term.ts";
 
 /** A multiple of every vector width and usual tile height. */
 const ROUND = 48;
+
+/**
+ * Whether to fetch each task's results during the task before. A contraction that is not tiled reads for a long
+ * time, and the stage after it would then do nothing but wait to write.
+ */
+export function fetchesAhead({ stages, works }: Group, { prefetches = false, l2Bytes }: Target): boolean {
+  const isLongSum = ({ root }: Work): boolean =>
+    root.kind === "reduce" &&
+    root.source.kind === "map" &&
+    root.source.fuses === true &&
+    root.size * bytesOf(root.dtype) > 2 * l2Bytes;
+  return (
+    prefetches &&
+    stages.length > 1 &&
+    works.some(isLongSum) &&
+    works.every(({ root }) => root.kind !== "product")
+  );
+}
 
 export function blocksPerTask(group: Group, target: Target): number {
   const { blocks, cost, stages } = group;
@@ -21,7 +40,9 @@ export function blocksPerTask(group: Group, target: Target): number {
   // A task streams the whole right side of a product, which pays only over enough rows.
   const turns = !tiled ? 4 : Math.min(...rows) >= threads * ROUND ? 2 : 1;
   const shares = cost < WORTH_SHARING ? 1 : Math.min(threads * turns, Math.round((2 * cost) / WORTH_SHARING));
-  const room = tiled ? l2Bytes / 2 : stages.length > 1 ? l1Bytes : Infinity;
+  // Only a few lines can be on their way from memory at once.
+  const near = fetchesAhead(group, target) ? l1Bytes / 16 : l1Bytes;
+  const room = tiled ? l2Bytes / 2 : stages.length > 1 ? near : Infinity;
   const tasks = Math.max(threads === 1 ? 1 : shares, shares === 1 ? 1 : busiestStage(group, blocks) / room);
   if (tasks <= 1) return blocks;
 

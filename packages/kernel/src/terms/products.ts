@@ -16,6 +16,7 @@ import { divisorNear } from "../indexing/divisors.ts";
 import { Position } from "../indexing/position.ts";
 import { fullTile, tileRows, type TileShape } from "../loops/tile.ts";
 import { plannerOf } from "../planner.ts";
+import { CACHE_LINE } from "../target.ts";
 import { assemble } from "./padding.ts";
 import { contract, reduce } from "./reductions.ts";
 import type { Band, Factor, Span, Term } from "./term.ts";
@@ -31,8 +32,6 @@ export interface Product {
 
 /** Below this many multiply-adds, one thread is done before another could help. */
 const WORTH_SHARING = 2 ** 17;
-
-const CACHE_LINE = 64;
 
 /** The term for [batch, rows, columns]. */
 export function multiply(terms: Terms, given: Product): Term {

@@ -160,6 +160,7 @@ export function mistakeOf(runtime, kind, seed, run = runNatively) {
     l1Bytes: dice.pick(2 ** 11, 2 ** 15),
     l2Bytes: dice.pick(2 ** 14, 2 ** 16, 2 ** 19),
     threads: dice.pick(1, 2, 3, 16),
+    prefetches: true,
   };
 
   const expected = interpret(graph, inputs);

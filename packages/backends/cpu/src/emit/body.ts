@@ -182,6 +182,8 @@ export class BodyWriter implements Surroundings, Places {
       }
       case "call":
         return this.#call(statement);
+      case "prefetch":
+        throw new TypeError("WebAssembly cannot prefetch.");
       default:
         return this.mainStatement(statement);
     }

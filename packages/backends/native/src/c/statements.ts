@@ -113,6 +113,10 @@ export class BodyWriter implements Names {
           store(this.c, value.type, this.buffer(buffer), this.value(index), this.value(value)),
         );
       }
+      case "prefetch":
+        return this.line(
+          `__builtin_prefetch(${this.buffer(statement.buffer)} + ${this.value(statement.index)});`,
+        );
       case "for": {
         const { counter, from, to, step, body } = statement;
         const i = this.variable(counter);

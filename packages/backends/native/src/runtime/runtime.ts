@@ -65,6 +65,7 @@ export class Runtime {
       l2Bytes: cacheBytes(2) ?? 512 * 1024,
       threads,
       interruptible: true,
+      prefetches: true,
     };
     this.libraries = new Libraries(this.compiler, cache, threads, (path) => koffi.load(path));
     const source = { header: RUNTIME_HEADER, declarations: "", functions: [RUNTIME] };
