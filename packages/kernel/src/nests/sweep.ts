@@ -76,7 +76,9 @@ export function writeSweep(
       if (root.kind !== "reduce") return { root, at: position, value: evaluator.compute(root, position) };
       const total = totals[reductions.indexOf(root)];
       const { source } = root;
-      const fuses = source.kind === "map" && source.fuses && !surroundings.place(source);
+      // A contraction over one element has no sum of its own, so any reduction may be reading its products.
+      const isProduct = source.kind === "map" && source.fuses && !surroundings.place(source);
+      const fuses = isProduct && root.reducer === "sum";
       const [a, b] = fuses
         ? source.operands.map((operand) => splat(evaluator.at(operand, position), lanes))
         : [];

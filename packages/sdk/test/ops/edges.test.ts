@@ -11,6 +11,7 @@ const signal = () => tensor([1, 2, 3, 4, 5], { shape: [1, 5, 1] });
 const taps = () => tensor([1, 1], { shape: [2, 1, 1] });
 const dilated = (x: Tensor, w: Tensor) =>
   conv1d(x.reshape([1, -1, 1]), w.reshape([-1, 1, 1]), { dilation: 2 });
+const outer = (x: Tensor) => weft.matmul(x.reshape([-1, 1]), x.reshape([1, -1]));
 
 /** A name, a function, its float32 input and its result. */
 const EDGES: [string, (x: Tensor) => Tensor, number[], number[]][] = [
@@ -49,6 +50,9 @@ const EDGES: [string, (x: Tensor) => Tensor, number[], number[]][] = [
   ["layerNorm far from 0", layerNorm, [10000, 10001, 10002], [-1.2247357, 0, 1.2247357]],
   ["a dilated filter's gradient", slope((w) => dilated(signal(), w)), [1, 1], [6, 12]],
   ["a dilated input's gradient", slope((x) => dilated(x, taps())), [1, 2, 3, 4, 5], [1, 1, 2, 1, 1]],
+  ["the maximum of an outer product", (x) => weft.max(outer(x), { axis: 1 }), [1, 2, -3], [2, 4, 9]],
+  ["the minimum of an outer product", (x) => weft.min(outer(x), { axis: 0 }), [1, 2, -3], [-3, -6, -6]],
+  ["the product of an outer product", (x) => weft.prod(outer(x), { axis: 1 }), [1, 2, -3], [-6, -48, 162]],
   ["the mean of integers", (x) => cast(x, "int32").mean({ keepDims: true }), [1, 2, 3, 4], [2.5]],
   ["integers times a fraction", (x) => cast(x, "int32").multiply(0.5), [1, 3], [0.5, 1.5]],
   ["a saturating cast", (x) => x.cast("int32").cast("float32"), [1e20, -1e20, NaN], [2 ** 31, -(2 ** 31), 0]],
