@@ -44,6 +44,12 @@ export function giveBack({ buffer }: ArrayBufferView): void {
   while (spareBytes > MOST_SPARE_BYTES || spares.length > MOST_SPARES) removeSpare(0);
 }
 
+/** Puts memory on loan that came back from another thread, and so is a new object. */
+export function adopt(memory: ArrayBuffer): ArrayBuffer {
+  lent.add(memory);
+  return memory;
+}
+
 function takeSpare(least: number, most: number): ArrayBufferLike | undefined {
   const at = spares.findLastIndex(({ byteLength }) => byteLength >= least && byteLength <= most);
   return at < 0 ? undefined : removeSpare(at);

@@ -9,12 +9,21 @@ import { borrow, giveBack } from "../spare-memory.ts";
 
 export const MAX_PIXELS = 100_000_000;
 
-/** The pixels may be borrowed. */
-export async function decodeImage(bytes: Uint8Array, options: DecodeOptions): Promise<Pixels> {
+/** Refuses a file that is too large or too short, before any memory is set aside. */
+export function checkedHeader(bytes: Uint8Array, { maxPixels }: DecodeOptions): Header {
   const header = readHeader(bytes);
   const [height, width] = header.size ?? [0, 0];
-  if (height * width > options.maxPixels) throw tooLarge(options.maxPixels, header.size);
+  if (height * width > maxPixels) throw tooLarge(maxPixels, header.size);
   checkClaim(header, bytes.length);
+  return header;
+}
+
+/** Decodes with the platform's decoder. The pixels may be borrowed. */
+export async function decodeImage(
+  bytes: Uint8Array,
+  header: Header,
+  options: DecodeOptions,
+): Promise<Pixels> {
   const pixels = await (builtinModule ? decodeWithSharp : decodeInBrowser)(bytes, header, options);
   const own = (header.colours === "grey" ? 1 : 3) + Number(pixels.channels % 2 === 0);
   return withChannels(pixels, options.channels || own, header);

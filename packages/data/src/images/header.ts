@@ -76,6 +76,28 @@ function readJpeg(bytes: Uint8Array, view: DataView): Omit<Header, "format"> {
   throw cutShort("JPEG");
 }
 
+const ORIENTATION = 0x112;
+const SHORT = 3;
+
+/** Whether a JPEG's EXIF plainly leaves it as it is stored. If in doubt, it does not. */
+export function isUpright(bytes: Uint8Array, { exif = [] }: Header): boolean {
+  return exif.every(([start, end]) => {
+    // After the marker, the length and the name comes a TIFF file, whose first directory has the orientation.
+    const tiff = start + 10;
+    if (end < tiff + 8) return false;
+    const view = new DataView(bytes.buffer, bytes.byteOffset + tiff, end - tiff);
+    const isLittle = textAt(bytes, tiff, 2) === "II";
+    const short = (at: number): number => view.getUint16(at, isLittle);
+    const directory = view.getUint32(4, isLittle);
+    if (directory + 2 > view.byteLength) return false;
+    const past = directory + 2 + 12 * short(directory);
+    if (past > view.byteLength) return false;
+    for (let entry = directory + 2; entry < past; entry += 12)
+      if (short(entry) === ORIENTATION && (short(entry + 2) !== SHORT || short(entry + 8) > 1)) return false;
+    return true;
+  });
+}
+
 function readPng(bytes: Uint8Array, view: DataView): Omit<Header, "format"> {
   const exif: [number, number][] = [];
   for (let at = 8; textAt(bytes, at + 4, 4) !== "IEND";) {

@@ -1,6 +1,6 @@
 // Changes of an image's range, such as `value_range`: a few steps of float32 arithmetic, with one operand for all
 // channels or one for each. They run as eager ops, which take any shape, or as the last part of a resize's kernel.
-import { ArgumentError, formatShape, type Shape, ShapeError } from "@weft/core";
+import { ArgumentError, formatShape, type Shape, ShapeError, type TypedArray } from "@weft/core";
 import { apply, constant, scalar, type Tensor } from "@weft/tensor/internal";
 import { type Arithmetic, update } from "./blending.ts";
 
@@ -20,6 +20,7 @@ export class Levels {
   readonly #numbers: readonly (readonly number[])[];
   readonly #operands: readonly Tensor[];
   readonly #rows = new Map<number, Tensor[]>();
+  readonly #tables = new Map<number, Promise<TypedArray>>();
 
   constructor(steps: readonly Step[]) {
     if (steps.some(([op, operands]) => op === "div" && operands.includes(0)))
@@ -43,6 +44,17 @@ export class Levels {
   /** Whether the result would have this same shape. One channel is stretched to as many as there are numbers. */
   suits(shape: Shape): boolean {
     return this.#numbers.every(({ length }) => length === 1 || length === shape.at(-1));
+  }
+
+  /** What each byte becomes, as `[256, channels]`. */
+  table(channels: number): Promise<TypedArray> {
+    let table = this.#tables.get(channels);
+    if (!table) {
+      const data = Uint8Array.from({ length: 256 * channels }, (_, at) => at / channels);
+      table = this.applyTo(constant({ dtype: "uint8", shape: [256, channels], data })).data();
+      this.#tables.set(channels, table);
+    }
+    return table;
   }
 
   /** The operands for a row of so many elements, which starts with a pixel's first channel. */

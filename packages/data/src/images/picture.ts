@@ -5,6 +5,8 @@ import { constant, type Tensor } from "@weft/tensor/internal";
 import { spending } from "./blending.ts";
 import { MAX_PIXELS } from "./decode.ts";
 import { type Blend, filterFor, type Method, nearestPositions, outputCount, type Taps } from "./filters.ts";
+import { Jpeg } from "./jpeg/file.ts";
+import type { Plan } from "./jpeg/job.ts";
 import type { Levels } from "./levels.ts";
 import { resample, resampleTo } from "./resample.ts";
 import { borrowExactly, giveBack } from "../spare-memory.ts";
@@ -29,7 +31,7 @@ interface Blending {
 
 export class Picture {
   private constructor(
-    private readonly source: HostArray,
+    private readonly source: HostArray | Jpeg,
     private readonly rows: Taps,
     private readonly columns: Taps,
     private readonly blending?: Blending,
@@ -37,9 +39,14 @@ export class Picture {
     private readonly isWindow = true,
   ) {}
 
-  /** It takes over an array of `[height, width, channels]`. */
-  static of(source: HostArray): Picture {
+  /** It takes over an array of `[height, width, channels]`, or a file that is yet to be decoded. */
+  static of(source: HostArray | Jpeg): Picture {
     return new Picture(source, counting(source.shape[0]), counting(source.shape[1]));
+  }
+
+  /** The file that its pixels are to come from, if that is not decoded yet. */
+  get file(): Jpeg | undefined {
+    return this.source instanceof Jpeg ? this.source : undefined;
   }
 
   get size(): Size {
@@ -76,21 +83,36 @@ export class Picture {
 
   /** The pixels, in an array that is the caller's, and may be borrowed. */
   async pixels(): Promise<HostArray> {
-    const { source, rows, columns, blending } = this;
     this.#checkSize();
-    return blending
-      ? resample(source, { rows, columns, ...blending })
-      : picked(source, rows.positions, columns.positions);
+    return (await this.file?.rendered(this.#plan)) ?? this.#computed(await this.#decoded());
   }
 
   /** The pixels in another range. */
   async adjusted(levels: Levels): Promise<Tensor> {
-    const { source, rows, columns, blending } = this;
+    const { rows, columns, blending } = this;
     this.#checkSize();
+    const rendered = await this.file?.rendered(this.#plan, levels);
+    if (rendered) return constant(rendered);
+    const source = await this.#decoded();
     const fused = blending && (await resampleTo(source, { rows, columns, ...blending }, levels));
     if (fused) return constant(fused);
-    const pixels = constant(await this.pixels());
+    const pixels = constant(await this.#computed(source));
     return spending(pixels, levels.applyTo(pixels));
+  }
+
+  get #plan(): Plan {
+    return { rows: this.rows, columns: this.columns, ...this.blending };
+  }
+
+  #decoded(): HostArray | Promise<HostArray> {
+    return this.source instanceof Jpeg ? this.source.decoded() : this.source;
+  }
+
+  #computed(source: HostArray): HostArray | Promise<HostArray> {
+    const { rows, columns, blending } = this;
+    return blending
+      ? resample(source, { rows, columns, ...blending })
+      : picked(source, rows.positions, columns.positions);
   }
 
   #checkSize(): void {
@@ -103,7 +125,7 @@ export class Picture {
 
   /** Gives up the source, for this picture and for all the others that were made from it. */
   release(): void {
-    giveBack(this.source.data);
+    if (!(this.source instanceof Jpeg)) giveBack(this.source.data);
   }
 }
 

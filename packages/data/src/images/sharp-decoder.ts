@@ -4,31 +4,24 @@ import type sharp from "sharp";
 import type { DecodeOptions, Pixels } from "./decoder.ts";
 import { damaged, ImageError, tooLarge } from "./errors.ts";
 import type { Header } from "./header.ts";
-import { decodeJpeg } from "./jpeg-decoder.ts";
-import { bindLibvips, type Libvips } from "./libvips.ts";
 import { Turns } from "./turns.ts";
 
 /** libjpeg warns of these in files that cameras write, and decodes them in full. */
 const HARMLESS = /extraneous bytes before marker|unknown JFIF revision|Invalid SOS parameters/;
 
-interface Libraries {
-  readonly open: typeof sharp;
-  readonly vips: Libvips | undefined;
-}
-
-let libraries: Libraries | undefined;
+let library: typeof sharp | undefined;
 
 /** More than this would only wait for one of libuv's threads, with their memory taken. */
 const MOST_AT_ONCE = 64;
 const turns = new Turns(MOST_AT_ONCE);
 
-function loadLibraries(): Libraries {
+function loadSharp(): typeof sharp {
   try {
     const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);
     const open = require("sharp") as typeof sharp;
     // libvips would keep each image's operations for a reuse that never comes, at a cost in time and memory.
     open.cache(false);
-    return { open, vips: bindLibvips(require, open) };
+    return open;
   } catch (cause) {
     throw new WeftError(`the image decoder, sharp, cannot be loaded: ${messageOf(cause)}`, {
       fix: "Run `npm install --include=optional sharp`.",
@@ -48,7 +41,7 @@ export async function decodeWithSharp(
       site: null,
     });
   }
-  const { open, vips } = (libraries ??= loadLibraries());
+  const open = (library ??= loadSharp());
   const decode = async (failOn: "warning" | "error"): Promise<Pixels> => {
     const image = open(bytes, { failOn, autoOrient: exif, ignoreIcc: true, limitInputPixels: maxPixels });
     // Of a TIFF file, only the decoder knows.
@@ -64,8 +57,6 @@ export async function decodeWithSharp(
     };
     return isCmyk ? fromInks(pixels) : pixels;
   };
-  const quickly = async (): Promise<Pixels> =>
-    (vips && format === "JPEG" && (await decodeJpeg(vips, bytes, exif))) || decode("warning");
   const carefully = (): Promise<Pixels> =>
     decode("warning").catch((error: unknown) => {
       if (HARMLESS.test(messageOf(error))) return decode("error");
@@ -73,7 +64,7 @@ export async function decodeWithSharp(
     });
   try {
     // libvips has one message for all threads, so a reason can be trusted only when nothing else is decoding.
-    return await turns.shared(quickly).catch(() => turns.alone(carefully));
+    return await turns.shared(() => decode("warning")).catch(() => turns.alone(carefully));
   } catch (cause) {
     const reason = messageOf(cause).trim().split("\n")[0];
     throw reason.includes("pixel limit") ? tooLarge(maxPixels) : damaged(format, reason, cause);

@@ -13,10 +13,11 @@ import { tensor, type Tensor } from "@weft/tensor";
 import { blame } from "../blame.ts";
 import { checkOptionalInteger } from "../datasets/arguments.ts";
 import { offerLoans, settle } from "../datasets/lending.ts";
+import type { Jpeg } from "../images/jpeg/file.ts";
 import { below, randomStream } from "./draws.ts";
 import { type Example, leavesOf, withTensors } from "./example.ts";
 import { isOwnOp, OP_PREFIX, type OpContext, type PreprocessOp } from "./op.ts";
-import { deferringForm } from "./pictures.ts";
+import { deferringForm, filesIn } from "./pictures.ts";
 
 /** The options of `preprocess`. */
 export interface PreprocessOptions {
@@ -66,13 +67,26 @@ export function preprocess<Result = Record<string, Tensor>>(
     const { index, epoch, own } = readPlace(place, () => count++);
     let example = withTensors(checkedExample(given, "preprocess: the example is")) as Example;
     const name = place.name ?? example.path;
+    const placeOf = (step: number): string =>
+      typeof name === "string" ? `${name}: ${calls[step].name}` : calls[step].name;
+    // A file is decoded when its pixels are needed, but its damage is the fault of the op that took it.
+    const files = new Map<Jpeg, number>();
+    const checkFiles = async (): Promise<void> => {
+      for (const [file, step] of files) {
+        if (file.isSound) continue;
+        await file.decoded().catch((error: unknown) => Promise.reject(located(error, placeOf(step))));
+      }
+    };
     for (const [step, op] of ops.entries()) {
       try {
         const result = await op(example, contextFor([seed, own, index, step], epoch));
         example = checkedExample(result, "the op returned");
       } catch (error) {
-        throw located(error, typeof name === "string" ? `${name}: ${calls[step].name}` : calls[step].name);
+        await checkFiles();
+        throw located(error, placeOf(step));
       }
+      if (op !== made[step]) for (const file of filesIn(example)) files.set(file, files.get(file) ?? step);
+      else if (files.size > 0) await checkFiles();
     }
     return withTensors(example) as Example;
   };

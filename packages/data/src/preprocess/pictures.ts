@@ -3,6 +3,7 @@
 import { DTypeError, formatShape, ShapeError } from "@weft/core";
 import type { Keywords } from "@weft/registry";
 import { constant, type Tensor } from "@weft/tensor/internal";
+import type { Jpeg } from "../images/jpeg/file.ts";
 import { Picture } from "../images/picture.ts";
 import { asTensor, type Example } from "./example.ts";
 import { defineOp, keyed, type PreprocessOp, type ValueOp, withKeyParameters } from "./op.ts";
@@ -12,6 +13,11 @@ const deferring = new WeakMap<PreprocessOp, PreprocessOp>();
 /** The form of an op that leaves pictures in the example, if it is one that takes them. */
 export function deferringForm(op: PreprocessOp | undefined): PreprocessOp | undefined {
   return op && deferring.get(op);
+}
+
+/** The files in an example that are yet to be decoded. */
+export function filesIn(example: Example): Jpeg[] {
+  return Object.values(example).flatMap((value) => (value instanceof Picture && value.file) || []);
 }
 
 /** Registers a keyed op that may be given a picture, and may give one. */

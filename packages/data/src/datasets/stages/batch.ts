@@ -1,6 +1,5 @@
 // Groups examples, and stacks each group field by field.
 import {
-  allocate,
   ArgumentError,
   describe,
   type DType,
@@ -15,6 +14,7 @@ import { isTensor, tensor, type Tensor } from "@weft/tensor";
 import { constant, read, type TensorObject } from "@weft/tensor/internal";
 import { reclaim } from "../lending.ts";
 import { type Cursor, following, indexed, type Item, loadAll, type Stage, type State } from "../stage.ts";
+import { Stock } from "../stock.ts";
 import { type Task, wait } from "../task.ts";
 
 /** The options of a dataset's `batch`. */
@@ -54,18 +54,24 @@ export function batched(upstream: Stage, size: number, options: BatchOptions): S
   const { index, length: examples } = upstream;
   const length =
     examples === undefined ? examples : (dropRemainder ? Math.floor : Math.ceil)(examples / size);
-  function* load(items: readonly Item[]): Task<unknown> {
-    const batch = yield* new Stacker(items, dtypes).stackAll(yield* loadAll(items));
+  function* load(items: readonly Item[], stock: Stock): Task<unknown> {
+    const batch = yield* new Stacker(items, dtypes, stock).stackAll(yield* loadAll(items));
     for (const { loans } of items) loans?.forEach(reclaim);
     return batch;
   }
-  const join = (items: readonly Item[]): Item => ({ key: items[0].key, load: () => load(items) });
+  const join = (items: readonly Item[], stock: Stock): Item => ({
+    key: items[0].key,
+    load: () => load(items, stock),
+  });
   if (index && examples !== undefined) {
     return indexed(facts, length as number, (pass) => {
-      const itemAt = index(pass);
+      const [itemAt, stock] = [index(pass), new Stock()];
       return (batch) => {
         const length = Math.min(size, examples - batch * size);
-        return join(Array.from({ length }, (_, at) => itemAt(batch * size + at)));
+        return join(
+          Array.from({ length }, (_, at) => itemAt(batch * size + at)),
+          stock,
+        );
       };
     });
   }
@@ -73,7 +79,7 @@ export function batched(upstream: Stage, size: number, options: BatchOptions): S
     ...facts,
     length,
     open(pass, state): Cursor {
-      const cursor = upstream.open(pass, state);
+      const [cursor, stock] = [upstream.open(pass, state), new Stock()];
       let hasEnded = false;
       return {
         *next() {
@@ -86,7 +92,7 @@ export function batched(upstream: Stage, size: number, options: BatchOptions): S
             items.push(step.item);
             after = step.after;
           }
-          return items.length < (dropRemainder ? size : 1) ? undefined : { item: join(items), after };
+          return items.length < (dropRemainder ? size : 1) ? undefined : { item: join(items, stock), after };
         },
         close: () => cursor.close(),
       };
@@ -113,8 +119,10 @@ function kindOf(value: unknown): "tensor" | "numbers" | "text" | "tuple" | "reco
 class Stacker {
   readonly #items: readonly Item[];
   readonly #dtypes: Map<string, DType>;
+  readonly #stock: Stock;
 
-  constructor(items: readonly Item[], dtypes: Readonly<Record<string, DType>>) {
+  constructor(items: readonly Item[], dtypes: Readonly<Record<string, DType>>, stock: Stock) {
+    this.#stock = stock;
     this.#items = items;
     this.#dtypes = new Map(Object.entries(dtypes));
   }
@@ -181,7 +189,7 @@ class Stacker {
       throw this.#mismatch(ShapeError, path, odd, (at) => formatType(rows[at]), fix);
     }
     const type = { dtype: rows[0].dtype, shape: [rows.length, ...rows[0].shape] };
-    const data = allocate(type);
+    const data = this.#stock.take(path.join("."), type);
     for (const [at, row] of rows.entries()) {
       const { data: elements } = yield* wait(read(row as unknown as TensorObject));
       data.set(elements, at * elements.length);

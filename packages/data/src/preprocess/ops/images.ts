@@ -2,8 +2,9 @@
 import { ArgumentError, describe, formatShape, ShapeError } from "@weft/core/internal";
 import type { Keywords } from "@weft/registry";
 import { isTensor, stack, type Tensor, unstack } from "@weft/tensor";
-import { decodeImage, MAX_PIXELS } from "../../images/decode.ts";
+import { checkedHeader, decodeImage, MAX_PIXELS } from "../../images/decode.ts";
 import { METHODS, roundEven } from "../../images/filters.ts";
+import { Jpeg } from "../../images/jpeg/file.ts";
 import { Picture, type Size } from "../../images/picture.ts";
 import { readBoolean, readOneOf, readSize, readWhole } from "../arguments.ts";
 import { below } from "../draws.ts";
@@ -37,7 +38,11 @@ function decoder({ channels = 3, exif, max_pixels }: Keywords): (value: unknown)
     maxPixels: readWhole("max_pixels", max_pixels),
   };
   return async (value) => {
-    const { height, width, channels, data } = await decodeImage(await bytesOf(value), options);
+    const bytes = await bytesOf(value);
+    const header = checkedHeader(bytes, options);
+    const jpeg = Jpeg.of(bytes, header, options);
+    if (jpeg) return Picture.of(jpeg);
+    const { height, width, channels, data } = await decodeImage(bytes, header, options);
     return Picture.of({ dtype: "uint8", shape: [height, width, channels], data });
   };
 }

@@ -109,7 +109,9 @@ export function decodeStrings(file: Bytes, layout: Layout, bytes: Uint8Array): s
       layout.type === "U"
         ? new Uint32Array(bytes.buffer, at * elementBytes, elementBytes / 4)
         : bytes.subarray(at * elementBytes, (at + 1) * elementBytes);
-    const used = codes.subarray(0, codes.findLastIndex((code) => code !== 0) + 1);
+    let length = codes.length;
+    while (length > 0 && codes[length - 1] === 0) length--;
+    const used = codes.subarray(0, length);
     try {
       return used instanceof Uint8Array
         ? utf8.decode(used)

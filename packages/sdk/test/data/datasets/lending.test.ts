@@ -1,9 +1,10 @@
 // Images' memory is used again after a batch has copied it. Nothing that anyone can still see may change.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { ARRAY_CLASS } from "@weft/core/internal";
 import { registerTemporarily } from "@weft/registry";
 import { Dataset, imageFolder, preprocess } from "@weft/sdk";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { temporaryFolder } from "../../nn/files.ts";
 import { encoder, noise } from "../preprocess/pictures.ts";
 
@@ -39,12 +40,18 @@ test("batches that are kept stay right, and their examples' memory is used again
   const batches = folder.map(preprocess(CHAIN), { parallel: 3 }).skipInvalid().batch(4);
   expect(pixelsOf(await batches.repeat(2).toArray()).join("")).toBe(wanted.join("").repeat(2));
 
-  const copies = vi.spyOn(Object.getPrototypeOf(Uint8Array.prototype), "set");
-  await batches.repeat(5).toArray();
-  const images = copies.mock.contexts.filter(({ length }) => length === 56 * 56 * 3);
-  copies.mockRestore();
-  expect(new Set(images.map(({ buffer }) => buffer)).size).toBeLessThan(COUNT);
-  expect(images.length).toBeGreaterThanOrEqual(5 * COUNT);
+  // Memory that moves to a thread and back is a new object, so count what is made.
+  const made = [];
+  const construct = (Original, args) => (made.push(args[0]), new Original(...args));
+  const counting = new Proxy(Uint8Array, { construct });
+  const { uint8 } = ARRAY_CLASS;
+  ARRAY_CLASS.uint8 = counting;
+  await batches
+    .repeat(5)
+    .toArray()
+    .finally(() => (ARRAY_CLASS.uint8 = uint8));
+  expect(made.filter((size) => size === 56 * 56 * 3).length).toBeLessThan(COUNT);
+  expect(made.filter((size) => size === 4 * 56 * 56 * 3).length).toBe((5 * COUNT) / 4);
 });
 
 test("what a cache, a filter, a map or a user's op has seen stays whole", async () => {

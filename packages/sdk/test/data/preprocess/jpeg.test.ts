@@ -1,34 +1,157 @@
-// Ordinary JPEGs go straight to libvips, and sharp's own pipeline is what they are held to.
+// Ordinary JPEGs are decoded and resized in WebAssembly. They are held to sharp's pixels, and to the tensor ops' resize.
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
 import { ImageError, preprocess } from "@weft/sdk";
+import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { encoder, farthest, noise, slopes } from "./pictures.ts";
 
 const sharp = createRequire(import.meta.url)("sharp");
+const root = fileURLToPath(new URL("../../../../../", import.meta.url));
 const decode = async (image) => (await preprocess("decode")({ image })).image;
+const recorded = (name) => readFileSync(new URL(`recorded/${name}.jpg`, import.meta.url));
+const reference = (file) => sharp(file, { ignoreIcc: true, autoOrient: true });
 
-test.runIf(process.platform === "linux")("they give sharp's pixels, without its pipeline", async () => {
-  const files = [];
-  for (const [height, width] of [
-    [2, 1],
-    [9, 17],
-    [33, 3],
-    [97, 131],
-  ]) {
-    for (const options of [{}, { progressive: true }, { chromaSubsampling: "4:4:4" }])
-      files.push(await encoder(noise(height, width)).jpeg(options).toBuffer());
-    files.push(await encoder(noise(height, width)).toColourspace("b-w").jpeg().toBuffer());
-    files.push(await encoder(noise(height, width)).withMetadata({ orientation: 1 }).jpeg().toBuffer());
-  }
-  const wanted = await Promise.all(files.map((file) => sharp(file, { ignoreIcc: true }).raw().toBuffer()));
+function watchSharp() {
   const pipelines = vi.spyOn(sharp.prototype, "toBuffer");
   onTestFinished(() => pipelines.mockRestore());
+  return pipelines;
+}
+
+async function ordinaryFiles(...sizes) {
+  const files = ["wide", "tall", "restarts", "coarse"].map(recorded);
+  const settings = [
+    {},
+    { progressive: true },
+    { mozjpeg: true },
+    { quality: 100, chromaSubsampling: "4:4:4", optimiseCoding: false },
+  ];
+  for (const size of sizes) {
+    for (const options of settings)
+      files.push(
+        await encoder(noise(...size))
+          .jpeg(options)
+          .toBuffer(),
+      );
+    files.push(
+      await encoder(noise(...size))
+        .toColourspace("b-w")
+        .jpeg()
+        .toBuffer(),
+    );
+    files.push(
+      await encoder(slopes(...size))
+        .withMetadata({ orientation: 1 })
+        .jpeg()
+        .toBuffer(),
+    );
+  }
+  return files;
+}
+
+test("they give sharp's pixels, without sharp, and unusual ones go to it", async () => {
+  const files = await ordinaryFiles([1, 5], [9, 17], [32, 16], [97, 131]);
+  const unusual = ["unusual-rgb", "unusual-sampling"].map(recorded);
+  unusual.push(await encoder(noise(33, 3)).jpeg().toBuffer());
+  const wanted = await Promise.all([...files, ...unusual].map((file) => reference(file).raw().toBuffer()));
+  const pipelines = watchSharp();
   const images = await Promise.all(files.map(decode));
-  images.forEach((image, at) => expect(farthest(image.dataSync(), wanted[at])).toBe(0));
-  // If this fails after an update of sharp, check its libvips against images/libvips.ts.
   expect(pipelines).not.toHaveBeenCalled();
-  await decode(await encoder(noise(4, 4)).png().toBuffer());
-  expect(pipelines).toHaveBeenCalled();
+  images.push(...(await Promise.all(unusual.map(decode))));
+  expect(pipelines).toHaveBeenCalledTimes(unusual.length);
+  images.forEach((image, at) => expect(farthest(image.dataSync(), wanted[at])).toBe(0));
+});
+
+test("any chain gives what it gives on a PNG of the same pixels", async () => {
+  const files = await ordinaryFiles([67, 90]);
+  const pngs = await Promise.all(files.map((file) => reference(file).png().toBuffer()));
+  const side = fc.integer({ min: 7, max: 80 });
+  const method = fc.constantFrom("nearest", "area", "bilinear", "bicubic", "lanczos3");
+  const ops = fc.tuple(
+    fc.constantFrom("decode", "decode|flip_lr", "decode|inception_crop", "decode|random_crop(9)"),
+    fc
+      .tuple(side, side, method, fc.boolean())
+      .map(([h, w, how, smooth]) => `resize((${h}, ${w}), '${how}', ${smooth})`),
+    fc.constantFrom("flip_lr", "random_crop(7)", "resize(5)", "value_range(-1, 1)", "vgg_value_range"),
+  );
+  const pipelines = watchSharp();
+  const property = fc.asyncProperty(ops, fc.nat(files.length - 1), fc.nat(), async (chain, at, index) => {
+    const pixelsOf = async (image) =>
+      (await preprocess(chain.join("|"))({ image }, { index })).image.dataSync();
+    pipelines.mockClear();
+    const pixels = await pixelsOf(files[at]);
+    expect(pipelines).not.toHaveBeenCalled();
+    expect(farthest(pixels, await pixelsOf(pngs[at]))).toBe(0);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test("one channel is the grey that sharp's pixels give", async () => {
+  for (const image of ["wide", "coarse"].map(recorded)) {
+    const run = async (chain) => (await preprocess(chain)({ image })).image;
+    for (const rest of ["", "|resize(9)|value_range(0, 1)"]) {
+      // An image with alpha is sharp's to decode.
+      const wanted = (await run(`decode(2)${rest}`)).dataSync().filter((_, at) => at % 2 === 0);
+      expect(farthest((await run(`decode(1)${rest}`)).dataSync(), wanted)).toBe(0);
+    }
+  }
+});
+
+test("a file with a changed byte gives sharp's pixels, or an ImageError", async () => {
+  const pipelines = watchSharp();
+  let taken = 0;
+  for (const bytes of ["wide", "restarts"].map(recorded)) {
+    for (let at = 20; at < bytes.length; at += 3) {
+      const file = bytes.with(at, bytes[at] ^ (1 << (at % 8)));
+      pipelines.mockClear();
+      const image = await decode(file).catch((error) => void expect(error).toBeInstanceOf(ImageError));
+      if (image === undefined || pipelines.mock.calls.length > 0) continue;
+      expect(farthest(image.dataSync(), await reference(file).raw().toBuffer())).toBe(0);
+      taken++;
+    }
+  }
+  expect(taken).toBeGreaterThan(100);
+});
+
+test("damage is blamed on decode, wherever it is and whatever comes after", async () => {
+  const bytes = await encoder(noise(96, 96)).jpeg().toBuffer();
+  const image = Buffer.concat([bytes.subarray(0, -200), bytes.subarray(-2)]);
+  for (const rest of ["central_crop(8)|value_range", "central_crop(200)", "decode(inkey='other')"]) {
+    const failure = await preprocess(`decode|${rest}`)({ image, other: bytes, path: "a.jpg" }).catch(
+      (error) => error,
+    );
+    expect(failure).toBeInstanceOf(ImageError);
+    expect(failure.message).toMatch(/^a\.jpg: decode: the JPEG image is damaged/);
+  }
+  await expect(preprocess("decode|central_crop(200)")({ image: bytes })).rejects.toThrow(/^central_crop: /);
+});
+
+test.for([
+  ["the program ends by itself", ""],
+  [
+    "sharp stands in where there are no threads",
+    "threads.Worker = class { constructor() { throw new Error(); } };",
+  ],
+  [
+    "sharp stands in for a thread that dies",
+    "threads.Worker = class extends threads.Worker { constructor() { super('throw 1', { eval: true }); } };",
+  ],
+])("%s", async ([, preparation]) => {
+  const program = `import threads from "node:worker_threads";
+    import { readFileSync } from "node:fs";
+    import { preprocess } from "@weft/data";
+    ${preparation}
+    console.log((await preprocess("decode")({ image: readFileSync(0) })).image.shape.join());`;
+  const options = { cwd: root, input: recorded("wide"), encoding: "utf8" };
+  expect(execFileSync(process.execPath, ["--input-type=module", "-e", program], options)).toBe("21,35,3\n");
+});
+
+test("the committed WebAssembly is what its source compiles to", () => {
+  const check = () =>
+    execFileSync(process.execPath, ["tools/workspace/src/assemble.js", "--check"], { cwd: root });
+  expect(check).not.toThrow();
 });
 
 test("among many at once, each untidy file loads and each damaged one is refused", async () => {

@@ -1,0 +1,59 @@
+// Appends rows to the result: bytes with the channels that are asked for, or the floats that stand for them.
+import { job } from "./job";
+import { allocate } from "./memory";
+
+let next: usize = 0;
+
+// The engine would build a constant vector anew at each use, so they are loaded.
+const WITHOUT_SPARES = memory.data<u8>([0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0], 16);
+/** Adding this to a whole number leaves it in the low bits, which is quicker than the instruction that converts. */
+const SHIFTER = memory.data<f32>([12582912, 12582912, 12582912, 12582912], 16);
+
+export function prepareResult(): usize {
+  next = allocate(job.rows.outputs, job.columns.outputs * job.channels * (job.levelsAt ? 4 : 1));
+  return next;
+}
+
+function truncated(from: usize, gain: v128, shifter: v128): v128 {
+  return i32x4.sub(f32x4.add(f32x4.floor(f32x4.mul(v128.load(from), gain)), shifter), shifter);
+}
+
+/** A row with a vector for each pixel, which is spent. It is truncated and saturated, as a cast to uint8 does. */
+export function writeFloats(row: usize): void {
+  const gain = f32x4.splat(job.gain);
+  const shifter = v128.load(SHIFTER);
+  const end = row + 16 * job.columns.outputs;
+  for (let from = row, to = row; from < end; from += 64, to += 16) {
+    const a = truncated(from, gain, shifter);
+    const b = truncated(from + 16, gain, shifter);
+    const c = truncated(from + 32, gain, shifter);
+    const d = truncated(from + 48, gain, shifter);
+    v128.store(to, i8x16.narrow_i16x8_u(i16x8.narrow_i32x4_s(a, b), i16x8.narrow_i32x4_s(c, d)));
+  }
+  writeBytes(row);
+}
+
+/** A row with four bytes for each pixel. */
+export function writeBytes(row: usize): void {
+  const end = row + 4 * job.columns.outputs;
+  const levels = job.address(job.levelsAt);
+  let to = next;
+  if (job.levelsAt && job.channels == 3) {
+    for (let from = row; from < end; from += 4, to += 12) {
+      store<u32>(to, load<u32>(levels + 12 * usize(load<u8>(from))));
+      store<u32>(to, load<u32>(levels + 12 * usize(load<u8>(from, 1)), 4), 4);
+      store<u32>(to, load<u32>(levels + 12 * usize(load<u8>(from, 2)), 8), 8);
+    }
+  } else if (job.levelsAt) {
+    for (let from = row; from < end; from += 4, to += 4)
+      store<u32>(to, load<u32>(levels + 4 * usize(load<u8>(from))));
+  } else if (job.channels == 3) {
+    const order = v128.load(WITHOUT_SPARES);
+    for (let from = row; from < end; from += 16, to += 12)
+      v128.store(to, i8x16.swizzle(v128.load(from), order));
+    to = next + 3 * job.columns.outputs;
+  } else {
+    for (let from = row; from < end; from += 4, to++) store<u8>(to, load<u8>(from));
+  }
+  next = to;
+}
