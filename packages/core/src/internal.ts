@@ -4,6 +4,7 @@ export * from "./backend/backends.ts";
 export * from "./backend/capabilities.ts";
 export * from "./backend/effects.ts";
 export * from "./backend/faults.ts";
+export * from "./backend/reads.ts";
 export * from "./checks.ts";
 export * from "./container/container.ts";
 export * from "./container/decorators.ts";

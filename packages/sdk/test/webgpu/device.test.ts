@@ -82,6 +82,18 @@ test("what cannot be shared is refused", async () => {
   expect(() => fromDeviceBuffer(tensor(1))).toThrow(ArgumentError);
 });
 
+test("a read copies the elements once, into an array that is the reader's own", async () => {
+  const [uploaded, computed] = [tensor([0, 1, 2]), cast(arange(3), "float32")];
+  for (const x of [uploaded, computed]) {
+    const [first, second] = await Promise.all([x.data(), x.data()]);
+    first.fill(7);
+    expect([...second, ...(await x.data()), second.buffer.byteLength]).toEqual([0, 1, 2, 0, 1, 2, 12]);
+  }
+  const slice = vi.spyOn(Object.getPrototypeOf(Float32Array.prototype) as Float32Array, "slice");
+  await computed.data();
+  expect(slice).not.toHaveBeenCalled();
+});
+
 test("float64 and a synchronous read say what to do instead", () => {
   expect(() => cast(arange(3), "float64")).toThrow(/webgpu backend has no float64.*\n.*device.test.ts/);
   expect(() => sum(arange(3)).item()).toThrow(/cannot be read without waiting.*\n.*\n.*await tensor.data/);

@@ -1,5 +1,6 @@
 // The methods that bring a tensor's elements to JavaScript.
 import { allow, ArgumentError, formatShape, type HostArray, ShapeError } from "@weft/core";
+import { unclaimedReads } from "@weft/core/internal";
 import { context } from "./block.ts";
 import { read, readNow, release } from "./device.ts";
 import { type NestedArray, TensorObject } from "./tensor.ts";
@@ -52,7 +53,8 @@ const methods: ThisType<TensorObject> & Record<PropertyKey, unknown> = {
   async data() {
     const array = read(this);
     // A synchronous backend gives a view, which a later call may overwrite: copy it before yielding.
-    return (array instanceof Promise ? await array : array).data.slice();
+    const { data } = array instanceof Promise ? await array : array;
+    return unclaimedReads.delete(data) ? data : data.slice();
   },
   toFixed(digits?: number) {
     return Number(itemOf(this)).toFixed(digits);

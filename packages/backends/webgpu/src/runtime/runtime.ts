@@ -1,6 +1,7 @@
 // The device with all that its users share. Calls are recorded at once, unless an earlier one is waiting, say for
 // a predicate: then they queue up behind it, and so stay in order.
 import { ArgumentError, type HostArray } from "@weft/core";
+import { unclaimedReads } from "@weft/core/internal";
 import { Commands } from "../device/commands.ts";
 import type { Connection } from "../device/connect.ts";
 import type { Limits } from "../device/limits.ts";
@@ -75,7 +76,10 @@ export class Runtime {
     return yield* this.ledger.read(ranges, ([bytes]) => {
       this.requireSound(tensor, serial);
       if (!host && !buffer) throw disposedError();
-      return host ?? arrayFrom({ dtype, shape }, bytes);
+      if (host) return host;
+      const array = arrayFrom({ dtype, shape }, bytes);
+      unclaimedReads.add(array.data);
+      return array;
     });
   }
 
