@@ -24,12 +24,15 @@ enum Marker {
 }
 
 const LONGEST_SIDE = 65500;
+/** A table takes some hundred times the memory of its definition. Encoders define about ten. */
+const MOST_TABLES = 256;
 
 /** The four Huffman tables for first coefficients, and the four for the others. 0 for one that is not defined. */
 const TABLES = memory.data(8 * 4, 4);
 
 let frame = 0;
 let scans = 0;
+let tableCount = 0;
 let interval = 0;
 /** A bit for each table of steps that is defined. */
 let quantisers = 0;
@@ -44,7 +47,7 @@ function wordAt(at: usize): i32 {
 
 /** Leaves the wanted samples in the components. */
 export function readFile(file: usize, size: i32): void {
-  frame = scans = interval = quantisers = 0;
+  frame = scans = tableCount = interval = quantisers = 0;
   memory.fill(TABLES, 0, 8 * 4);
   prepareBits(file, size);
   let at = file + 2;
@@ -97,6 +100,7 @@ function readFrame(marker: i32, start: usize, end: usize): void {
 function readCodes(start: usize, end: usize): void {
   let at = start;
   while (at < end) {
+    expect(++tableCount <= MOST_TABLES);
     const name = byteAt(at);
     let count = 0;
     for (let length = 1; length <= 16; length++) count += byteAt(at + length);

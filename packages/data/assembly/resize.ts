@@ -2,7 +2,7 @@
 import { convertRow, pixelOf, prepareColours, rowLength } from "./colours";
 import { job, Rule } from "./job";
 import { allocate } from "./memory";
-import { prepareResult, writeBytes, writeFloats } from "./result";
+import { lerp, prepareResult, writeBetween, writeBytes, writeFloats } from "./result";
 
 /** For each of the columns' taps, where its pixel is in a row that they are blended from. */
 let offsets: usize = 0;
@@ -14,13 +14,11 @@ let ringRows: usize = 0;
 let sources: usize = 0;
 let pixels: usize = 0;
 
-function pixelAt(from: usize, isFloat: bool): v128 {
-  if (isFloat) return v128.load(from);
-  return f32x4.convert_i32x4_s(i32x4.extend_low_i16x8_u(v128.load8x8_u(from)));
-}
+/** Each channel keeps its place in the word, and so is 256 times the one before. That changes no rounding. */
+const CHANNELS = memory.data<u32>([0xff, 0xff00, 0xff0000, 0], 16);
 
-function lerp(a: v128, b: v128, weight: v128): v128 {
-  return f32x4.add(a, f32x4.mul(f32x4.sub(b, a), weight));
+function pixelAt(from: usize, isFloat: bool, channels: v128): v128 {
+  return isFloat ? v128.load(from) : f32x4.convert_i32x4_s(v128.and(v128.load32_splat(from), channels));
 }
 
 function upperHalf(x: v128): v128 {
@@ -35,7 +33,6 @@ function fusedHalf(total: v128, x: v128, weight: v128): v128 {
 
 /** Adds a tap that is not the first. */
 function added(rule: Rule, total: v128, x: v128, weight: usize): v128 {
-  if (rule == Rule.Lerp) return lerp(total, x, v128.load32_splat(weight));
   if (rule == Rule.Sum) return f32x4.add(total, f32x4.mul(x, v128.load32_splat(weight)));
   const wide = f64x2.promote_low_f32x4(v128.load32_splat(weight));
   const low = fusedHalf(total, x, wide);
@@ -51,16 +48,17 @@ function blendColumnsBy(rule: Rule, row: usize, result: usize): void {
   const step = usize(4 * (rule == Rule.Lerp ? 2 : job.columns.count));
   const end = result + 16 * job.columns.outputs;
   const isFloat = rule == Rule.Sum;
+  const channels = v128.load(CHANNELS);
   let offset = offsets;
   let weight = job.columns.weights;
   for (let to = result; to < end; to += 16, offset += step, weight += step) {
-    let total = begun(rule, pixelAt(row + load<usize>(offset), isFloat), weight);
+    let total = begun(rule, pixelAt(row + load<usize>(offset), isFloat, channels), weight);
     if (rule == Rule.Lerp) {
-      const next = pixelAt(row + load<usize>(offset, 4), false);
+      const next = pixelAt(row + load<usize>(offset, 4), false, channels);
       total = lerp(total, next, v128.load32_splat(weight, 4));
     } else {
       for (let tap: usize = 4; tap < step; tap += 4) {
-        const next = pixelAt(row + load<usize>(offset + tap), isFloat);
+        const next = pixelAt(row + load<usize>(offset + tap), isFloat, channels);
         total = added(rule, total, next, weight + tap);
       }
     }
@@ -79,27 +77,19 @@ function blendRowsBy(rule: Rule, weights: usize, length: i32, result: usize): vo
   const isFloat = rule != Rule.Sum;
   const step: usize = isFloat ? 16 : 4;
   const end = result + 16 * length;
-  if (rule == Rule.Lerp) {
-    const upper = load<usize>(sources);
-    const lower = load<usize>(sources, 4);
-    const weight = v128.load32_splat(weights, 4);
-    for (let at: usize = 0; result + at < end; at += 16)
-      v128.store(result + at, lerp(v128.load(upper + at), v128.load(lower + at), weight));
-    return;
-  }
+  const channels = v128.load(CHANNELS);
   for (let to = result, from = load<usize>(sources); to < end; to += 16, from += step)
-    v128.store(to, begun(rule, pixelAt(from, isFloat), weights));
+    v128.store(to, begun(rule, pixelAt(from, isFloat, channels), weights));
   for (let tap = 1; tap < job.rows.count; tap++) {
     const weight = weights + 4 * tap;
     if (load<f32>(weight) == 0) continue;
     for (let to = result, from = load<usize>(sources + 4 * tap); to < end; to += 16, from += step)
-      v128.store(to, added(rule, v128.load(to), pixelAt(from, isFloat), weight));
+      v128.store(to, added(rule, v128.load(to), pixelAt(from, isFloat, channels), weight));
   }
 }
 
 function blendRows(weights: usize, length: i32, result: usize): void {
-  if (job.rule == Rule.Lerp) blendRowsBy(Rule.Lerp, weights, length, result);
-  else if (job.rule == Rule.Sum) blendRowsBy(Rule.Sum, weights, length, result);
+  if (job.rule == Rule.Sum) blendRowsBy(Rule.Sum, weights, length, result);
   else blendRowsBy(Rule.Fused, weights, length, result);
 }
 
@@ -155,7 +145,11 @@ export function resize(): usize {
       writeBytes(blended);
       continue;
     }
-    if (blendsColumnsFirst()) blendRows(weights, job.columns.outputs, blended);
+    if (job.rule == Rule.Lerp) {
+      writeBetween(load<usize>(sources), load<usize>(sources, 4), load<f32>(weights, 4), blended);
+      continue;
+    }
+    if (job.rule == Rule.Fused) blendRows(weights, job.columns.outputs, blended);
     else {
       blendRows(weights, rowLength(), pixels);
       blendColumns(pixels, blended);

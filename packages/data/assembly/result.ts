@@ -14,23 +14,52 @@ export function prepareResult(): usize {
   return next;
 }
 
-function truncated(from: usize, gain: v128, shifter: v128): v128 {
-  return i32x4.sub(f32x4.add(f32x4.floor(f32x4.mul(v128.load(from), gain)), shifter), shifter);
+export function lerp(a: v128, b: v128, weight: v128): v128 {
+  return f32x4.add(a, f32x4.mul(f32x4.sub(b, a), weight));
 }
 
-/** A row with a vector for each pixel, which is spent. It is truncated and saturated, as a cast to uint8 does. */
-export function writeFloats(row: usize): void {
-  const gain = f32x4.splat(job.gain);
+function truncated(pixel: v128, gain: v128, shifter: v128): v128 {
+  return i32x4.sub(f32x4.add(f32x4.floor(f32x4.mul(pixel, gain)), shifter), shifter);
+}
+
+/** Four pixels as bytes, truncated and saturated as a cast to uint8 does. */
+function bytesOf(a: v128, b: v128, c: v128, d: v128, gain: v128): v128 {
   const shifter = v128.load(SHIFTER);
+  const low = i16x8.narrow_i32x4_s(truncated(a, gain, shifter), truncated(b, gain, shifter));
+  const high = i16x8.narrow_i32x4_s(truncated(c, gain, shifter), truncated(d, gain, shifter));
+  return i8x16.narrow_i16x8_u(low, high);
+}
+
+/** It also takes each channel back from its place in a word. */
+function gains(): v128 {
+  return f32x4.mul(f32x4.splat(job.gain), f32x4(1, 1.0 / 256, 1.0 / 65536, 0));
+}
+
+/** A row with a vector for each pixel, which is spent. */
+export function writeFloats(row: usize): void {
+  const gain = gains();
   const end = row + 16 * job.columns.outputs;
-  for (let from = row, to = row; from < end; from += 64, to += 16) {
-    const a = truncated(from, gain, shifter);
-    const b = truncated(from + 16, gain, shifter);
-    const c = truncated(from + 32, gain, shifter);
-    const d = truncated(from + 48, gain, shifter);
-    v128.store(to, i8x16.narrow_i16x8_u(i16x8.narrow_i32x4_s(a, b), i16x8.narrow_i32x4_s(c, d)));
-  }
+  for (let from = row, to = row; from < end; from += 64, to += 16)
+    v128.store(
+      to,
+      bytesOf(v128.load(from), v128.load(from, 16), v128.load(from, 32), v128.load(from, 48), gain),
+    );
   writeBytes(row);
+}
+
+/** The row that lies a fraction of the way from one such row to another. */
+export function writeBetween(upper: usize, lower: usize, fraction: f32, spare: usize): void {
+  const gain = gains();
+  const weight = f32x4.splat(fraction);
+  const end = spare + 4 * job.columns.outputs;
+  for (let to = spare; to < end; to += 16, upper += 64, lower += 64) {
+    const a = lerp(v128.load(upper), v128.load(lower), weight);
+    const b = lerp(v128.load(upper, 16), v128.load(lower, 16), weight);
+    const c = lerp(v128.load(upper, 32), v128.load(lower, 32), weight);
+    const d = lerp(v128.load(upper, 48), v128.load(lower, 48), weight);
+    v128.store(to, bytesOf(a, b, c, d, gain));
+  }
+  writeBytes(spare);
 }
 
 /** A row with four bytes for each pixel. */

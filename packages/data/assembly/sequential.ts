@@ -85,6 +85,14 @@ function placeIn(block: usize, k: i32): usize {
   return select(block + placeOf(k & LAST), NOWHERE, k <= LAST);
 }
 
+function putBoth(block: usize, k: i32, entry: u64): i32 {
+  const first = block + placeOf(k + firstStep(entry));
+  const second = block + placeOf(k + bothSteps(entry));
+  store<i16>(first, firstValue(entry));
+  store<i16>(second, secondValue(entry));
+  return k + bothSteps(entry);
+}
+
 function readBlock(part: Component, block: usize): void {
   const start = origin;
   const pairs = load<usize>(part.acTable, PAIRS);
@@ -100,17 +108,17 @@ function readBlock(part: Component, block: usize): void {
   while (k < LAST) {
     let entry = entryAt(pairs, bits);
     while (k + bothSteps(entry) < LAST) {
-      // Loading from the old position keeps that load off the path from one entry to the next.
-      bits = (load<u64>(start - (at >> 3)) << u64(at & 7)) << entry;
-      // All loads come before the stores, since a processor may not let them pass a store whose place is not known.
-      const next = entryAt(pairs, bits);
-      const first = block + placeOf(k + firstStep(entry));
-      k += bothSteps(entry);
-      const second = block + placeOf(k);
-      store<i16>(first, firstValue(entry));
-      store<i16>(second, secondValue(entry));
-      at += bothLengths(entry);
-      entry = next;
+      // One load has the bits of four entries, and the index of the next.
+      bits = load<u64>(start - (at >> 3)) << u64(at & 7);
+      let spare = 4;
+      do {
+        bits <<= entry;
+        at += bothLengths(entry);
+        // All loads come before the stores, since a processor may not let them pass a store whose place is not known.
+        const next = entryAt(pairs, bits);
+        k = putBoth(block, k, entry);
+        entry = next;
+      } while (--spare && k + bothSteps(entry) < LAST);
     }
     if (bothLengths(entry)) {
       // This ends the block. If its first coefficient does, the second belongs to the next block.

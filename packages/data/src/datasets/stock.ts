@@ -1,5 +1,5 @@
 // Memory for batches, taken several at a time. V8 starts a full collection whenever array memory has grown by some
-// megabytes, be that 10 or 60. Taken one at a time, batches of images would start one at every other batch.
+// megabytes, be that 10 or 50. Taken one at a time, batches of images would start one at every other batch.
 import {
   allocate,
   ARRAY_CLASS,
@@ -12,7 +12,7 @@ import {
 } from "@weft/core/internal";
 
 const SMALLEST_BYTES = 2 ** 19;
-const MOST_BYTES = 64 * 2 ** 20;
+const MOST_BYTES = 48 * 2 ** 20;
 const GROWTH = 4;
 
 interface Shelf {
