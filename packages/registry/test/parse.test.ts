@@ -123,3 +123,7 @@ describe("big_vision's own strings", () => {
       ).toEqual(ops);
   });
 });
+
+test("a no-break space is named, since it cannot be seen", () => {
+  expect(() => parseCall("f(1,\u00a02)")).toThrow("the invisible character U+00A0. (column 5)");
+});

@@ -119,6 +119,14 @@ export class Scanner {
 
   unexpected(wanted: string): CallSyntaxError {
     const [found] = this.text.slice(this.offset, this.offset + 2);
+    // Text that is copied from a page brings no-break spaces, which would be shown as ordinary ones.
+    if (/(?! )[\p{Z}\p{Cf}]/u.test(found ?? "")) {
+      const code = found.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
+      return this.error(
+        `Expected ${wanted}, but found the invisible character U+${code}.`,
+        "Delete it, or type an ordinary space in its place.",
+      );
+    }
     const fix = /[-+*/%~<>([.]/.test(found ?? "")
       ? "Nothing is evaluated: write the value itself."
       : undefined;

@@ -22,6 +22,8 @@ export interface NpzOptions extends ArrayOptions {
 }
 
 const MAX_ENTRIES = 65_536;
+/** No checksum covers a name, but an archive has it twice. */
+const CHECKS = { checkSignature: true, checkLocalFilename: true };
 
 /** Its arrays by name. */
 export function loadNpz(from: FileSource, options?: NpzOptions): Promise<Record<string, Tensor>>;
@@ -84,8 +86,13 @@ async function listEntries(archive: Bytes): Promise<Map<string, FileEntry>> {
   let count = 0;
   for await (const entry of new ZipReader(reader).getEntriesGenerator()) {
     if (++count > MAX_ENTRIES) throw archive.error(`it has more than ${MAX_ENTRIES} entries`);
-    if (entry.directory || !entry.filename.endsWith(".npy") || entry.filename.startsWith("__MACOSX/"))
+    if (entry.directory || entry.filename.startsWith("__MACOSX/")) continue;
+    if (!entry.filename.endsWith(".npy")) {
+      // An array whose name is damaged would look like a stray file. This reads only its header.
+      if (!entry.encrypted)
+        await entry.getData(new WritableStream(), { ...CHECKS, checkOverlappingEntryOnly: true });
       continue;
+    }
     const name = entry.filename.slice(0, -".npy".length);
     if (entries.has(name)) throw archive.error(`it has two arrays named "${name}"`);
     entries.set(name, entry);
@@ -102,7 +109,7 @@ async function inflate(entry: FileEntry): Promise<Uint8Array> {
     bytes.set(chunk, filled);
     filled += chunk.length;
   };
-  await entry.getData(new WritableStream({ write }), { checkSignature: true, useWebWorkers: false });
+  await entry.getData(new WritableStream({ write }), { ...CHECKS, useWebWorkers: false });
   return bytes.subarray(0, filled);
 }
 

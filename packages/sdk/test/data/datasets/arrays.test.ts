@@ -105,3 +105,9 @@ test("a changed byte in an archive is noticed", async () => {
   archive[archive.indexOf("\x93NUMPY", 0, "latin1") + 128] ^= 2;
   await expect(loadNpz(archive, { only: ["wide"], dtype: "float64" })).rejects.toThrow("not a sound NPZ");
 });
+
+test.each([1, 4, 5])("so is one in an array's name, %i from its end", async (back) => {
+  const archive = readFileSync(recorded("numbers.npz"));
+  archive[archive.lastIndexOf(".npy") + 4 - back] ^= 64;
+  await expect(loadNpz(archive)).rejects.toThrow("not a sound NPZ");
+});
