@@ -34,7 +34,7 @@ export function lowerForGpu(
     ...{ vectorBytes: QUAD * WORD_BYTES, vectorRegisters: 32, threads: FULL_GRID },
     ...{ l1Bytes: gpu.sharedBytes, l2Bytes: gpu.sharedBytes },
     planner: {
-      product: planProduct,
+      product: (terms, product, extent) => planProduct(terms, product, extent, gpu),
       reduce: (terms, reduction, extent) => planReduction(terms, reduction, extent, gpu),
       group: (first) => new GridGroup(first, { target: gpu, readers, pinned: terms.pinned }),
       launch: (main, group, memory) => writeGroup(main, group as GridGroup, memory, gpu),

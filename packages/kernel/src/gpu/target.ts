@@ -4,6 +4,8 @@ export interface GpuTarget {
   readonly invocations: number;
   /** The memory that a workgroup's invocations have in common: 16 KiB or more. */
   readonly sharedBytes: number;
+  /** Whether that memory is faster than a buffer. On a processor it is not, and a barrier is dear. */
+  readonly isSharingFast: boolean;
   /** The most buffers that one shader can bind: 8 or more. */
   readonly bindings: number;
   /** How many loop iterations one invocation may run in all. Longer loops over scalars run in slices. */

@@ -12,7 +12,7 @@ container.resolve(Backends).register({
   priority: -1000,
   create: () =>
     backendWithin({
-      ...{ bindings: 8, sharedBytes: 2 ** 14, invocations: 128 },
+      ...{ bindings: 8, sharedBytes: 2 ** 14, invocations: 128, isSharingFast: true },
       ...{ workgroups: 64, bufferBytes: 2 ** 22, loopLimit: 20_000 },
     }),
 });
@@ -22,7 +22,7 @@ export const AS_HARDWARE = "webgpu-as-hardware";
 container.resolve(Backends).register({
   name: AS_HARDWARE,
   priority: -1000,
-  create: () => backendWithin({ isSoftware: false, loopLimit: Infinity }),
+  create: () => backendWithin({ isSoftware: false, isSharingFast: true, loopLimit: Infinity }),
 });
 
 const problem = await useBackend("webgpu").then(() => undefined, String);

@@ -32,6 +32,16 @@ test.each(Object.entries(CASES).filter(([name]) => SCALE > 1 || !SLOW.test(name)
   checkCase(large),
 );
 
+test.each(Object.entries(CASES).filter(([name]) => /product/.test(name) && !SLOW.test(name)))(
+  "with no fast shared memory, %s",
+  (_, large) => {
+    const { target } = gpu;
+    gpu.target = { ...target, isSharingFast: false };
+    onTestFinished(() => void (gpu.target = target));
+    return checkCase(large);
+  },
+);
+
 test("a loop that is known to be long is cut into dispatches that no watchdog would end", () => {
   const mix = (x: Operand) => {
     for (let i = 0; i < 600_000; i++) x = (x ^ i) + 1;

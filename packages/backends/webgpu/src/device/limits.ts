@@ -16,6 +16,7 @@ export interface Limits extends GpuTarget {
 export const LEAST_LIMITS: Limits = {
   invocations: 256,
   sharedBytes: 2 ** 14,
+  isSharingFast: true,
   bindings: 8,
   loopLimit: Infinity,
   bufferBytes: 2 ** 27,
@@ -33,14 +34,16 @@ export async function limitsOf(device: GPUDevice, adapter: string): Promise<Limi
     limits.maxComputeInvocationsPerWorkgroup,
     limits.maxComputeWorkgroupSizeX,
   );
+  const isSoftware = /llvmpipe|lavapipe|swiftshader|software/i.test(adapter);
   return {
     invocations: 2 ** Math.floor(Math.log2(invocations)),
     sharedBytes: Math.min(limits.maxComputeWorkgroupStorageSize, 2 ** 15),
+    isSharingFast: !isSoftware,
     bindings: limits.maxStorageBuffersPerShaderStage,
     loopLimit: (await cutsLoopsShort(device)) ? FEW_ITERATIONS : Infinity,
     bufferBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
     workgroups: limits.maxComputeWorkgroupsPerDimension,
-    isSoftware: /llvmpipe|lavapipe|swiftshader|software/i.test(adapter),
+    isSoftware,
   };
 }
 

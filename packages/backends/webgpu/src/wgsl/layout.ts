@@ -16,6 +16,16 @@ export function isAligned(index: Expression): boolean {
   return (index.op === "add" || index.op === "sub") && isAligned(index.left) && isAligned(index.right);
 }
 
+/** A quarter of an aligned index, as a sum again, so that a compiler can fold its constant into the address. */
+export function quartered(index: Expression): Expression {
+  if (index.kind === "literal") return { ...index, value: index.value / 4 };
+  if (index.kind !== "binary") return index;
+  const { left, right } = index;
+  if (index.op !== "mul") return { ...index, left: quartered(left), right: quartered(right) };
+  if (right.kind === "literal" && right.value === 4) return left;
+  return isAligned(right) ? { ...index, right: quartered(right) } : { ...index, left: quartered(left) };
+}
+
 /**
  * Writing one lane of a vector may write them all, so each store must be of a whole one. So must each load from
  * a tensor, whose last elements may not fill one.

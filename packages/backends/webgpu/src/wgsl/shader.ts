@@ -20,7 +20,7 @@ import {
   usesOf,
   type Variable,
 } from "@weft/kernel/internal/gpu";
-import { isAligned, vectorBuffers } from "./layout.ts";
+import { isAligned, quartered, vectorBuffers } from "./layout.ts";
 import { Library } from "./library.ts";
 import { spellBinary, spellCast, spellLiteral, spellUnary, typeName } from "./operations.ts";
 
@@ -204,7 +204,7 @@ class ShaderWriter {
     const { storage } = buffer;
     const isOfVectors = this.#vectors.has(buffer);
     if (isOfVectors && lanes === 4 && isAligned(index))
-      return [`${this.#name(buffer)}[${this.#spell(index)} >> 2u]`];
+      return [`${this.#name(buffer)}[${this.#spell(quartered(index))}]`];
     const start = this.#spell(lanes > 1 || isOfVectors ? this.#named(index) : index);
     return Array.from({ length: lanes }, (_, lane) => {
       const offset = lane + (storage.kind === "arena" ? storage.offset / 4 : 0);

@@ -1,5 +1,6 @@
 // The shader of a contraction. For each stretch of the summed axis, a workgroup copies its tile's part of both
 // operands into shared memory, and each invocation multiplies from there into sums that stay in registers.
+// Where shared memory is no faster than a buffer, an invocation reads the operands itself, and waits for nobody.
 import type { DType } from "@weft/core";
 import { type Axis, countOf, locate, startsDynamic } from "../../indexing/axes.ts";
 import { Position } from "../../indexing/position.ts";
@@ -56,6 +57,19 @@ interface Panel {
   readonly pitch: number;
 }
 
+/** What a workgroup needs to go along the summed axis. */
+interface Sweep {
+  readonly workgroup: Workgroup;
+  readonly writer: Writer;
+  readonly matrix: Position;
+  readonly depth: Run;
+  /** How many steps of it are taken at once. */
+  readonly stretch: number;
+}
+
+/** One of the four vectors that an invocation's quad of rows or columns has in four steps of the summed axis. */
+type Read = (panel: Panel, quad: number, which: number) => Expression;
+
 export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }: Stage): void {
   const { left, dtype } = product;
   const [{ right, columns: columnCount }] = product.bands;
@@ -67,10 +81,12 @@ export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }:
     runOf(it, product.length),
   );
   const depth = runOf(left.depth, product.depthLength);
+  const { isSharingFast } = grid.target;
+  const longest = isSharingFast ? STRETCH : QUAD;
   const stretch = product.depthLength
-    ? STRETCH
-    : Math.min(STRETCH, QUAD * Math.ceil(countOf(left.depth) / QUAD));
-  const tiling = tilingFor(left, columnCount);
+    ? longest
+    : Math.min(longest, QUAD * Math.ceil(countOf(left.depth) / QUAD));
+  const tiling = tilingFor(left, columnCount, grid.target);
   const [height, width] = [tiling.rows, tiling.columns].map(widthOf);
   const across = Math.ceil(columnCount / width);
   const writer = new Writer(grid.memory);
@@ -109,12 +125,14 @@ export function writeProduct(grid: Grid, product: TermOf<"product">, { finish }:
         code.declare("sum", literal(0, { element: dtype, lanes: QUAD })),
       ),
     );
+    const sweep: Sweep = { workgroup, writer, matrix, depth, stretch };
     count(code, "stretch", 0, roundsOf(depth.size, stretch), (number) => {
-      for (const panel of panels)
-        fill(workgroup, writer, panel, matrix, depth, number.times(stretch), stretch);
+      const start = number.times(stretch);
+      if (!isSharingFast) return accumulate(code, panels, sums, fromOperands(sweep, start));
+      for (const panel of panels) fill(sweep, panel, start);
       barrier(workgroup);
       count(code, "k", 0, stretch / QUAD / slices, (turn) =>
-        accumulate(code, panels, turn.times(slices).plus(slice), stretch, sums),
+        accumulate(code, panels, sums, fromShared(sweep, turn.times(slices).plus(slice))),
       );
       barrier(workgroup);
     });
@@ -147,31 +165,34 @@ function startOf({ first, seat, side }: Panel, quad: Position): Position {
   return first.plus(quad.times(side.invocations).plus(seat).times(QUAD));
 }
 
-/** Copies a stretch of an operand into shared memory, with zeros past its edges. */
-function fill(
-  { code, lane, lanes }: Workgroup,
-  writer: Writer,
-  panel: Panel,
-  matrix: Position,
-  depth: Run,
-  start: Position,
-  stretch: number,
-): void {
-  const { factor, side, free, isAlongDepth, pitch } = panel;
-  const quads = side.invocations * side.quads;
+/** Four neighbours in an operand, along the axis that its vectors lie on, with zeros past its edges. */
+function vectorOf(sweep: Sweep, panel: Panel, line: Position, k: Position): Expression {
+  const { workgroup, writer, matrix, depth, stretch } = sweep;
+  const { code } = workgroup;
+  const { factor, side, free, isAlongDepth } = panel;
   const origin = locate(factor.batch, matrix).plus(factor.offset);
-  const fetch = (line: Position, k: Position, width: number): Expression => {
+  const moved = (by: Position): Position[] => (isAlongDepth ? [line, k.plus(by)] : [line.plus(by), k]);
+  const at = (step: number, width: number): Expression => {
     const value = code.declare("value", literal(0, { element: factor.source.dtype, lanes: width }));
-    const spread = Position.lanes(width);
-    const [lines, ks] = isAlongDepth ? [line, k.plus(spread)] : [line.plus(spread), k];
+    const [firstLine, firstK] = moved(Position.at(step));
+    const [lines, ks] = moved(Position.lanes(width).plus(step));
     const position = origin.plus(locate(factor.free, lines)).plus(locate(factor.depth, ks));
-    below(code, line, free.size, widthOf(side), () =>
-      below(code, k, depth.size, stretch, () =>
+    below(code, firstLine, free.size, widthOf(side), () =>
+      below(code, firstK, depth.size, stretch, () =>
         code.assign(value, splat(writer.evaluator(code, width).at(factor.source, position), width)),
       ),
     );
     return value;
   };
+  return (isAlongDepth ? depth : free).isEven ? at(0, QUAD) : vector(QUARTERS.map((step) => at(step, 1)));
+}
+
+/** Copies a stretch of an operand into shared memory. */
+function fill(sweep: Sweep, panel: Panel, start: Position): void {
+  const { workgroup, stretch } = sweep;
+  const { code, lane, lanes } = workgroup;
+  const { side, isAlongDepth, pitch } = panel;
+  const quads = side.invocations * side.quads;
   inTurns(code, lane, lanes, stretch * quads, (item) => {
     const [outer, inner] = item.divide(isAlongDepth ? stretch / QUAD : quads);
     const [quad, within] = outer.divide(QUAD);
@@ -183,42 +204,38 @@ function fill(
           .plus(quad)
       : item;
     const [line, k] = isAlongDepth ? [outer, inner.times(QUAD)] : [inner.times(QUAD), outer];
-    const at = (step: number, width: number): Expression =>
-      fetch(
-        panel.first.plus(line).plus(isAlongDepth ? 0 : step),
-        start.plus(k).plus(isAlongDepth ? step : 0),
-        width,
-      );
-    const value = (isAlongDepth ? depth : free).isEven
-      ? at(0, QUAD)
-      : vector(QUARTERS.map((step) => at(step, 1)));
+    const value = vectorOf(sweep, panel, panel.first.plus(line), start.plus(k));
     code.store({ buffer: panel.shared, index: slot.times(QUAD).spell() }, value);
   });
 }
 
+/** Reads the stretch's four steps with this number. */
+function fromShared({ stretch }: Sweep, steps: Position): Read {
+  return ({ side, seat, shared, pitch, isAlongDepth }, quad, which) => {
+    const line = isAlongDepth ? steps.plus((which * stretch) / QUAD) : steps.times(QUAD).plus(which);
+    const slot = line.times(pitch).plus(seat.plus(quad * side.invocations));
+    return load({ buffer: shared, index: vectorAt(slot, QUAD).spell() }, QUAD);
+  };
+}
+
+/** Reads the four steps from `k` on. */
+function fromOperands(sweep: Sweep, k: Position): Read {
+  return (panel, quad, which) => {
+    const line = startOf(panel, Position.at(quad));
+    return panel.isAlongDepth
+      ? vectorOf(sweep, panel, line.plus(which), k)
+      : vectorOf(sweep, panel, line, k.plus(which));
+  };
+}
+
 /** Adds four steps of the summed axis. Picking lanes out of registers costs a GPU nothing. */
-function accumulate(
-  code: Code,
-  panels: readonly Panel[],
-  quad: Position,
-  stretch: number,
-  sums: readonly Variable[][],
-): void {
-  const [left, right] = panels.map(({ side, seat, shared, pitch, isAlongDepth }) =>
-    Array.from({ length: side.quads }, (_, own) => {
-      const vectors = QUARTERS.map((which) => {
-        const line = isAlongDepth ? quad.plus((which * stretch) / QUAD) : quad.times(QUAD).plus(which);
-        const index = vectorAt(
-          line
-            .times(pitch)
-            .plus(seat)
-            .plus(own * side.invocations),
-          QUAD,
-        ).spell();
-        return code.let(shared.name, load({ buffer: shared, index }, QUAD));
-      });
-      if (!isAlongDepth) return vectors;
-      return QUARTERS.map((k) => code.let(shared.name, vector(vectors.map((it) => laneOf(it, k)))));
+function accumulate(code: Code, panels: readonly Panel[], sums: readonly Variable[][], read: Read): void {
+  const [left, right] = panels.map((panel) =>
+    Array.from({ length: panel.side.quads }, (_, quad) => {
+      const { name } = panel.shared;
+      const vectors = QUARTERS.map((which) => code.let(name, read(panel, quad, which)));
+      if (!panel.isAlongDepth) return vectors;
+      return QUARTERS.map((k) => code.let(name, vector(vectors.map((it) => laneOf(it, k)))));
     }),
   );
   for (const k of QUARTERS) {

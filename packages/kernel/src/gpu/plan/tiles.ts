@@ -6,7 +6,7 @@ import { multiply, type Product, sumOfProducts } from "../../terms/products.ts";
 import { reduce } from "../../terms/reductions.ts";
 import type { Extent, Factor, Term } from "../../terms/term.ts";
 import type { Terms } from "../../terms/terms.ts";
-import { LIKELY_ROWS, powerAbove, QUAD } from "../target.ts";
+import { type GpuTarget, LIKELY_ROWS, powerAbove, QUAD } from "../target.ts";
 
 /** A tile's rows, or its columns. */
 export interface Side {
@@ -38,16 +38,26 @@ const LONGEST_PART = 2 ** 14;
 const TINY = 32;
 /** From this depth on, slices save more loads than adding their sums takes. */
 const WORTH_SLICING = 128;
+/** Where nothing is shared: a workgroup's invocations, the most of them in a row, and the tiles that fill a processor. */
+const UNSHARED = { invocations: 32, across: 8, enoughTiles: 16 };
 
 export function widthOf({ invocations, quads }: Side): number {
   return invocations * quads * QUAD;
 }
 
 /** The first of 64×64, 64×32 and 32×32 that fills the device, bent to fit a narrow result. */
-export function tilingFor(left: Factor, columnCount: number): Tiling {
+export function tilingFor(left: Factor, columnCount: number, target: GpuTarget): Tiling {
   const [matrices, rowCount, depth] = [left.batch, left.free, left.depth].map(
     (axes) => countOf(axes) * (startsDynamic(axes) ? LIKELY_ROWS : 1),
   );
+  const tiled = (rows: Side, columns: Side): Tiling => {
+    const tiles = matrices * Math.ceil(rowCount / widthOf(rows)) * Math.ceil(columnCount / widthOf(columns));
+    return { rows, columns, slices: 1, tiles };
+  };
+  if (!target.isSharingFast) {
+    const columns = unshared(columnCount, UNSHARED.across);
+    return tiled(unshared(rowCount, UNSHARED.invocations / columns.invocations), columns);
+  }
   const candidates = [
     [2, 2],
     [2, 1],
@@ -64,8 +74,7 @@ export function tilingFor(left: Factor, columnCount: number): Tiling {
       invocations: Math.min(most(columnCount, columnQuads), INVOCATIONS / down),
       quads: columnQuads,
     };
-    const tiles = matrices * Math.ceil(rowCount / widthOf(rows)) * Math.ceil(columnCount / widthOf(columns));
-    return { rows, columns, slices: 1, tiles };
+    return tiled(rows, columns);
   });
   const areaOf = ({ rows, columns, tiles }: Tiling): number => tiles * widthOf(rows) * widthOf(columns);
   const smallest = candidates[candidates.length - 1];
@@ -77,6 +86,12 @@ export function tilingFor(left: Factor, columnCount: number): Tiling {
   return depth >= WORTH_SLICING ? sliced(tiling) : tiling;
 }
 
+/** Only registers save loads then, so an invocation takes as many sums as there are, up to 8×8. */
+function unshared(count: number, mostInvocations: number): Side {
+  const quads = count > QUAD ? 2 : 1;
+  return { quads, invocations: Math.min(mostInvocations, powerAbove(count / (quads * QUAD))) };
+}
+
 /** The same tile with 8×8 sums to an invocation, which load half as much for each multiplication as 4×4 do. */
 function sliced(tiling: Tiling): Tiling {
   const [rows, columns] = [tiling.rows, tiling.columns].map((side) =>
@@ -86,14 +101,14 @@ function sliced(tiling: Tiling): Tiling {
   return { ...tiling, rows, columns, slices };
 }
 
-export function planProduct(terms: Terms, product: Product, extent: Extent): Term {
+export function planProduct(terms: Terms, product: Product, extent: Extent, target: GpuTarget): Term {
   const { left, right, length } = product;
   const [rows, columns] = [left.free, right.free].map(countOf);
   const isAddressable = extent.size * countOf(left.depth) <= 2 ** 30;
   if (!length && isAddressable && (rows === 1 || rows * columns <= TINY))
     return sumOfProducts(terms, product);
-  const tiling = tilingFor(left, columns);
-  const parted = length ? undefined : inParts(terms, product, tiling);
+  const tiling = tilingFor(left, columns, target);
+  const parted = length ? undefined : inParts(terms, product, tiling, target);
   const tile = { rows: tiling.rows.quads * QUAD, vectors: tiling.columns.quads, lanes: QUAD };
   return (
     parted ??
@@ -107,11 +122,17 @@ export function planProduct(terms: Terms, product: Product, extent: Extent): Ter
 }
 
 /** Sums stretches of the outermost summed axis as a batch, and then adds them. */
-function inParts(terms: Terms, { left, right }: Product, { tiles }: Tiling): Term | undefined {
+function inParts(
+  terms: Terms,
+  { left, right }: Product,
+  { tiles }: Tiling,
+  target: GpuTarget,
+): Term | undefined {
   const depth = countOf(left.depth);
   // A handful of tiles wait on memory at each stretch, so even short parts gain.
   const shortest = tiles <= FEW_TILES ? SHORTEST_PART / 4 : SHORTEST_PART;
-  const idle = tiles < ENOUGH_TILES / 2 ? Math.min((4 * ENOUGH_TILES) / tiles, depth / shortest) : 1;
+  const enough = target.isSharingFast ? ENOUGH_TILES : UNSHARED.enoughTiles;
+  const idle = tiles < enough / 2 ? Math.min((4 * enough) / tiles, depth / shortest) : 1;
   const wanted = Math.max(idle >= 4 ? idle : 1, depth / LONGEST_PART);
   if (wanted <= 1) return undefined;
   const { size } = left.depth[0];

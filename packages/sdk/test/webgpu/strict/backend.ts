@@ -33,6 +33,7 @@ import { Words } from "./memory.ts";
 const LEAST_HARDWARE: GpuTarget = {
   invocations: 256,
   sharedBytes: 2 ** 14,
+  isSharingFast: true,
   bindings: 8,
   loopLimit: Infinity,
 };
@@ -43,7 +44,7 @@ export class StrictGpu implements Backend<HostArray> {
     dtypes: ["float32", "int32", "uint32", "uint8", "bool"],
     synchronous: true,
   };
-  readonly target = LEAST_HARDWARE;
+  target = LEAST_HARDWARE;
 
   /** For a test to spy on. */
   beforeDispatch(_shader: Shader): void {}
