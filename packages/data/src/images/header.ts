@@ -92,8 +92,11 @@ export function isUpright(bytes: Uint8Array, { exif = [] }: Header): boolean {
     if (directory + 2 > view.byteLength) return false;
     const past = directory + 2 + 12 * short(directory);
     if (past > view.byteLength) return false;
-    for (let entry = directory + 2; entry < past; entry += 12)
-      if (short(entry) === ORIENTATION && (short(entry + 2) !== SHORT || short(entry + 8) > 1)) return false;
+    for (let entry = directory + 2; entry < past; entry += 12) {
+      if (short(entry) !== ORIENTATION) continue;
+      const isOneShort = short(entry + 2) === SHORT && view.getUint32(entry + 4, isLittle) === 1;
+      if (!isOneShort || short(entry + 8) > 1) return false;
+    }
     return true;
   });
 }

@@ -64,6 +64,22 @@ test("they give sharp's pixels, without sharp, and unusual ones go to it", async
   images.forEach((image, at) => expect(farthest(image.dataSync(), wanted[at])).toBe(0));
 });
 
+test.for([
+  ["upright", "0003 00000001 00010000"],
+  ["turned", "0003 00000001 00060000"],
+  ["a long number", "0004 00000001 00000006"],
+  ["a list that lies elsewhere", "0003 00000003 0000001a"],
+])("an orientation that is %s is read as sharp reads it", async ([, entry]) => {
+  const exif = `ffe1 0028 457869660000 4d4d002a00000008 0001 0112 ${entry} 00000000 000600060006`;
+  const bytes = recorded("wide");
+  const file = Buffer.concat([
+    bytes.subarray(0, 2),
+    Buffer.from(exif.replaceAll(" ", ""), "hex"),
+    bytes.subarray(2),
+  ]);
+  expect(farthest((await decode(file)).dataSync(), await reference(file).raw().toBuffer())).toBe(0);
+});
+
 test("any chain gives what it gives on a PNG of the same pixels", async () => {
   const files = await ordinaryFiles([67, 90]);
   const pngs = await Promise.all(files.map((file) => reference(file).png().toBuffer()));
