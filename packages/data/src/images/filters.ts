@@ -14,6 +14,22 @@ export function outputCount({ count, positions }: Taps): number {
   return positions.length / count;
 }
 
+const NO_WEIGHTS = new Float32Array(0);
+
+/** Each output is the input at its position. */
+export function copying(positions: Int32Array): Taps {
+  return { count: 1, positions, weights: NO_WEIGHTS };
+}
+
+/** 0, 1, 2 and so on, for all pictures to share. */
+let numbers = new Int32Array(0);
+
+/** Each output is the input at its own place. */
+export function counting(size: number): Taps {
+  if (numbers.length < size) numbers = new Int32Array(size).map((_, at) => at);
+  return copying(numbers.subarray(0, size));
+}
+
 /** How taps are put together. There are few of these, and each has one compiled kernel for each dtype. */
 export interface Blend {
   /**

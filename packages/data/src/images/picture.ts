@@ -4,7 +4,16 @@ import { formatShape, type HostArray, ShapeError } from "@weft/core";
 import { constant, type Tensor } from "@weft/tensor/internal";
 import { spending } from "./blending.ts";
 import { MAX_PIXELS } from "./decode.ts";
-import { type Blend, filterFor, type Method, nearestPositions, outputCount, type Taps } from "./filters.ts";
+import {
+  type Blend,
+  copying,
+  counting,
+  filterFor,
+  type Method,
+  nearestPositions,
+  outputCount,
+  type Taps,
+} from "./filters.ts";
 import { Jpeg } from "./jpeg/file.ts";
 import type { Plan } from "./jpeg/job.ts";
 import type { Levels } from "./levels.ts";
@@ -125,22 +134,9 @@ export class Picture {
 
   /** Gives up the source, for this picture and for all the others that were made from it. */
   release(): void {
-    if (!(this.source instanceof Jpeg)) giveBack(this.source.data);
+    if (this.source instanceof Jpeg) this.source.release();
+    else giveBack(this.source.data);
   }
-}
-
-const NO_WEIGHTS = new Float32Array(0);
-
-function copying(positions: Int32Array): Taps {
-  return { count: 1, positions, weights: NO_WEIGHTS };
-}
-
-/** 0, 1, 2 and so on, for all pictures to share. */
-let numbers = new Int32Array(0);
-
-function counting(size: number): Taps {
-  if (numbers.length < size) numbers = new Int32Array(size).map((_, at) => at);
-  return copying(numbers.subarray(0, size));
 }
 
 function narrowed({ count, positions, weights }: Taps, first: number, size: number): Taps {

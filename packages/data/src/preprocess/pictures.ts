@@ -27,11 +27,17 @@ export function definePictureOp(
   create: (args: Keywords) => ValueOp<unknown>,
 ): void {
   defineOp(name, withKeyParameters({ params }).params ?? "", (args) => {
-    const deferred = keyed(args, create);
+    const change = keyed(args, create);
+    const deferred: PreprocessOp = async (example, context) => markShared(await change(example, context));
     const op: PreprocessOp = async (example, context) => developed(example, await deferred(example, context));
     deferring.set(op, deferred);
     return op;
   });
+}
+
+function markShared(example: Example): Example {
+  filesIn(example).forEach((file, at, files) => (file.isShared ||= files.indexOf(file) < at));
+  return example;
 }
 
 /** Computes the pictures of an op's result. None of them, nor of those that it was given, is used after that. */

@@ -4,10 +4,10 @@ import { ARRAY_CLASS, builtinModule, type HostArray } from "@weft/core/internal"
 import { decodeImage } from "../decode.ts";
 import type { DecodeOptions } from "../decoder.ts";
 import { damaged } from "../errors.ts";
-import { outputCount } from "../filters.ts";
+import { counting, outputCount } from "../filters.ts";
 import { type Header, isUpright } from "../header.ts";
 import type { Levels } from "../levels.ts";
-import { borrowExactly } from "../../spare-memory.ts";
+import { borrowExactly, giveBack } from "../../spare-memory.ts";
 import { Turns } from "../turns.ts";
 import { type Plan, writeJob } from "./job.ts";
 import { runOnThread } from "./threads.ts";
@@ -19,6 +19,9 @@ const turns = new Turns(MOST_AT_ONCE);
 export class Jpeg {
   /** Whether all of it has been read, and no damage found. */
   isSound = false;
+  /** Whether several pictures read it. One decoding then serves them all. */
+  isShared = false;
+  #pixels: HostArray | undefined;
   #decoded: Promise<HostArray> | undefined;
 
   private constructor(
@@ -40,7 +43,20 @@ export class Jpeg {
 
   /** The pixels of a plan, in borrowed memory, or nothing if they must be computed from `decoded`. */
   async rendered(plan: Plan, levels?: Levels): Promise<HostArray | undefined> {
-    if (this.#decoded || levels?.suits(this.shape) === false) return undefined;
+    if (this.isShared || this.#decoded || levels?.suits(this.shape) === false) return undefined;
+    return this.#render(plan, levels);
+  }
+
+  /** All its pixels. They are the file's, and last until `release`. */
+  decoded(): Promise<HostArray> {
+    return (this.#decoded ??= this.#decode().then((pixels) => (this.#pixels = pixels)));
+  }
+
+  release(): void {
+    if (this.#pixels) giveBack(this.#pixels.data);
+  }
+
+  async #render(plan: Plan, levels?: Levels): Promise<HostArray | undefined> {
     const [height, width, channels] = this.shape;
     const image = { height, width, channels, isGrey: this.header.colours === "grey", bytes: this.bytes };
     const table = await levels?.table(channels);
@@ -54,13 +70,14 @@ export class Jpeg {
     return { dtype, shape, data: new ARRAY_CLASS[dtype](memory) };
   }
 
-  /** All its pixels, from sharp. */
-  decoded(): Promise<HostArray> {
-    return (this.#decoded ??= decodeImage(this.bytes, this.header, this.options).then((pixels) => {
-      const shape = [pixels.height, pixels.width, pixels.channels];
-      if (shape.join() !== this.shape.join()) throw damaged("JPEG", "it gives two different sizes");
-      this.isSound = true;
-      return { dtype: "uint8", shape, data: pixels.data };
-    }));
+  async #decode(): Promise<HostArray> {
+    const [rows, columns] = [counting(this.shape[0]), counting(this.shape[1])];
+    const rendered = this.isShared && (await this.#render({ rows, columns }));
+    if (rendered) return rendered;
+    const { height, width, channels, data } = await decodeImage(this.bytes, this.header, this.options);
+    const shape = [height, width, channels];
+    if (shape.join() !== this.shape.join()) throw damaged("JPEG", "it gives two different sizes");
+    this.isSound = true;
+    return { dtype: "uint8", shape, data };
   }
 }

@@ -7,31 +7,36 @@ import { BINARY } from "./binary.ts";
 /** The thread that hands jobs out could not keep more of them busy. */
 const MOST_THREADS = 8;
 const IDLE_MILLISECONDS = 10_000;
+/** WebAssembly's memory cannot shrink, so a thread is replaced once it has had this much to spare for so many jobs. */
+const MOST_SPARE_BYTES = 64 * 2 ** 20;
+const PATIENCE = 32;
 
 /** It is text, so that no bundler need know of it. A trap is how the decoder refuses a file. */
 const SCRIPT = `
 const { parentPort, workerData } = process.getBuiltinModule("node:worker_threads");
 const { memory, reserve, run } = new WebAssembly.Instance(workerData).exports;
 parentPort.on("message", ([job, size, result]) => {
-  let isDone = true;
+  let spareBytes;
   try {
     const address = reserve(size);
     new Uint8Array(memory.buffer).set(new Uint8Array(job, 0, size), address);
     const start = run(address);
     new Uint8Array(result).set(new Uint8Array(memory.buffer, start, result.byteLength));
-  } catch {
-    isDone = false;
-  }
-  parentPort.postMessage([job, result, isDone], [job, result]);
+    spareBytes = memory.buffer.byteLength - start - result.byteLength;
+  } catch {}
+  parentPort.postMessage([job, result, spareBytes], [job, result]);
 });`;
 
-type Reply = [job: ArrayBuffer, result: ArrayBuffer, isDone: boolean];
+/** A job that was refused has no `spareBytes`. */
+type Reply = [job: ArrayBuffer, result: ArrayBuffer, spareBytes: number | undefined];
 
 interface Thread {
   readonly worker: Worker;
   /** Those who wait for its jobs, in order. */
   readonly waiting: ((result: ArrayBuffer | undefined) => void)[];
   readonly idleness: NodeJS.Timeout;
+  /** How many jobs in a row have left too much memory unused. */
+  smallJobs: number;
 }
 
 const threads = new Set<Thread>();
@@ -74,7 +79,7 @@ function startThread(): Thread {
   const idleness = setTimeout(() => {
     if (thread.waiting.length === 0 && threads.delete(thread)) void worker.terminate();
   }, IDLE_MILLISECONDS).unref();
-  const thread: Thread = { worker, waiting: [], idleness };
+  const thread: Thread = { worker, waiting: [], idleness, smallJobs: 0 };
   worker.on("message", (reply: Reply) => receive(thread, reply));
   worker.on("error", () => undefined);
   worker.on("exit", () => {
@@ -86,12 +91,17 @@ function startThread(): Thread {
   return thread;
 }
 
-function receive({ worker, waiting, idleness }: Thread, [job, result, isDone]: Reply): void {
+function receive(thread: Thread, [job, result, spareBytes]: Reply): void {
+  const { worker, waiting, idleness } = thread;
+  const isDone = spareBytes !== undefined;
+  if (isDone) thread.smallJobs = spareBytes > MOST_SPARE_BYTES ? thread.smallJobs + 1 : 0;
+  if (thread.smallJobs >= PATIENCE) threads.delete(thread);
   giveBack(new Uint8Array(adopt(job)));
   adopt(result);
   if (!isDone) giveBack(new Uint8Array(result));
   waiting.shift()?.(isDone ? result : undefined);
   if (waiting.length > 0) return;
   worker.unref();
-  idleness.refresh();
+  if (threads.has(thread)) idleness.refresh();
+  else void worker.terminate();
 }

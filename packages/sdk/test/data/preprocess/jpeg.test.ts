@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+import { Worker } from "node:worker_threads";
 import { ImageError, preprocess } from "@weft/sdk";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -102,6 +103,28 @@ test("any chain gives what it gives on a PNG of the same pixels", async () => {
     expect(farthest(pixels, await pixelsOf(pngs[at]))).toBe(0);
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test("several views of a file take one decoding", async () => {
+  const image = recorded("wide");
+  const views = preprocess("decode|random_crop(9, outkey='a')|value_range(key='a')|resize(5, outkey='b')");
+  const wanted = await views({ image: await reference(image).png().toBuffer() }, { index: 1 });
+  const [jobs, pipelines] = [vi.spyOn(Worker.prototype, "postMessage"), watchSharp()];
+  onTestFinished(() => jobs.mockRestore());
+  const made = await views({ image }, { index: 1 });
+  expect([jobs.mock.calls.length, pipelines.mock.calls.length]).toEqual([1, 0]);
+  for (const key of ["image", "a", "b"])
+    expect(farthest(made[key].dataSync(), wanted[key].dataSync())).toBe(0);
+});
+
+test("a thread that a large image has swollen is replaced", async () => {
+  const ends = vi.spyOn(Worker.prototype, "terminate");
+  onTestFinished(() => ends.mockRestore());
+  await preprocess("decode|resize(2400)|value_range")({ image: recorded("wide") });
+  const wanted = await reference(recorded("wide")).raw().toBuffer();
+  for (let count = 0; count < 40; count++)
+    expect(farthest((await decode(recorded("wide"))).dataSync(), wanted)).toBe(0);
+  expect(ends).toHaveBeenCalled();
 });
 
 test("one channel is the grey that sharp's pixels give", async () => {
