@@ -103,7 +103,7 @@ test("the declarations of every entry are sound", () => {
   expect(output.match(/^(?:entries\.ts|node_modules\/@weft\/|error ).*TS\d+:.*/gm) ?? []).toEqual([]);
 });
 
-describe.each([20, 24])("on Node %i", (major) => {
+describe.each([20, 22, 24])("on Node %i", (major) => {
   const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
   const isThis = process.versions.node.startsWith(`${major}.`);
   const node = isThis ? process.execPath : join(cache, `weft-ci/node${major}/bin/node`);

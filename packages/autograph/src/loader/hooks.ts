@@ -1,7 +1,7 @@
 // Node's module hooks, for `import`. They run on a thread of their own.
 import type { LoadHook, ResolveHook } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { loadModule, needsCompiling } from "./load-module.ts";
+import { loadForImport, needsCompiling } from "./load-module.ts";
 import { findAliased, findFile, isPathSpecifier, isWeftOutOfReach } from "./resolve.ts";
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
@@ -25,11 +25,11 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
   }
 };
 
-export const load: LoadHook = (url, context, next) => {
+export const load: LoadHook = async (url, context, next) => {
   if (!url.startsWith("file:")) return next(url, context);
   const file = fileURLToPath(url);
   if (!needsCompiling(file)) return next(url, context);
-  const { format, code } = loadModule(file, "import");
+  const { format, code } = await loadForImport(file);
   // With no source, Node loads CommonJS through `require`, which keeps all of its API.
   return { format, source: format === "module" ? code : undefined, shortCircuit: true };
 };

@@ -33,7 +33,26 @@ export function needsCompiling(file: string): boolean {
   return isConvertible(file) || languageOf(file) !== "js";
 }
 
-export function loadModule(file: string, loadedBy: ModuleRequest["loadedBy"]): CompiledModule {
+type Compiler = { compileModule: typeof compileModule };
+
+export function loadForRequire(file: string): CompiledModule {
+  const entry = entryFor(file, "require");
+  return announced(entry, entry.stored ?? compile(entry, require("./compile-module.ts") as Compiler));
+}
+
+/** On the thread of the hooks, Node 22 cannot `require` an ES module, so the compiler is imported. */
+export async function loadForImport(file: string): Promise<CompiledModule> {
+  const entry = entryFor(file, "import");
+  return announced(entry, entry.stored ?? compile(entry, await import("./compile-module.ts")));
+}
+
+interface Entry {
+  readonly request: ModuleRequest;
+  readonly stored: CompiledModule | undefined;
+  keep(compiled: CompiledModule): void;
+}
+
+function entryFor(file: string, loadedBy: ModuleRequest["loadedBy"]): Entry {
   const request: ModuleRequest = {
     file,
     source: readFileSync(file, "utf8").replace(/^\uFEFF/, ""),
@@ -44,21 +63,31 @@ export function loadModule(file: string, loadedBy: ModuleRequest["loadedBy"]): C
       /\.m[jt]s$/.test(file) || (!/\.c[jt]s$/.test(file) && packageOf(file)?.manifest.type === "module"),
     emit: emitOptionsFor(file),
   };
-  cache ??= new DiskCache("modules");
+  const modules = (cache ??= new DiskCache("modules"));
   const key = cacheKey((compilerDigest ??= digestCompiler()), JSON.stringify(request));
   // What the converter says of its work is not stored, so to be heard it has to run.
-  const stored = setting("WEFT_VERBOSITY") ? undefined : cache.find(key)?.content.toString();
-  const compiled = stored === undefined ? compile(request) : (JSON.parse(stored) as CompiledModule);
-  if (stored === undefined) cache.keep(key, Buffer.from(JSON.stringify(compiled)));
+  const text = setting("WEFT_VERBOSITY") ? undefined : modules.find(key)?.content.toString();
+  return {
+    request,
+    stored: text === undefined ? undefined : (JSON.parse(text) as CompiledModule),
+    keep: (compiled) => void modules.keep(key, Buffer.from(JSON.stringify(compiled))),
+  };
+}
+
+function announced({ request }: Entry, compiled: CompiledModule): CompiledModule {
   if (request.convert && compiled.code !== "") {
-    new DirectLogger().debug("source", file, () => compiled.code.replace(/\n\/\/# source\w+=data:.*\n$/, ""));
+    new DirectLogger().debug("source", request.file, () =>
+      compiled.code.replace(/\n\/\/# source\w+=data:.*\n$/, ""),
+    );
   }
   return compiled;
 }
 
-function compile(request: ModuleRequest): CompiledModule {
+function compile({ request, keep }: Entry, compiler: Compiler): CompiledModule {
   try {
-    return (require("./compile-module.ts") as { compileModule: typeof compileModule }).compileModule(request);
+    const compiled = compiler.compileModule(request);
+    keep(compiled);
+    return compiled;
   } catch (error) {
     // The message has the user's line, and the compiler's frames would only bury it.
     if (error instanceof SyntaxError && error.message.startsWith(request.file)) {

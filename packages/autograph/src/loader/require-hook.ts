@@ -30,11 +30,11 @@ export function hookRequire(): void {
   // Most programs never require a file of their own, so the work is loaded only when one does.
   const loadFile = (module: CommonJsModule, file: string): unknown => {
     if (isLibraryFile(file) && /\.[cm]?js$/.test(file)) return loadJavaScript(module, file);
-    const { loadModule, needsCompiling } = require("./load-module.ts") as typeof loading;
+    const { loadForRequire, needsCompiling } = require("./load-module.ts") as typeof loading;
     if (!needsCompiling(file)) return loadJavaScript(module, file);
     // `weft run` imports the program, where Node would have made it the main module.
     if (isProgram(file)) Reflect.set(process, "mainModule", Object.assign(module, { id: "." }));
-    return module._compile(loadModule(file, "require").code, file, "commonjs");
+    return module._compile(loadForRequire(file).code, file, "commonjs");
   };
   // Node gives every extension that it does not know, such as .ts, to the handler of .js.
   loader._extensions[".js"] = loadFile;
