@@ -1,6 +1,7 @@
 """Times tf.data on a folder of JPEGs, as time-weft.ts times Weft. Usage: tf_data_peer.py FOLDER PASSES"""
 
 import json
+import os
 import sys
 from pathlib import Path
 from time import perf_counter
@@ -25,7 +26,11 @@ def batches_of(folder: Path) -> tf.data.Dataset:
     classes = sorted({path.parent for path in paths})
     labels = [classes.index(path.parent) for path in paths]
     files = tf.data.Dataset.from_tensor_slices(([str(path) for path in paths], labels))
-    return files.map(load, num_parallel_calls=tf.data.AUTOTUNE).batch(32).prefetch(tf.data.AUTOTUNE)
+    # The same settings as Weft's. They beat AUTOTUNE, which starts again at each pass.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    parallel = 4 * (os.cpu_count() or 1)
+    return files.map(load, num_parallel_calls=parallel).batch(32).prefetch(2).with_options(options)
 
 
 def main() -> None:
@@ -38,7 +43,7 @@ def main() -> None:
             labels += label.numpy().tolist()
             samples += image.numpy().ravel()[::SAMPLE_STRIDE].tolist()
     for _ in range(int(sys.argv[2])):
-        # The clock stops at the last batch: ending an iterator can wait half a second for the autotuner.
+        # The clock stops at the last batch: ending an iterator is no part of the work.
         started = ended = perf_counter()
         for _batch in batches:
             ended = perf_counter()

@@ -74,11 +74,23 @@ function startThread(): Thread {
   };
   module ??= new WebAssembly.Module(Buffer.from(BINARY, "base64"));
   const { Worker } = process.getBuiltinModule("node:worker_threads");
+  // By default each reserves half a gigabyte of addresses, and V8 ends the process if a limit forbids that.
+  const resourceLimits = { codeRangeSizeMb: 16 };
   // With the options of this process, it would load the program's loaders too.
-  const worker = new Worker(SCRIPT, { eval: true, workerData: module, execArgv: [], env: {} });
-  const idleness = setTimeout(() => {
-    if (thread.waiting.length === 0 && threads.delete(thread)) void worker.terminate();
-  }, IDLE_MILLISECONDS).unref();
+  const worker = new Worker(SCRIPT, {
+    eval: true,
+    workerData: module,
+    execArgv: [],
+    env: {},
+    resourceLimits,
+  });
+  // The global one may be a simulated page's.
+  const idleness = process
+    .getBuiltinModule("node:timers")
+    .setTimeout(() => {
+      if (thread.waiting.length === 0 && threads.delete(thread)) void worker.terminate();
+    }, IDLE_MILLISECONDS)
+    .unref();
   const thread: Thread = { worker, waiting: [], idleness, smallJobs: 0 };
   worker.on("message", (reply: Reply) => receive(thread, reply));
   worker.on("error", () => undefined);
