@@ -58,16 +58,20 @@ export function pixelOf(column: i32): i32 {
   return component(0).across == 2 ? (x & ~15) | ((x & 1) << 3) | ((x & 15) >> 1) : x;
 }
 
+function inQuarters(near: v128, far: v128, middle: v128): v128 {
+  return i16x8.add(i16x8.add(near, near), i16x8.add(near, i16x8.sub(far, middle)));
+}
+
 function blendRows(part: Component, y: i32, to: usize): void {
-  const near = part.rowOfSamples(part.nearRow(y));
-  const far = part.rowOfSamples(part.farRow(y));
   const half = part.halvedAcross;
-  const end = (right >> half) + half;
+  const first = max(0, (left >> half) - half);
+  const end = to + 2 * ((right >> half) + half);
   const middle = constant(Constant.Middle);
-  for (let x = max(0, (left >> half) - half); x <= end; x += 8) {
-    const own = v128.load8x8_u(near + x);
-    const other = i16x8.sub(v128.load8x8_u(far + x), middle);
-    v128.store(to + 2 * x, i16x8.add(i16x8.add(own, own), i16x8.add(own, other)));
+  let near = part.rowOfSamples(part.nearRow(y)) + first;
+  let far = part.rowOfSamples(part.farRow(y)) + first;
+  for (let at = to + 2 * first; at <= end; at += 32, near += 16, far += 16) {
+    v128.store(at, inQuarters(v128.load8x8_u(near), v128.load8x8_u(far), middle));
+    v128.store(at, inQuarters(v128.load8x8_u(near, 8), v128.load8x8_u(far, 8), middle), 16);
   }
   store<i16>(to - 2, load<i16>(to));
   store<i16>(to + 2 * part.width, load<i16>(to + 2 * part.width - 2));

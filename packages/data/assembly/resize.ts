@@ -1,7 +1,7 @@
 // Carries a job's taps out, a row at a time, with the roundings of src/images/blending.ts. A vector holds one pixel.
 import { convertRow, pixelOf, prepareColours, rowLength } from "./colours";
 import { job, Rule } from "./job";
-import { allocate } from "./memory";
+import { allocate, allocateZeros } from "./memory";
 import { lerp, prepareResult, writeBetween, writeBytes, writeFloats } from "./result";
 
 /** For each of the columns' taps, where its pixel is in a row that they are blended from. */
@@ -39,35 +39,53 @@ function added(rule: Rule, total: v128, x: v128, weight: usize): v128 {
   return i64x2.shuffle(low, fusedHalf(upperHalf(total), upperHalf(x), wide), 0, 2);
 }
 
-function begun(rule: Rule, x: v128, weight: usize): v128 {
-  return rule == Rule.Lerp ? x : f32x4.mul(x, v128.load32_splat(weight));
+function begun(x: v128, weight: usize): v128 {
+  return f32x4.mul(x, v128.load32_splat(weight));
+}
+
+/** The pixel between the two whose offsets are in one word. */
+function between(row: usize, both: u64, weight: v128, channels: v128): v128 {
+  return lerp(
+    pixelAt(row + usize(both), false, channels),
+    pixelAt(row + usize(both >> 32), false, channels),
+    weight,
+  );
+}
+
+/** It takes four pixels at a time. The spare ones at the end read the row's first. */
+function lerpColumns(row: usize, result: usize): void {
+  const end = result + 16 * job.columns.outputs;
+  const channels = v128.load(CHANNELS);
+  for (
+    let to = result, offset = offsets, weight = job.columns.weights;
+    to < end;
+    to += 64, offset += 32, weight += 32
+  ) {
+    v128.store(to, between(row, load<u64>(offset), v128.load32_splat(weight, 4), channels));
+    v128.store(to, between(row, load<u64>(offset, 8), v128.load32_splat(weight, 12), channels), 16);
+    v128.store(to, between(row, load<u64>(offset, 16), v128.load32_splat(weight, 20), channels), 32);
+    v128.store(to, between(row, load<u64>(offset, 24), v128.load32_splat(weight, 28), channels), 48);
+  }
 }
 
 /** Blends along a row, of floats if the rule is a sum. The rule is a constant at each call. */
 function blendColumnsBy(rule: Rule, row: usize, result: usize): void {
-  const step = usize(4 * (rule == Rule.Lerp ? 2 : job.columns.count));
+  const step = usize(4 * job.columns.count);
   const end = result + 16 * job.columns.outputs;
   const isFloat = rule == Rule.Sum;
   const channels = v128.load(CHANNELS);
   let offset = offsets;
   let weight = job.columns.weights;
   for (let to = result; to < end; to += 16, offset += step, weight += step) {
-    let total = begun(rule, pixelAt(row + load<usize>(offset), isFloat, channels), weight);
-    if (rule == Rule.Lerp) {
-      const next = pixelAt(row + load<usize>(offset, 4), false, channels);
-      total = lerp(total, next, v128.load32_splat(weight, 4));
-    } else {
-      for (let tap: usize = 4; tap < step; tap += 4) {
-        const next = pixelAt(row + load<usize>(offset + tap), isFloat, channels);
-        total = added(rule, total, next, weight + tap);
-      }
-    }
+    let total = begun(pixelAt(row + load<usize>(offset), isFloat, channels), weight);
+    for (let tap: usize = 4; tap < step; tap += 4)
+      total = added(rule, total, pixelAt(row + load<usize>(offset + tap), isFloat, channels), weight + tap);
     v128.store(to, total);
   }
 }
 
 function blendColumns(row: usize, result: usize): void {
-  if (job.rule == Rule.Lerp) blendColumnsBy(Rule.Lerp, row, result);
+  if (job.rule == Rule.Lerp) lerpColumns(row, result);
   else if (job.rule == Rule.Sum) blendColumnsBy(Rule.Sum, row, result);
   else blendColumnsBy(Rule.Fused, row, result);
 }
@@ -79,7 +97,7 @@ function blendRowsBy(rule: Rule, weights: usize, length: i32, result: usize): vo
   const end = result + 16 * length;
   const channels = v128.load(CHANNELS);
   for (let to = result, from = load<usize>(sources); to < end; to += 16, from += step)
-    v128.store(to, begun(rule, pixelAt(from, isFloat, channels), weights));
+    v128.store(to, begun(pixelAt(from, isFloat, channels), weights));
   for (let tap = 1; tap < job.rows.count; tap++) {
     const weight = weights + 4 * tap;
     if (load<f32>(weight) == 0) continue;
@@ -113,10 +131,10 @@ function prepare(): void {
   const columns = job.columns;
   const count = job.rows.count;
   prepareColours();
-  offsets = allocate(columns.outputs * columns.count, 4);
+  offsets = allocateZeros((columns.outputs + 3) * columns.count, 4);
   for (let at = 0; at < columns.outputs * columns.count; at++)
     store<usize>(offsets + 4 * at, pixelOf(columns.position(at)) * (job.rule == Rule.Sum ? 16 : 4));
-  ringPitch = blendsColumnsFirst() ? 16 * columns.outputs : 4 * rowLength();
+  ringPitch = blendsColumnsFirst() ? 16 * (columns.outputs + 3) : 4 * rowLength();
   ring = allocate(count, ringPitch);
   ringRows = allocate(count, 4);
   memory.fill(ringRows, 255, 4 * count);

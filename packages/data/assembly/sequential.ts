@@ -93,10 +93,11 @@ function putBoth(block: usize, k: i32, entry: u64): i32 {
   return k + bothSteps(entry);
 }
 
-function readBlock(part: Component, block: usize): void {
+/** It takes and gives the position in the bits. */
+function readBlock(part: Component, block: usize, from: u32): u32 {
   const start = origin;
   const pairs = load<usize>(part.acTable, PAIRS);
-  let at = position;
+  let at = from;
   let bits = bitsAt(at);
   const dc = codeOf(part.dcTable, bits);
   const level = part.lastDc + signed(bits << lengthOf(dc), sizeOf(dc));
@@ -139,7 +140,20 @@ function readBlock(part: Component, block: usize): void {
     bits <<= lengthOf(code) + sizeOf(code);
   }
   expect(u32(k - LAST - 1) >= u32(END - LAST - 1));
-  moveTo(at);
+  return at;
+}
+
+function readUnit(column: i32, from: u32): u32 {
+  const first = component(0);
+  const upper = first.block(0, column * first.across);
+  const lower = upper + first.pitch * BLOCK;
+  let at = readBlock(first, upper, from);
+  if (first.across == 2) at = readBlock(first, upper + BLOCK, at);
+  if (first.down == 2) at = readBlock(first, lower, at);
+  if (first.down == 2 && first.across == 2) at = readBlock(first, lower + BLOCK, at);
+  if (componentCount == 1) return at;
+  at = readBlock(component(1), component(1).block(0, column), at);
+  return readBlock(component(2), component(2).block(0, column), at);
 }
 
 /** `interval` is the number of units between restart markers, or 0. */
@@ -150,12 +164,8 @@ export function readSequentialScan(interval: i32): void {
     for (let column = 0; column < unitsAcross; column++, unit++) {
       const restarts = interval && unit && unit % interval == 0;
       if (restarts) restart(unit / interval - 1);
-      for (let at = 0; at < componentCount; at++) {
-        const part = component(at);
-        if (restarts) part.lastDc = 0;
-        for (let y = 0; y < part.down; y++)
-          for (let x = 0; x < part.across; x++) readBlock(part, part.block(y, column * part.across + x));
-      }
+      if (restarts) for (let at = 0; at < componentCount; at++) component(at).lastDc = 0;
+      moveTo(readUnit(column, position));
       checkBits();
     }
     for (let at = 0; at < componentCount; at++) {

@@ -13,12 +13,12 @@ import {
 
 const SMALLEST_BYTES = 2 ** 19;
 const MOST_BYTES = 48 * 2 ** 20;
-const GROWTH = 4;
+const GROWTH = 12;
 
 interface Shelf {
   readonly type: string;
   readonly arrays: TypedArray[];
-  /** How many were taken last time. It starts small, so that a short run takes little more than it uses. */
+  /** How many were taken last time. It starts small, since the next batch may have another shape. */
   count: number;
 }
 
