@@ -1,67 +1,69 @@
 // What the converter costs a program that stages nothing: the speed of numeric host code, and the start-up time.
-// Usage: weft run tools/bench/src/host-code/main.ts [kernel...]
 "use no graph";
-import { spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { Argument, Command, Option } from "commander";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { basename, join } from "node:path";
+import { browser, type Setting, SETTINGS } from "./players.ts";
 import { race } from "./race.ts";
+import { timeStarts } from "./start-up.ts";
 
-const STARTS = 9;
+const GROUPS = readdirSync(new URL("kernels/", import.meta.url)).map((name) => basename(name, ".ts"));
+const ALL = Object.keys(SETTINGS);
 
-function millisecondsOf(run: () => unknown): number {
-  const start = performance.now();
-  run();
-  return performance.now() - start;
+const command = new Command("bench:host")
+  .description(
+    "Times plain JavaScript as written and converted, and prints the share of its speed that it keeps.",
+  )
+  .addArgument(new Argument("[groups...]", "the files of kernels to run").choices(GROUPS))
+  .addOption(
+    new Option("--in <settings...>", "under the loader, bundled for Node, or in Chromium")
+      .choices(ALL)
+      .default(ALL.filter((setting) => setting !== "page" || browser)),
+  )
+  .option("--rounds <count>", "how many fresh pairs of processes to take the median of", "1")
+  .option("--tracing-often", "trace so often that the engine cannot compile the prologues away")
+  .parse();
+const {
+  in: settings,
+  rounds,
+  tracingOften,
+} = command.opts<{ in: Setting[]; rounds: string; tracingOften?: true }>();
+if (!/^[1-9]\d*$/.test(rounds)) command.error(`--rounds is "${rounds}". Give a whole number of 1 or more.`);
+if (settings.includes("page") && !browser) command.error("Chromium was not found. Name it in CHROME_BIN.");
+
+function printRow(name: string, cells: readonly string[]): void {
+  console.log(name.padEnd(18) + cells.map((cell) => cell.padStart(9)).join(""));
 }
 
-function medianStart(args: readonly string[]): number {
-  const start = (): void => {
-    const { status, stderr } = spawnSync(process.execPath, args, { encoding: "utf8" });
-    if (status !== 0) throw new Error(`node ${args.join(" ")} failed:\n${stderr}`);
-  };
-  start();
-  return Array.from({ length: STARTS }, () => millisecondsOf(start) / 1000).sort((a, b) => a - b)[
-    STARTS >> 1
-  ];
+function median(shares: number[]): string {
+  return `${(100 * shares.sort((a, b) => a - b)[(shares.length - 1) >> 1]).toFixed(0)}%`;
 }
 
-const asked = process.argv.slice(2);
-const kernels = new URL("kernels/", import.meta.url);
-const files = readdirSync(kernels).map((name) => new URL(name, kernels));
-const unknown = new Set(asked);
-
-console.log(`${"kernel".padEnd(18)}as written   converted  speed kept`);
-for await (const { kernel, written, converted } of race(
-  files,
-  (name) => asked.length === 0 || unknown.delete(name),
-)) {
-  const columns = [
-    `${written.toFixed(2)} ms`,
-    `${converted.toFixed(2)} ms`,
-    `${((100 * written) / converted).toFixed(0)}%`,
-  ];
-  console.log(kernel.padEnd(16) + columns.map((column) => column.padStart(12)).join(""));
-}
-if (unknown.size > 0)
-  throw new Error(`There is no kernel "${[...unknown][0]}" in ${fileURLToPath(kernels)}.`);
-
-if (asked.length === 0) {
-  const weft = fileURLToPath(new URL("../../../../packages/cli/bin/weft.js", import.meta.url));
-  const programs = {
-    "a small file": "const twice = (x: number) => x * 2; console.log(twice(2));",
-    "with @weft/sdk": 'import { tensor } from "@weft/sdk"; console.log(tensor([1, 2]).shape);',
-  };
-  const folder = mkdtempSync(join(tmpdir(), "weft-start-"));
-  try {
-    console.log(`\nwarm start\n${"node alone".padEnd(18)}${medianStart(["-e", "0"]).toFixed(3)} s`);
-    for (const [name, text] of Object.entries(programs)) {
-      writeFileSync(join(folder, "app.ts"), text);
-      const seconds = medianStart([weft, "run", join(folder, "app.ts")]);
-      console.log(`${name.padEnd(18)}${seconds.toFixed(3)} s`);
+const scratch = mkdtempSync(join(tmpdir(), "weft-host-code-"));
+try {
+  printRow("speed kept", settings);
+  for (const group of command.args.length > 0 ? command.args : GROUPS) {
+    const rows = new Map<string, number[][]>();
+    for (let round = 0; round < Number(rounds); round++) {
+      for (const [column, setting] of settings.entries()) {
+        for await (const { kernel, kept } of race(
+          setting,
+          { file: `${group}.ts`, scratch },
+          tracingOften ? 40 : 1,
+        )) {
+          const row = rows.get(kernel) ?? settings.map(() => []);
+          rows.set(kernel, row);
+          row[column].push(kept);
+        }
+      }
     }
-  } finally {
-    rmSync(folder, { recursive: true });
+    for (const [kernel, row] of rows) printRow(kernel, row.map(median));
   }
+  if (command.args.length === 0) {
+    console.log("\nwarm start");
+    for (const [name, seconds] of timeStarts(scratch)) printRow(name, [`${seconds.toFixed(3)} s`]);
+  }
+} finally {
+  rmSync(scratch, { recursive: true });
 }

@@ -1,4 +1,5 @@
 // Small functions in hot loops, which are fast only while the engine inlines them.
+"use graph";
 
 function fibonacci(n: number): number {
   return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);

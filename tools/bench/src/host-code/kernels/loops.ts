@@ -1,4 +1,5 @@
 // Loops over numbers, arrays and records.
+"use graph";
 
 function nBody(): number {
   const bodies = Array.from({ length: 12 }, (_, i) => {

@@ -1,4 +1,5 @@
 // Conditions on objects, and comparisons of them, which must rule out a tensor unless the converter has.
+"use graph";
 
 function allPairs(): number {
   const items = Array.from({ length: 900 }, (_, at) => ({ at }));

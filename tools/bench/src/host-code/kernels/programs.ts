@@ -1,4 +1,5 @@
 // Whole small programs, as they are commonly written: with classes, and data that several functions share.
+"use graph";
 
 class Complex {
   readonly re: number;

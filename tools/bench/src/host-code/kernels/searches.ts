@@ -1,4 +1,5 @@
 // Native searches of arrays of numbers, any item of which might have been a tensor.
+"use graph";
 
 const REALS = Array.from({ length: 1000 }, (_, at) => Math.sin(at + 1));
 const WHOLES = Array.from({ length: 500 }, (_, at) => (at * 37) % 500);
