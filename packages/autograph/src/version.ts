@@ -1,2 +1,2 @@
 /** Of the calls that converted code makes to the runtime. A library may be published in converted form. */
-export const CODE_VERSION = 1;
+export const CODE_VERSION = 2;

@@ -118,3 +118,19 @@ test("a cache folder that cannot be made does not stop a run", () => {
   const WEFT_CACHE_DIR = fileURLToPath(import.meta.url);
   expect(node([WEFT, "run", "app.mjs"], { WEFT_CACHE_DIR })).toMatchObject({ stdout: "1\n", stderr: "" });
 });
+
+test("a function is staged when a cycle of imports calls it before its file has run, and so is an eval", () => {
+  const { node } = project({
+    "app.ts": `
+      import "./early.ts";
+      export function twice(x) { return x > 0 ? 2 * x : 0 }
+      import { jit, tensor } from "@weft/sdk";
+      console.log(jit((x) => eval("x > 0 ? x + 1 : 0"))(tensor(4)).item());`,
+    "early.ts": `
+      import { jit, tensor } from "@weft/sdk";
+      import { twice } from "./app.ts";
+      const compiled = jit(twice);
+      console.log([3, -1].map((x) => compiled(tensor(x)).item()).join());`,
+  });
+  expect(node(["--import", REGISTER, "app.ts"])).toMatchObject({ stderr: "", stdout: "6,0\n5\n" });
+});

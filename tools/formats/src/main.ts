@@ -23,6 +23,7 @@ const WRITERS: Readonly<Record<string, (path: string) => Promise<void>>> = {
   "function-1.weft": writeFunction,
   "primitives-1.weft": writePrimitives,
   "converted-1.js": writeConvertedCode,
+  "converted-2.js": writeConvertedCode,
   "symbol-1.json": writeSymbol,
   "mxnet-1": writeMxnetCheckpoint,
   "tfjs-1": writeTfjsModel,

@@ -252,25 +252,28 @@ describe("graph files", () => {
   });
 });
 
-test("converted code runs on numbers, on eager tensors and compiled", async () => {
-  const { survey, tally } = await import(fixture("converted-1.js"));
-  const xs = [6, 2, 3, 11, 4];
-  const compiled = weft.jit(survey);
-  const results = [
-    survey(xs),
-    survey(xs.map((x) => tensor(x))),
-    compiled(tensor(xs)),
-    compiled(tensor([1, 1, 1, 1, 1])),
-  ];
-  expect(plain(results)).toEqual([
-    [309, 8],
-    [309, 8],
-    [309, 8],
-    [505, 0],
-  ]);
-  expect(tally.calls).toBe(4);
-  expect(() => compiled(tensor([1, -2, 1, 1, 1]))).toThrow("-2 is negative");
-});
+test.each([1, 2])(
+  "converted code of version %i runs on numbers, on eager tensors and compiled",
+  async (version) => {
+    const { survey, tally } = await import(fixture(`converted-${version}.js`));
+    const xs = [6, 2, 3, 11, 4];
+    const compiled = weft.jit(survey);
+    const results = [
+      survey(xs),
+      survey(xs.map((x) => tensor(x))),
+      compiled(tensor(xs)),
+      compiled(tensor([1, 1, 1, 1, 1])),
+    ];
+    expect(plain(results)).toEqual([
+      [309, 8],
+      [309, 8],
+      [309, 8],
+      [505, 0],
+    ]);
+    expect(tally.calls).toBe(4);
+    expect(() => compiled(tensor([1, -2, 1, 1, 1]))).toThrow("-2 is negative");
+  },
+);
 
 describe("models", () => {
   const PARAMS = {

@@ -67,7 +67,12 @@ export function throughBodies(body: Body, isPlanted: boolean): (inFunction: bool
       });
       return isPlanted ? seesNoNumbers(code) : code;
     },
-    prepare: (realm) => void runtime.runInContext(realm),
+    prepare(realm) {
+      // Through this, staged code finds the converter for the text of a direct `eval`.
+      const { getBuiltinModule } = process;
+      Object.defineProperty(realm, "process", { value: { getBuiltinModule, env: {} }, configurable: true });
+      runtime.runInContext(realm);
+    },
     modules: { [RUNTIME_MODULE]: "export const { staging, bind } = weftRuntime;" },
   });
 }

@@ -6,6 +6,7 @@ import type { FilterPattern, UnpluginFactory } from "unplugin";
 import { converterOptionsFor } from "../compile/project-options.ts";
 import { emitOptionsFor, isConvertible, RUNTIME } from "../compile/source-file.ts";
 import { isWeftOutOfReach } from "../loader/resolve.ts";
+import { ENGINE } from "../transform/engine.ts";
 import type { TransformOptions } from "../transform/index.ts";
 import { trimInEsbuild } from "./trim/esbuild.ts";
 import { checkTrimOptions, type TrimOptions } from "./trim/options.ts";
@@ -45,6 +46,7 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
   checkTrimOptions(options, framework);
   // A build names files from the project's root, so that it is the same on every machine.
   let root: string | undefined = process.cwd();
+  let isForNode = false;
 
   return {
     name: "weft",
@@ -54,11 +56,16 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
       ...trimHooks((context) => isTrimmedByVite(context, trim), keep),
       configResolved(config) {
         root = config.command === "build" ? config.root : undefined;
+        isForNode = Boolean(config.build.ssr);
       },
+    },
+    webpack(compiler) {
+      isForNode = /\bnode/.test(String(compiler.options.target));
     },
     // Where Weft is not installed, a converted file gets the runtime from beside this plugin.
     esbuild: {
       setup(build) {
+        isForNode = build.initialOptions.platform === "node";
         trimInEsbuild(build, options);
         build.onResolve({ filter: IS_RUNTIME }, ({ path, importer, kind }) =>
           importer && isWeftOutOfReach(path, importer)
@@ -88,6 +95,7 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
           ...converterOptions,
           filename: root === undefined ? file : relative(root, file).replaceAll("\\", "/"),
           format: isCommonJs(file, source) ? "commonjs" : "module",
+          [ENGINE]: { isRecent: !isForNode },
         });
         new Logger().debug("source", file, () => output.code);
         // Not every bundler knows decorators or `using`. JSX is left to the plugins that are there for it.

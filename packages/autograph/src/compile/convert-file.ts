@@ -1,4 +1,5 @@
-import { transform, type TransformOptions } from "../transform/index.ts";
+import { transform } from "../transform/index.ts";
+import type { InternalOptions } from "../transform/options.ts";
 import { lower, type MappedCode } from "./lower.ts";
 import { type EmitOptions, languageOf } from "./source-file.ts";
 
@@ -9,7 +10,7 @@ export interface SourceFile {
 }
 
 /** Converts one file to JavaScript. `mapSource` is what its source map calls it. */
-export function convertFile(input: SourceFile, mapSource: string, options: TransformOptions): MappedCode {
+export function convertFile(input: SourceFile, mapSource: string, options: InternalOptions): MappedCode {
   const { file, source, emit } = input;
   // Stripping may drop the only import of Weft, which is what asks for guards.
   const asksForGuards = /\bfrom\s*["']@weft\//.test(source) || undefined;

@@ -85,6 +85,6 @@ function hasOwnThis(path: NodePath): boolean {
   return path.findParent(binds) !== null;
 }
 
-function unusedName(name: string, text: string): string {
+export function unusedName(name: string, text: string): string {
   return text.includes(name) ? unusedName(`$${name}`, text) : name;
 }

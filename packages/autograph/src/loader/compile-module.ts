@@ -6,6 +6,7 @@ import { convertFile, mayNeedLowering, type SourceFile } from "../compile/conver
 import { lower, type MappedCode, withInlineMap } from "../compile/lower.ts";
 import type { ConverterOptions } from "../compile/project-options.ts";
 import { languageOf } from "../compile/source-file.ts";
+import { ENGINE } from "../transform/engine.ts";
 
 export interface ModuleRequest extends SourceFile {
   readonly options: ConverterOptions;
@@ -43,8 +44,14 @@ export function compileModule(request: ModuleRequest): CompiledModule {
   const written = isCommonJs(plain, request) ? "commonjs" : "module";
   if (written === "commonjs" && loadedBy === "import") return { format: "commonjs", code: "" };
 
+  const engine = { hasRoom: true, isRecent: parseInt(process.versions.v8) >= 13 };
   let output: MappedCode = convert
-    ? convertFile(request, pathToFileURL(file).href, { ...request.options, filename: file, format: written })
+    ? convertFile(request, pathToFileURL(file).href, {
+        ...request.options,
+        filename: file,
+        format: written,
+        [ENGINE]: engine,
+      })
     : { code: source };
   const borrows = written === "module" && !isJavaScript && /\b(?:require|__filename|__dirname)\b/.test(plain);
   if (loadedBy === "require" && written === "module") {

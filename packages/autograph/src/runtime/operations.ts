@@ -7,6 +7,7 @@ import {
   OneSided,
   type Site,
   type Slot,
+  staging,
   type UnaryOperator,
 } from "@weft/core/internal";
 import { overloadedGlobal } from "../builtins/globals.ts";
@@ -26,6 +27,7 @@ import {
 } from "./control/conditions.ts";
 import { Frame, type Locate } from "./control/frame.ts";
 import { arrayOfSpreads, iterableOf, spreadInArray } from "./control/iteration.ts";
+import { Evaluation, isStagedText, stagedText } from "./direct-eval.ts";
 import { isObject, isSymbolic, plainIfKnown } from "./dispatch.ts";
 import { asCondition, findable, isOrdinaryTest, SEARCHES, withPlainTruth } from "./host-searches.ts";
 import { binary, hasType, increment, isInstance, unary, withType } from "./operators.ts";
@@ -52,6 +54,10 @@ export interface FileInfo {
   readonly off?: readonly Feature[];
   /** Its imports from allowed modules. */
   readonly allowed?: readonly (() => unknown)[];
+  /** Whether functions of several files use it, so that a place does not tell one import from another. */
+  readonly isShared?: boolean;
+  /** For the text of a direct `eval`. */
+  readonly evaluation?: Evaluation;
 }
 
 coerceThrough({ getProperty, call });
@@ -77,7 +83,7 @@ export class Operations {
 
   readonly #locate: Locate = (place) => {
     if (place === undefined) return;
-    let site = this.#sites.get(place);
+    let site = this.#info.evaluation?.site ?? this.#sites.get(place);
     if (!site) {
       const numbers = place.split(":");
       site = { file: this.#info.file, line: Number(numbers[0]), column: Number(numbers[1]) };
@@ -114,6 +120,11 @@ export class Operations {
 
   typeOf(value: unknown, place: string): unknown {
     return withType(this.at(value, place), (type) => type);
+  }
+
+  /** For a name that may not exist. If it holds an object, that may stand for a number. */
+  typeOfUndeclared(type: string, read: Thunk, place: string): unknown {
+    return type === "object" ? this.typeOf(read(), place) : type;
   }
 
   hasType(value: unknown, type: string, place: string): unknown {
@@ -170,7 +181,9 @@ export class Operations {
   }
 
   /** `id` tells the declaration from others of that name in the file. */
-  captured(name: string, id: string, get: Thunk, set?: Setter): Captured {
+  captured(name: string, id: string, get: Thunk, set?: Setter): Variable {
+    if (this.#info.evaluation) return this.#info.evaluation.variable(name, get, set);
+    if (this.#info.isShared && !set) return new Captured(new Declaration(), name, get);
     const key = `${name}@${id}`;
     let declaration = this.#declarations.get(key);
     if (!declaration) this.#declarations.set(key, (declaration = new Declaration()));
@@ -310,16 +323,26 @@ export class Operations {
     return constructorArgument(mayBeUndefined(value) ? value.settle() : value);
   }
 
-  /** Comes before a direct `eval`, whose code the journal cannot follow. */
-  beforeEval(code: unknown, place: string): unknown {
+  /** Comes before a direct `eval`, and gives what it should evaluate. Code of version 1 passes no `callee`. */
+  beforeEval(code: unknown, place: string, callee?: unknown, isStrict = false): unknown {
     this.#locate(place);
+    // The variables that it names are not guarded.
     journal.tracer?.cannotRepeat?.("it calls eval");
     changeIrreversibly(
       "A direct `eval`",
       undefined,
       "Write the code out, or move the `eval` out of the branch or loop.",
     );
-    return code;
+    return stagedText(callee, code, isStrict, this.#info.file);
+  }
+
+  /** `own` has the names of the variables that end with the staged call, and so can hold a symbolic value. */
+  afterEval(result: unknown, own: readonly string[], place: string): unknown {
+    if (!isStagedText(result)) return result;
+    this.#locate(place);
+    const evaluation = new Evaluation(own, this.#info.evaluation);
+    const operations = new Operations({ ...this.#info, allowed: undefined, evaluation });
+    return evaluation.run(() => result({ staging, bind: () => operations }));
   }
 
   created<Made>(made: Made): Made {

@@ -1,15 +1,17 @@
 // Builds the code that refers to the runtime, with names that the file does not use.
 import * as t from "@babel/types";
 import type { Operations } from "../runtime/operations.ts";
+import type { Engine } from "./engine.ts";
 import { isAnonymousFunction, originOf, type VariableInfo } from "./tree.ts";
 
 type Argument = t.Expression | string | number | boolean;
 
-/** The global that core keeps its switch in. The name of its other one starts with this. */
+/** The global that core keeps its switch in. The names of its other ones start with this. */
 const SWITCH = "weftSwitch";
 
 export class Emitter {
   readonly #prefix: string;
+  readonly engine: Engine;
   /** Whether the file may have its own variable by the name of the global switch. */
   readonly hidesSwitch: boolean;
   /** Whether anything has referred to the runtime. */
@@ -17,7 +19,8 @@ export class Emitter {
   readonly hoisted: t.VariableDeclarator[] = [];
 
   /** `source` is searched as text, since a direct `eval` can name anything. */
-  constructor(source: string) {
+  constructor(source: string, engine: Engine) {
+    this.engine = engine;
     const text = source.replace(/\\u(?:0024|\{0*24\})/g, "$");
     let longest = 0;
     for (const [run] of text.matchAll(/(?<![\w$])\$+(?=[a-z_\\])/g)) longest = Math.max(longest, run.length);
@@ -64,17 +67,28 @@ export class Emitter {
   }
 
   /**
-   * A function with a loop may be compiled during its first call, when the engine knows nothing yet of its prologue.
-   * That one reads no property, since the compiled code would give up there.
+   * The test in a prologue. Its length counts against inlining the function, so it is short unless there is room.
+   * The long form costs older engines less in a program that traces all the time.
    */
   isStaging({ hasLoop = false } = {}): t.Expression {
-    if (!hasLoop || this.hidesSwitch) {
-      return this.asksSwitch((name) =>
-        allOf([member(name(), "isInUse"), member(member(name(), "mode"), "weftStaging")]),
-      );
-    }
-    const mode = (): t.Identifier => t.identifier(`${SWITCH}On`);
-    return allOf([isOfType(mode(), "object"), member(mode(), "weftStaging"), this.hasRuntime()]);
+    this.isUsed = true;
+    if (this.hidesSwitch) return this.asksSwitch((name) => member(name(), "weftStaging"));
+    // One test is nothing beside a loop. This one is never a constant, so a trace discards no compiled loop.
+    if (hasLoop) return isOfType(t.identifier(`${SWITCH}On`), "object");
+    if (!this.engine.hasRoom) return isOfType(t.identifier(`${SWITCH}Now`), "object");
+    const part = (name: string): t.Expression => member(t.identifier(SWITCH), name);
+    return allOf([
+      isOfType(t.identifier(SWITCH), "object"),
+      part("isInUse"),
+      member(part("mode"), "operations"),
+    ]);
+  }
+
+  /** Starts a staged body. Apart from its file, or before that has run, it uses the runtime that the switch has. */
+  findRuntime(): t.Statement {
+    const own = (): t.Identifier => this.name("file");
+    const other = member(t.identifier(`${SWITCH}On`), "operations");
+    return declare("const", this.name("w"), t.conditionalExpression(isOfType(own(), "object"), own(), other));
   }
 
   /** Declares a function at the top of the file, and gives its name. It is missing wherever the runtime is. */

@@ -6,6 +6,7 @@ import type { Staged, Unit } from "./context.ts";
 import { Emitter } from "./emit.ts";
 import { findPlainValues } from "./flow/find-plain-values.ts";
 import { addPrologues } from "./host/add-prologues.ts";
+import { shortenAsides } from "./host/asides.ts";
 import { callTwins } from "./host/call-twins.ts";
 import { findPrimitives } from "./host/find-primitives.ts";
 import { guardHostCode } from "./host/guard-host-code.ts";
@@ -47,6 +48,7 @@ const FILE_PASSES: readonly ((unit: Unit) => void)[] = [
   findPrimitives,
   callTwins,
   guardHostCode,
+  shortenAsides,
   importRuntime,
 ];
 
@@ -81,7 +83,7 @@ export function transform(source: string, options: TransformOptions = {}): Trans
     file: stripTypes(parsed, source, settings),
     source,
     settings,
-    emit: new Emitter(source),
+    emit: new Emitter(source, settings.engine),
     allowedImports: [],
     converted: [],
   };

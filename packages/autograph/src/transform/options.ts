@@ -7,6 +7,7 @@ import {
   wrongValue,
 } from "@weft/core/internal/environment";
 import { type Feature, FEATURES } from "../features.ts";
+import { ENGINE, type Engine } from "./engine.ts";
 
 /** What `transform` takes. */
 export interface TransformOptions {
@@ -28,7 +29,10 @@ export interface TransformOptions {
   readonly inputMap?: string;
 }
 
+export type InternalOptions = TransformOptions & { readonly [ENGINE]?: Engine };
+
 export interface Settings {
+  readonly engine: Engine;
   readonly filename: string;
   readonly format: "module" | "commonjs" | "script";
   readonly runtime: string;
@@ -41,7 +45,7 @@ export interface Settings {
 
 const OPTIONS = ["filename", "format", "runtime", "guards", "features", "allow", "verbosity", "inputMap"];
 
-export function settingsFrom(options: TransformOptions): Settings {
+export function settingsFrom(options: InternalOptions): Settings {
   checkOptions("transform", options, OPTIONS);
   const {
     filename = "input.ts",
@@ -85,6 +89,7 @@ export function settingsFrom(options: TransformOptions): Settings {
     off: FEATURES.filter((feature) => features[feature] === false),
     verbosity,
     inputMap,
+    engine: options[ENGINE] ?? {},
     isAllowed: (specifier) => patterns.some((pattern) => pattern.test(specifier)),
   };
 }

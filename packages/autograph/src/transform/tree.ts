@@ -129,6 +129,19 @@ export function isDirectEval(node: t.Node): node is t.CallExpression {
   return node.type === "CallExpression" && t.isIdentifier(node.callee, { name: "eval" });
 }
 
+/** What would mean something else in an inner function, or double the code at each level, or has an identity. */
+export function cannotBeCopied(node: t.Node): boolean {
+  return (
+    t.isFunction(node) ||
+    t.isClass(node) ||
+    t.isSuper(node) ||
+    t.isMetaProperty(node) ||
+    t.isTaggedTemplateExpression(node) ||
+    t.isIdentifier(node, { name: "arguments" }) ||
+    isDirectEval(node)
+  );
+}
+
 /** Whether an expression takes its name from what it is assigned to. */
 export function isAnonymousFunction(node: t.Node): boolean {
   return (

@@ -1,6 +1,6 @@
 // Searches, conditions and comparisons in host code: right on eager values, and JavaScript's own on the rest.
 "use no graph";
-import { overload, withStaging } from "@weft/core/internal";
+import { overload } from "@weft/core/internal";
 import { runInNewContext } from "node:vm";
 import { describe, expect, test, vi } from "vitest";
 import { Eager, unwrap } from "./eager.ts";
@@ -106,16 +106,5 @@ describe("the switch", () => {
     "(weft\\u0053witch) => (weft\\u0053witch > 2 ? 1 : 2)",
   ])("is not hidden by a variable of its name: %s", (source) => {
     expect([3, 1].map((x) => compile(guarded(source))(x))).toEqual([1, 2]);
-  });
-
-  test("is seen at every trace, however many there have been", () => {
-    const makers = ["() => () => 0", "() => { for (;;) return () => 0 }"].map((source) => guarded(source));
-    const areStaged = () => makers.map((make) => !String(make()).includes("weftStaging"));
-    for (let turn = 0; turn < 100; turn++) {
-      expect([withStaging(true, areStaged), areStaged()]).toEqual([
-        [true, true],
-        [false, false],
-      ]);
-    }
   });
 });

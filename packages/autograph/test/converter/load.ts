@@ -1,7 +1,8 @@
 "use no graph";
 import * as builtins from "../../src/index.ts";
 import * as runtime from "../../src/runtime/index.ts";
-import { transform, type TransformOptions } from "../../src/transform/index.ts";
+import { transform } from "../../src/transform/index.ts";
+import type { InternalOptions } from "../../src/transform/options.ts";
 
 type Scope = Record<string, unknown>;
 
@@ -21,7 +22,7 @@ export function asWritten(expression: string, scope: Scope = {}) {
 }
 
 /** The value of an expression, once it is converted. Its first line is line 1. */
-export function converted(expression: string, scope: Scope = {}, options: TransformOptions = {}) {
+export function converted(expression: string, scope: Scope = {}, options: InternalOptions = {}) {
   const { code } = transform(`const value = (${expression}\n)`, {
     filename: "case.js",
     format: "script",

@@ -85,6 +85,6 @@ test("a call of a private method has no assignment to it, of which bundlers warn
 
 test("code from a newer converter is refused", () => {
   const { code } = transform("() => 1", { format: "script", runtime: "runtime" });
-  const load = new Function("runtime", code.replace("version: 1", "version: 2"));
-  expect(() => load(runtime)).toThrow(/input\.ts has version 2[^]*Upgrade Weft/);
+  const load = new Function("runtime", code.replace(/version: \d+/, "version: 99"));
+  expect(() => load(runtime)).toThrow(/input\.ts has version 99[^]*Upgrade Weft/);
 });

@@ -19,6 +19,8 @@ const STRINGS_AND_COMMENTS =
 const BRANCH =
   /(?<![.\w$])(?:if|while|switch)\s*\(|\bfor\s*\([^;)]*;\s*[^;\s]|&&|\|\||(?<!\?)\?(?![?.])|!(?!=)/;
 
+const PROLOGUE = /\.weftStaging\b|\bweftSwitch(?:On|Now|\.isInUse)\b/;
+
 const facts = new WeakMap<object, FunctionFacts>();
 
 export function factsOf(fn: object): FunctionFacts {
@@ -26,14 +28,15 @@ export function factsOf(fn: object): FunctionFacts {
   if (!known) {
     const source = Function.prototype.toString.call(fn);
     const isNative = /\{\s*\[native code\]\s*\}$/.test(source);
-    const kind = isNative ? "native" : /\.weft(?:Staging|Frame)\b/.test(source) ? "converted" : "foreign";
+    const hasPrologue = PROLOGUE.test(source);
+    const kind = isNative ? "native" : hasPrologue || /\.weftFrame\b/.test(source) ? "converted" : "foreign";
     const start = /^class\b/.test(source) ? /\bconstructor\s*\(([^)]*)/ : /^[^(=]*\(([^)]*)/;
     const parameters = start.exec(source)?.[1] ?? "";
     known = {
       kind,
       destructures: /[{[]/.test(parameters),
       destructuresDeeply: /[{[][^]*[{[]/.test(parameters),
-      isOnlyStaged: kind === "converted" && !/\.weftStaging\b/.test(source),
+      isOnlyStaged: kind === "converted" && !hasPrologue,
       hasDefaults: parameters.includes("="),
       hasBranch: kind === "foreign" && BRANCH.test(source.replace(STRINGS_AND_COMMENTS, "")),
     };

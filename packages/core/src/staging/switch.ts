@@ -1,38 +1,39 @@
 // What converted code asks in its hottest places: whether a trace is on, and whether an object may be a tensor.
-// It finds the answers in two globals, since the engine folds those into any function. A closure, or a loop that is
+// It finds the answers in globals, since the engine folds those into any function. A closure, or a loop that is
 // compiled while it runs, would have to fetch a module's variable each time.
 
-interface Mode {
-  readonly weftStaging: boolean | undefined;
+/** What the globals `weftSwitchOn` and `weftSwitchNow` hold during a trace. At other times they are undefined. */
+interface On {
+  /** Converted code of version 1 tests this. */
+  readonly weftStaging: true;
+  /** The converter's runtime, for a function that runs apart from its file. */
+  operations?: object;
 }
 
-class Off implements Mode {
-  declare readonly weftStaging: undefined;
+class Off {
+  declare readonly operations: undefined;
 }
 
 const OFF = new Off();
-const ON: Mode = { weftStaging: true };
+const ON: On = { weftStaging: true };
 
 /** Each settling makes the next trace discard some compiled code, so after these it waits for a quiet spell. */
 const FREE_SETTLINGS = 32;
 const QUIET_MILLISECONDS = 1000;
 
-const realm = globalThis as { weftSwitch?: Switch; weftSwitchOn?: Mode };
+const realm = globalThis as { weftSwitch?: Switch; weftSwitchOn?: On; weftSwitchNow?: On };
 
 const Overloaded = function (): void {};
 
-/** A converted function starts by testing `isInUse && mode.weftStaging`, and `factsOf` knows one by the last name. */
+/** A prologue tests one of those globals, or else `isInUse && mode.operations`. */
 class Switch {
-  /**
-   * A constant to the engine, so that between traces the whole prologue compiles to nothing. It is on the prototype,
-   * where it can change and be a constant again.
-   */
+  /** A constant to the engine between traces. It is on the prototype, where it can change and be a constant again. */
   declare isInUse: boolean;
   /**
    * For a program that traces too often for that. The two modes differ in shape, not in a value. So in a function
    * that has never been staged, the test is one check of a shape, with no branch in the way of its caller's loops.
    */
-  mode: Mode = OFF;
+  mode: On | Off = OFF;
   #settlings = 0;
   #lastEnd = 0;
 
@@ -54,33 +55,45 @@ class Switch {
 
   set weftStaging(on: boolean) {
     this.mode = on ? ON : OFF;
-    realm.weftSwitchOn = on ? ON : undefined;
+    realm.weftSwitchOn = realm.weftSwitchNow = on && ON.operations ? ON : undefined;
+
     if (on && !this.isInUse) setInUse(true);
+  }
+
+  /** Prologues are not taken until there is a runtime for the staged bodies to call. */
+  provide(operations: object): void {
+    ON.operations ??= operations;
+    if (this.weftStaging) realm.weftSwitchOn = realm.weftSwitchNow = ON;
   }
 
   /** Called when staging has ended. */
   settle(): void {
     const now = Date.now();
-    if (this.#settlings++ < FREE_SETTLINGS || now - this.#lastEnd > QUIET_MILLISECONDS) setInUse(false);
+    if (this.#settlings++ < FREE_SETTLINGS || now - this.#lastEnd > QUIET_MILLISECONDS) rest();
     this.#lastEnd = now;
   }
 }
 
-/** A property that has been assigned twice is no constant to the engine, but one that is made anew is. */
+/** What has been assigned twice is no constant to the engine, but what is made anew is. */
 function setInUse(isInUse: boolean): void {
   Reflect.deleteProperty(Switch.prototype, "isInUse");
   Switch.prototype.isInUse = isInUse;
 }
 
+/** After this, and until the next trace, prologues compile to nothing. */
+function rest(): void {
+  setInUse(false);
+  delete realm.weftSwitchNow;
+  Object.defineProperty(realm, "weftSwitchNow", { value: undefined, configurable: true, writable: true });
+}
+
 function install(): Switch {
   const made = new Switch();
-  setInUse(false);
-  Object.defineProperties(realm, {
-    weftSwitch: { value: made, configurable: true },
-    weftSwitchOn: { value: ON, configurable: true, writable: true },
-  });
-  // Having changed once, it is no constant, and no compiled code depends on it.
+  Object.defineProperty(realm, "weftSwitch", { value: made, configurable: true });
+  // Having changed once, this one is no constant, and no compiled code depends on it.
+  Object.defineProperty(realm, "weftSwitchOn", { value: ON, configurable: true, writable: true });
   realm.weftSwitchOn = undefined;
+  rest();
   return made;
 }
 

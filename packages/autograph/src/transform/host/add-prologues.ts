@@ -1,11 +1,8 @@
 // Gives each function of the file its prologue, `if (staging) return (staged body)`. That body is made from a copy
 // of the function, in which nested functions have only their staged bodies.
-//
-// A closure that captures a parameter, or `this`, makes the engine keep it on the heap at every call, staged or
-// not. So the staged body is a function of its own wherever it can be, and is passed both.
 import * as t from "@babel/types";
 import type { Staged, Unit } from "../context.ts";
-import { arrow } from "../emit.ts";
+import { allOf, arrow, type Emitter } from "../emit.ts";
 import {
   forEachDefault,
   isField,
@@ -24,6 +21,7 @@ import {
   originOf,
   setOrigin,
 } from "../tree.ts";
+import { aside } from "./asides.ts";
 import { withLeadingSuper } from "./leading-super.ts";
 
 export function addPrologues(unit: Unit, runPasses: (body: Staged) => void): void {
@@ -31,7 +29,7 @@ export function addPrologues(unit: Unit, runPasses: (body: Staged) => void): voi
   const stage = (root: t.Function, sharesParameters: boolean): t.Statement[] => {
     runPasses({ root, depth: originOf(root)?.depth ?? 0, sharesParameters, unit, emit });
     t.traverseFast(root, (node) => setOrigin(node, undefined));
-    return blockOf(root).body;
+    return [emit.findRuntime(), ...blockOf(root).body];
   };
   /** Prepares a choice between an initializer and its staged copy. */
   const choice = (value: t.Expression, staged = clone(value)): ((host: t.Expression) => t.Expression) => {
@@ -47,10 +45,11 @@ export function addPrologues(unit: Unit, runPasses: (body: Staged) => void): voi
     if (t.isFunction(node)) {
       const pathOf = (fn: t.Function): t.Statement => stagedCall(fn, unit, stage);
       const hasLoop = contains(node.body, t.isLoop, (inner) => !t.isFunction(inner));
-      const prologue = t.ifStatement(
-        emit.isStaging({ hasLoop }),
-        withLeadingSuper(node, emit, pathOf) ?? pathOf(node),
-      );
+      const isStaging = emit.isStaging({ hasLoop });
+      const leading = withLeadingSuper(node, emit, pathOf);
+      const prologue = leading
+        ? t.ifStatement(allOf([isStaging, emit.hasRuntime()]), leading)
+        : t.ifStatement(isStaging, onlyStores(node) ? markingNew(node, emit) : pathOf(node));
       changes.push(() => blockOf(node).body.unshift(prologue));
       forEachDefault(node, (pattern) => {
         const choose = choice(pattern.right);
@@ -70,6 +69,29 @@ export function addPrologues(unit: Unit, runPasses: (body: Staged) => void): voi
   visit(unit.file.program);
 }
 
+/** Whether it is a constructor that puts its arguments in properties, and so means the same staged and not. */
+function onlyStores(fn: t.Function): boolean {
+  if (originOf(fn)?.isDerived !== false || !fn.params.every((param) => t.isIdentifier(param))) return false;
+  return blockOf(fn).body.every((statement) => {
+    const store = t.isExpressionStatement(statement) ? statement.expression : undefined;
+    if (!t.isAssignmentExpression(store, { operator: "=" })) return false;
+    const { left, right } = store;
+    const isProperty = t.isMemberExpression(left, { computed: false }) && t.isIdentifier(left.property);
+    const isGiven = t.isIdentifier(right) && originOf(right)?.variable?.depth === originOf(fn)?.depth;
+    return isProperty && t.isThisExpression(left.object) && (isGiven || t.isNumericLiteral(right));
+  });
+}
+
+/** All that such a constructor has to do in a trace, before it goes on to its ordinary body. */
+function markingNew(fn: t.Function, emit: Emitter): t.Statement {
+  const body = t.blockStatement([emit.findRuntime(), created(emit)]);
+  return t.expressionStatement(aside(arrow([], body), { within: fn }));
+}
+
+function created(emit: Emitter): t.Statement {
+  return t.expressionStatement(emit.runtime("created", [t.thisExpression()]));
+}
+
 function stagedCall(
   fn: t.Function,
   { emit }: Unit,
@@ -80,34 +102,17 @@ function stagedCall(
   const isShared = fn.params.some((param) =>
     contains(param, (node) => t.isFunction(node) || isDirectEval(node)),
   );
-  const names = (): t.Identifier[] =>
-    isShared
-      ? []
-      : [...new Set(fn.params.flatMap(boundIdentifiers).map(({ name }) => name))].map((name) =>
-          t.identifier(name),
-        );
-  const body = t.blockStatement(stage(copyOf(fn), isShared));
-  const uses = (test: (node: t.Node) => boolean): boolean =>
-    contains(fn.body, test, (node) => !t.isFunction(node) || t.isArrowFunctionExpression(node));
-  const needsArrow = (node: t.Node): boolean =>
-    t.isSuper(node) ||
-    t.isIdentifier(node, { name: "arguments" }) ||
-    isDirectEval(node) ||
-    (t.isMetaProperty(node) && node.meta.name === "new");
-  const { isDerived } = originOf(fn) ?? {};
-  const usesThis = uses(t.isThisExpression) || isDerived === false;
-  const created = (): t.Expression => emit.runtime("created", [t.thisExpression()]);
-  if (t.isArrowFunctionExpression(fn) || isDerived || !usesThis || uses(needsArrow)) {
-    const call = t.returnStatement(t.callExpression(arrow(names(), body), names()));
-    return mayConstruct(fn)
-      ? t.blockStatement([t.ifStatement(newTarget(), t.expressionStatement(created())), call])
-      : call;
+  const names = isShared ? [] : [...new Set(fn.params.flatMap(boundIdentifiers).map(({ name }) => name))];
+  const params = names.map((name) => t.identifier(name));
+  const [findRuntime, ...statements] = stage(copyOf(fn), isShared);
+  const values: t.Expression[] = [];
+  if (mayConstruct(fn)) {
+    statements.unshift(t.ifStatement(emit.name("new"), created(emit)));
+    params.push(emit.name("new"));
+    values.push(newTarget());
   }
-  const receiver = mayConstruct(fn)
-    ? t.conditionalExpression(newTarget(), created(), t.thisExpression())
-    : t.thisExpression();
-  const callee = t.memberExpression(t.functionExpression(null, names(), body), t.identifier("call"));
-  return t.returnStatement(t.callExpression(callee, [receiver, ...names()]));
+  const closure = arrow(params, t.blockStatement([findRuntime, ...statements]));
+  return t.returnStatement(aside(closure, { within: fn, values }));
 }
 
 /** A copy with only what runs inside the function: its parameters are just their names. */

@@ -10,6 +10,7 @@ import type { Unit } from "../context.ts";
 import { declare, isOfType } from "../emit.ts";
 import {
   blockOf,
+  cannotBeCopied,
   clone,
   contains,
   forEachChild,
@@ -21,7 +22,7 @@ import {
 } from "../tree.ts";
 import { passesEntryTests } from "./find-primitives.ts";
 import { mayRunEarly } from "./import-runtime.ts";
-import { cannotBeCopied, hasClosure } from "./split-by-operands.ts";
+import { hasClosure } from "./split-by-operands.ts";
 
 interface Candidate {
   readonly variable: VariableInfo;

@@ -1,24 +1,26 @@
 // In a file that uses Weft, makes ordinary code right on eager tensors. Each operator and condition first tests
 // its operands, and only then asks the runtime:
 //
-//   a * 2   becomes   (a is no number) && a?.weftOperand ? $w.binary("*", a, 2) : a * 2
+//   a * 2   becomes   a?.weftOperand ? $w.binary("*", a, 2) : a * 2
 //
 // Classes with operators have that property. What JavaScript does not coerce, such as a condition, is told by its
 // prototypes instead.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { allOf, anyOf, arrow, assign, type Emitter, located, member, sequence, unnamed } from "../emit.ts";
+import { anyOf, arrow, assign, type Emitter, located, member, sequence, unnamed } from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
 import { blockOf, clone, mapChildren, originOf } from "../tree.ts";
+import { asideOver, isSmall } from "./asides.ts";
 import { isPrimitive } from "./find-primitives.ts";
 import { guardCall, guardFirstArgument, type Guarding } from "./guard-calls.ts";
 import { isPredicate } from "./guard-searches.ts";
 import {
-  areNotAllNumbers,
+  hasObject,
   hasOperators,
   hasOverloaded,
   hasOwnEquality,
   hasOwnTruth,
+  unlessNumbers,
 } from "./operand-tests.ts";
 import {
   isName,
@@ -39,6 +41,8 @@ export function guardHostCode({ file, emit, isGuarded }: Unit): void {
 class Guards implements Guarding {
   readonly emit: Emitter;
   #isPredicate = false;
+  /** The function, if its guards are to be kept short. */
+  #small: t.Function | undefined;
   #held = 0;
   #most = 0;
 
@@ -53,6 +57,7 @@ class Guards implements Guarding {
 
   function(fn: t.Function): void {
     this.#isPredicate = isPredicate(fn);
+    this.#small = !this.emit.engine.hasRoom && isSmall(fn) ? fn : undefined;
     this.block(blockOf(fn));
   }
 
@@ -190,8 +195,16 @@ class Guards implements Guarding {
     const coerced = tested.filter((one) => one.isCoerced).map(({ name }) => name);
     const others = tested.filter((one) => !one.isCoerced).map(({ name }) => name);
     const isSpecial = anyOf([...coerced.map(hasOperators), ...(others.length > 0 ? [test(others)] : [])]);
-    const gate = coerced.length > 0 ? [areNotAllNumbers([...coerced, ...others])] : [];
-    return sequence([...steps, t.conditionalExpression(allOf([...gate, isSpecial]), slow, fast)]);
+    if (coerced.length === 0) return sequence([...steps, t.conditionalExpression(isSpecial, slow, fast)]);
+    const all = [...coerced, ...others];
+    // An update assigns to its operand, which an aside has only a copy of.
+    if (!this.#small || !(isOperation(fast) || t.isCallExpression(fast))) {
+      const check = unlessNumbers(all, isSpecial, this.emit);
+      return sequence([...steps, t.conditionalExpression(check, slow, fast)]);
+    }
+    const names = operands.map(({ name }) => name);
+    const either = asideOver(names, this.#small, t.conditionalExpression(isSpecial, slow, clone(fast)));
+    return sequence([...steps, t.conditionalExpression(hasObject(all), either, fast)]);
   }
 
   /** The value, or what that operation of the runtime makes of it if it is an object. */

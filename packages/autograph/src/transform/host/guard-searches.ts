@@ -4,10 +4,9 @@
 import { parseExpression } from "@babel/parser";
 import * as t from "@babel/types";
 import { allOf, type Emitter, isOfType, located, method, sequence } from "../emit.ts";
-import { clone, contains, originOf } from "../tree.ts";
+import { cannotBeCopied, clone, contains, originOf } from "../tree.ts";
 import { isPrimitive } from "./find-primitives.ts";
 import type { Guarding } from "./guard-calls.ts";
-import { cannotBeCopied } from "./split-by-operands.ts";
 
 const TESTING = /^(?:filter|some|every|find(?:Last)?(?:Index)?)$/;
 const LOOKING = /^(?:includes|indexOf|lastIndexOf)$/;

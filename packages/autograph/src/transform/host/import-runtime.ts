@@ -30,6 +30,7 @@ export function importRuntime({ file, emit, settings, allowedImports }: Unit): v
       : []),
     ...(emit.hidesSwitch ? [declare(kind, emit.name("s"), member(namespace(), "staging"))] : []),
     declare(kind, emit.name("w"), method(namespace(), "bind", [info])),
+    declare(kind, emit.name("file"), emit.name("w")),
     ...emit.hoisted.map((declarator) => t.variableDeclaration(kind, [declarator])),
   );
 }

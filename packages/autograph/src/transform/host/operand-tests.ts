@@ -8,9 +8,18 @@ import { clone } from "../tree.ts";
  * reading `length` makes it a check that stays in line: a plain branch to code that has never run would be a way
  * out of the caller's loop, and V8 moves nothing out of such a loop.
  */
-export function areNotAllNumbers(names: readonly t.Expression[]): t.Expression {
+function areNotAllNumbers(names: readonly t.Expression[]): t.Expression {
   const areNumbers = allOf(names.map((name) => isOfType(clone(name), "number")));
   return member(t.conditionalExpression(areNumbers, t.numericLiteral(0), t.stringLiteral("?")), "length");
+}
+
+/** `test`, which looks closely at these values. An older engine is quicker if it first rules out numbers. */
+export function unlessNumbers(
+  names: readonly t.Expression[],
+  test: t.Expression,
+  emit: Emitter,
+): t.Expression {
+  return emit.engine.isRecent ? test : allOf([areNotAllNumbers(names), test]);
 }
 
 /** For a value that JavaScript is about to coerce: whether its class has operators of its own. */

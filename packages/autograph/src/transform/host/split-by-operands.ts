@@ -6,32 +6,33 @@
 // from them, which leaves it small enough for the engine to inline. Plain values never reach the copy.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { allOf, anyOf, arrow, member } from "../emit.ts";
+import { allOf, anyOf, arrow, type Emitter } from "../emit.ts";
 import {
   asUser,
   blockOf,
   boundIdentifiers,
+  cannotBeCopied,
   clone,
   contains,
   forEachChild,
   forEachFunction,
   hasComputedKey,
-  isDirectEval,
   originOf,
   setOrigin,
   type VariableInfo,
 } from "../tree.ts";
+import { aside, asideOver } from "./asides.ts";
 import { isArithmetic } from "./find-primitives.ts";
-import { areNotAllNumbers, hasOperators } from "./operand-tests.ts";
+import { hasObject, hasOperators, unlessNumbers } from "./operand-tests.ts";
 
-export function splitByOperands({ file, isGuarded }: Unit): void {
+export function splitByOperands({ file, isGuarded, emit }: Unit): void {
   if (!isGuarded) return;
   // A copy has the closures in it copied too, so that they know what they capture. One level of that is enough.
   const shallow: t.Function[] = [];
   forEachFunction(file, (fn) => {
     if (!hasClosure(fn, hasClosure)) shallow.push(fn);
   });
-  shallow.forEach(split);
+  for (const fn of shallow) split(fn, emit);
 }
 
 export function hasClosure(fn: t.Function, test: (inner: t.Function) => boolean = () => true): boolean {
@@ -42,7 +43,7 @@ export function hasClosure(fn: t.Function, test: (inner: t.Function) => boolean 
   );
 }
 
-function split(fn: t.Function): void {
+function split(fn: t.Function, emit: Emitter): void {
   const origin = originOf(fn);
   if (!origin || fn.async || fn.generator || origin.isDerived) return;
   const block = blockOf(fn);
@@ -55,36 +56,19 @@ function split(fn: t.Function): void {
   const tested = parameters.flatMap((id) => originOf(id)?.variable ?? []).filter((one) => numeric.has(one));
   if (tested.length === 0) return;
 
-  const names = (): t.Identifier[] => parameters.map(({ name }) => t.identifier(name));
   // An empty statement stands where guards expect a prologue.
   const copied = t.blockStatement([t.emptyStatement(), ...body.body]);
-  const needsThis = !t.isArrowFunctionExpression(fn) && contains(body, t.isThisExpression);
-  const copy = withOwnVariables(
-    needsThis ? t.functionExpression(null, parameters, copied) : arrow(parameters, copied),
-    origin.depth,
-  );
+  const copy = withOwnVariables(arrow(parameters, copied), origin.depth);
   setOrigin(copy, { ...origin });
-  const call = needsThis
-    ? t.callExpression(member(copy, "call"), [t.thisExpression(), ...names()])
-    : t.callExpression(copy, names());
+  const call = aside(copy, { within: fn });
   const operands = tested.map(({ name }) => t.identifier(name));
-  const test = allOf([areNotAllNumbers(operands), anyOf(operands.map(hasOperators))]);
+  const isSpecial = anyOf(operands.map(hasOperators));
+  const test = emit.engine.hasRoom
+    ? unlessNumbers(operands, isSpecial, emit)
+    : allOf([hasObject(operands), asideOver(operands, fn, isSpecial)]);
   // As the user's own, the result is guarded if the function is the callback of a search.
   block.body.splice(1, 0, t.ifStatement(test, t.returnStatement(asUser(call, fn))));
   for (const variable of tested) variable.isTestedAtEntry = true;
-}
-
-/** What would mean something else in an inner function, or double the code at each level, or has an identity. */
-export function cannotBeCopied(node: t.Node): boolean {
-  return (
-    t.isFunction(node) ||
-    t.isClass(node) ||
-    t.isSuper(node) ||
-    t.isMetaProperty(node) ||
-    t.isTaggedTemplateExpression(node) ||
-    t.isIdentifier(node, { name: "arguments" }) ||
-    isDirectEval(node)
-  );
 }
 
 /** The variables that arithmetic is done on, less those that the code expects may be something other than numbers. */

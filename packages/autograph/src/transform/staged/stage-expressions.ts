@@ -1,8 +1,8 @@
 // Operators, properties, calls and literals become calls of the runtime, in the same order of evaluation.
 import * as t from "@babel/types";
 import type { Staged } from "../context.ts";
-import { arrow, type Emitter, member, method, namedAfter } from "../emit.ts";
-import { isDirectEval, mapChildren, originOf, setOrigin, suspends } from "../tree.ts";
+import { arrow, type Emitter, member, method, namedAfter, place } from "../emit.ts";
+import { hasDirective, isDirectEval, mapChildren, originOf, setOrigin, suspends } from "../tree.ts";
 import { isMember, isOrdinary, keyOf, mutableVariable, referenceTo } from "./references.ts";
 
 export function stageExpressions(body: Staged): void {
@@ -19,6 +19,23 @@ export function asCondition(node: t.Expression, emit: Emitter): t.Expression {
     node.right = emit.runtime("truth", [asCondition(node.right, emit)], node.right);
   }
   return node;
+}
+
+/** The call stays where it is, since it sees the scope around it. */
+function stageEval(node: t.CallExpression, { root, depth, unit, emit }: Staged): t.Expression {
+  const [code] = node.arguments;
+  const isStrict = unit.settings.format === "module" || hasDirective(unit.file.program, "use strict");
+  if (t.isExpression(code))
+    node.arguments[0] = emit.runtime("beforeEval", [code, place(node), t.identifier("eval"), isStrict]);
+  const own = new Set<string>();
+  t.traverseFast(root, (part) => {
+    const variable = originOf(part)?.variable;
+    if (variable && variable.depth >= depth) own.add(variable.name);
+  });
+  const after = emit.runtime("afterEval", [node, t.valueToNode([...own])], node);
+  native(node.callee);
+  native(node);
+  return after;
 }
 
 /** Keeps a node as it is, though its parts are still staged. */
@@ -64,7 +81,7 @@ function stage(node: t.Node, body: Staged): t.Node | undefined {
         node.expression.extra = { ...node.expression.extra, isStatement: true };
       return node;
     case "CallExpression":
-      return stageCall(node, emit);
+      return isDirectEval(node as t.Node) ? stageEval(node, body) : stageCall(node, emit);
     case "NewExpression":
       if (t.isV8IntrinsicIdentifier(node.callee)) return node;
       return emit.runtime("new", [node.callee, argumentsOf(node), labelOf(node.callee)], node);
@@ -136,8 +153,8 @@ function stageUnary(node: t.UnaryExpression, emit: Emitter): t.Expression {
   if (operator !== "typeof")
     return emit.runtime("unary", [operator, asNegated(operator, argument, emit)], node);
   if (!isUndeclared(argument)) return emit.runtime("typeOf", [argument], node);
-  native(argument);
-  return node;
+  const read = arrow([], t.identifier((argument as t.Identifier).name));
+  return emit.runtime("typeOfUndeclared", [t.unaryExpression("typeof", native(argument)), read], node);
 }
 
 function asNegated(operator: string, argument: t.Expression, emit: Emitter): t.Expression {
@@ -211,11 +228,6 @@ function stageCall(node: t.CallExpression, emit: Emitter): t.Expression {
   const isRequire = t.isIdentifier(callee, { name: "require" }) && isUndeclared(callee);
   if (t.isImport(callee) || t.isV8IntrinsicIdentifier(callee) || isRequire)
     return Object.assign(node, { callee: native(callee) });
-  if (isDirectEval(node as t.Node)) {
-    const [code] = node.arguments;
-    if (t.isExpression(code)) node.arguments[0] = emit.runtime("beforeEval", [code], node);
-    return Object.assign(node, { callee: native(callee) });
-  }
   const takesList =
     ["Math.max", "Math.min"].some((name) => t.matchesPattern(callee, name)) &&
     node.arguments.some((one) => t.isSpreadElement(one));

@@ -1,0 +1,80 @@
+// The text of a direct `eval` is staged like the code around it.
+import { grad, jit, tensor } from "@weft/sdk";
+import { expect, test } from "vitest";
+import { on } from "./backends.ts";
+import { agree, agreeWithState, each } from "./compare.ts";
+
+on("reference");
+
+/* eslint-disable @typescript-eslint/no-unused-vars, no-unused-private-class-members, prefer-const -- Only the texts use these variables. */
+
+test.each([
+  "x * 2 + y",
+  "x > 1 ? x : -y",
+  "x && y",
+  "Math.max(x, y) + Math.abs(x)",
+  "if (x > 1) y = x * 10; y",
+  "if (x > 1) y++; else box.v += x; 0",
+  "if (x > 1) 5; else 7",
+  "1; if (x > 1) 5",
+  "let n = 0; while (n < x) n += 2; n",
+  "var n = 0; do n += 1; while (n < x)",
+  "a: for (let i = 0; i < 4; i++) { i * x; if (i > x) break a; i + 100 }",
+  "switch (x) { case 0: 10; break; case 3: 20; default: 30 }",
+  "try { x + 1 } finally { 9 }",
+  "try { 1; throw x } catch { }",
+  "do { try { 1 } finally { x + 2; break } } while (false)",
+  "function twice(v) { return v > 1 ? v * 2 : 0 } twice(x) + half(x)",
+  "[1, 2].map((k) => k * x)",
+  "this.k * arguments[0]",
+  "eval('if (x > 1) y = 4; x * y')",
+  "if (x > 1) throw new RangeError(`${x} is large`); console.log(x)",
+  "if (x > 1) y = 5; typeof y + typeof missing",
+  "'use strict'",
+  "",
+  "let x = 8; x",
+  "return 1",
+  "x +",
+])("agrees with JavaScript: %s", (text) => {
+  const half = (v: number) => (v > 0 ? v / 2 : 1);
+  function run(this: unknown, x: number) {
+    let y = 2;
+    const box = { v: 1 };
+    const value = eval(text);
+    return [value ?? -1, y, box.v];
+  }
+  agree((x) => run.call({ k: 5 }, x), ...each(3, 0, 1, 7));
+});
+
+test("outside state is read afresh, and its properties are written", () => {
+  agreeWithState(
+    () => {
+      let count = 0;
+      const state = { total: 0 };
+      return [(x) => eval("state.total += x * ++count"), () => [count, state.total]];
+    },
+    ...each(3, 1, 4),
+  );
+});
+
+test("a traced value cannot be left in an outside variable", () => {
+  let kept = 0;
+  expect(() => jit((x: number) => eval("kept = x * 2"))(tensor(1))).toThrow(/kept[^]*direct-eval\.test\.ts/);
+});
+
+test("it is differentiated, and a refusal in it names the call", () => {
+  expect(jit(grad((x: number) => eval("x > 0 ? x * x : 0")))(tensor(3)).item()).toBe(6);
+  expect(() => jit((x: number) => eval("\n\nx > 0 ? 1 : 0"))(tensor([1, 2]))).toThrow(
+    /scalar[^]*direct-eval\.test\.ts:\d\d/,
+  );
+});
+
+test("what only the engine can evaluate still runs", () => {
+  class Box {
+    #size = 4;
+    scaled(x: number) {
+      return x * eval("this.#size");
+    }
+  }
+  agree((x) => new Box().scaled(x), ...each(1, 2));
+});
