@@ -1,10 +1,8 @@
 // A direct `eval` in staged code. Where the converter can be loaded, its text is converted and staged like any other.
 // Elsewhere it runs as written, and a symbolic value that it computes with refuses to be coerced.
-import { cursor, staging, Unsettled } from "@weft/core/internal";
+import { cursor, type Slot, staging } from "@weft/core/internal";
 import type { compileEval } from "../convert/compile-eval.ts";
-import { refusal } from "./refusals.ts";
-import { expose } from "./state/exposure.ts";
-import { Local, type Variable } from "./state/variables.ts";
+import { Captured, isSeenThrough, Local, sharedSlot, UNKNOWN, type Variable } from "./state/variables.ts";
 
 const EVAL = globalThis.eval;
 const MAX_TEXTS = 256;
@@ -34,32 +32,39 @@ export class Evaluation {
   /** The place of the call, which stands for every place in the text. */
   readonly site = cursor.site;
   readonly #own: readonly string[];
-  readonly #changed = new Set<Local>();
+  readonly #handles: readonly (() => unknown)[];
 
-  constructor(own: readonly string[], around: Evaluation | undefined) {
+  constructor(own: readonly string[], handles: readonly (() => unknown)[], around: Evaluation | undefined) {
     this.#own = around ? [...own, ...around.#own] : own;
+    this.#handles = around ? [...handles, ...around.#handles] : handles;
   }
 
-  /** The function is traced at every call, so the journal has only the text's own branches to merge. */
+  /** A variable must have one slot, whoever assigns to it: with two, each would undo a branch to another value. */
   variable(name: string, get: () => unknown, set?: (value: unknown) => void): Variable {
-    const variable = new Local(name, get, (value) => {
-      set?.(value);
-      if (!this.#own.includes(name)) this.#changed.add(variable);
-    });
-    return variable;
+    // The function is traced at every call, so what is only read needs no guard.
+    if (!set) return new Local(name, get, () => {});
+    if (!this.#own.includes(name)) return new Captured(UNKNOWN, name, get, set);
+    const local = new Local(name, get, set);
+    const find = (): Slot => this.#handleOf(name, get) ?? sharedSlot(local);
+    return {
+      get,
+      set,
+      get slot() {
+        return find();
+      },
+    };
   }
 
-  run(text: () => unknown): unknown {
-    const result = text();
-    for (const { name, get } of this.#changed) {
-      if (!Unsettled.is(get()) && !expose(get(), { settles: false })) continue;
-      cursor.site = this.site;
-      throw refusal(
-        `A direct \`eval\` cannot store a value that is known only at run time in ${name}, which outlives the call.`,
-        `Have the text give the value, and assign that to ${name}.`,
-      );
+  #handleOf(name: string, get: () => unknown): Local | undefined {
+    for (const read of this.#handles) {
+      try {
+        const handle = read();
+        if (handle instanceof Local && handle.name === name && isSeenThrough(handle, get)) return handle;
+      } catch {
+        // That variable is not yet initialised.
+      }
     }
-    return result;
+    return undefined;
   }
 }
 

@@ -336,13 +336,13 @@ export class Operations {
     return stagedText(callee, code, isStrict, this.#info.file);
   }
 
-  /** `own` has the names of the variables that end with the staged call, and so can hold a symbolic value. */
-  afterEval(result: unknown, own: readonly string[], place: string): unknown {
+  /** `own` has the names of the variables that end with the staged call, and `handles` those that it assigns to. */
+  afterEval(result: unknown, own: readonly string[], place: string, handles: readonly Thunk[] = []): unknown {
     if (!isStagedText(result)) return result;
     this.#locate(place);
-    const evaluation = new Evaluation(own, this.#info.evaluation);
+    const evaluation = new Evaluation(own, handles, this.#info.evaluation);
     const operations = new Operations({ ...this.#info, allowed: undefined, evaluation });
-    return evaluation.run(() => result({ staging, bind: () => operations }));
+    return result({ staging, bind: () => operations });
   }
 
   created<Made>(made: Made): Made {

@@ -36,7 +36,7 @@ export class Emitter {
   }
 
   /** The journal's handle on a variable. It is declared beside the variable, and so has the same scope. */
-  handle(variable: VariableInfo): t.Identifier {
+  handle(variable: Pick<VariableInfo, "name">): t.Identifier {
     return this.name(`_${variable.name}`);
   }
 

@@ -35,6 +35,15 @@ export function resolveNames(unit: Unit): void {
         assignedGlobals.add(path.node.name);
       }
     },
+    CallExpression({ node, scope }) {
+      const origin = originOf(node);
+      if (!origin || !isDirectEval(node)) return;
+      origin.visible = Object.entries(scope.getAllBindings()).map(([name, binding]) => ({
+        name,
+        depth: originOf(binding.scope.block)?.depth ?? 0,
+        isAssigned: binding.kind === "var" || !binding.constant,
+      }));
+    },
     PrivateName(path) {
       const origin = originOf(path.parent);
       if (origin && "object" in path.parent) origin.privateField = privateFieldOf(path);

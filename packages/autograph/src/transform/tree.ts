@@ -41,6 +41,8 @@ export interface Origin {
   holdsPlain?: boolean;
   /** For `object.#name`, if that is a field: what tells it from others of that name. */
   privateField?: string;
+  /** For a direct `eval`: the variables that its text can name. */
+  visible?: readonly { name: string; depth: number; isAssigned: boolean }[];
   /** For a function: its name in graphs and logs. */
   name?: string;
   /** For a constructor. */

@@ -57,9 +57,42 @@ test("outside state is read afresh, and its properties are written", () => {
   );
 });
 
-test("a traced value cannot be left in an outside variable", () => {
-  let kept = 0;
-  expect(() => jit((x: number) => eval("kept = x * 2"))(tensor(1))).toThrow(/kept[^]*direct-eval\.test\.ts/);
+test.each([
+  "kept = x * 2",
+  "if (x > 1) { kept += 1; bump(); } else { bump(); kept += 5; }",
+  "if (x > 2) throw new RangeError('large'); kept++",
+  "try { kept = x; throw 1 } catch {}",
+])("an outside variable is written as by other staged code: %s", (text) => {
+  agreeWithState(
+    () => {
+      let kept = 1;
+      const bump = () => (kept *= 3);
+      const run = (x: number) => {
+        [1].map((kept) => kept);
+        eval(text);
+        return x;
+      };
+      return [run, () => [kept]];
+    },
+    ...each(3, 1, 4, 2),
+  );
+});
+
+test("closures that it makes share variables with the code around it, and with each other", () => {
+  agree(
+    (x) => {
+      let [mine, theirs] = [0, 0];
+      const add = eval("() => { mine += 1; theirs += 1 }");
+      const triple = eval("() => { theirs *= 3 }");
+      for (let turn = 0; turn < x; turn++) {
+        add();
+        mine *= 2;
+        if (turn > 0) triple();
+      }
+      return [mine, theirs];
+    },
+    ...each(3, 0, 1),
+  );
 });
 
 test("it is differentiated, and a refusal in it names the call", () => {

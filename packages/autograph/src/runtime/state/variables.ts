@@ -32,7 +32,7 @@ export class Local implements Slot, Variable {
 const MARK = Object.freeze({});
 
 /** Whether `get` reads the variable of this slot. Closures do not show what they capture, so this tries it. */
-function isSeenThrough(slot: Slot, get: Getter): boolean {
+export function isSeenThrough(slot: Slot, get: Getter): boolean {
   const value = slot.get();
   if (!Object.is(value, get())) return false;
   slot.set(MARK);
@@ -44,6 +44,22 @@ function isSeenThrough(slot: Slot, get: Getter): boolean {
 /** The slots of captured variables that each trace has met. An import may be one of them by another name. */
 const met = new WeakMap<Tracer, Set<Slot>>();
 
+/** The slots that each trace has made for what the text of an `eval` assigns to. */
+const evaluated = new WeakMap<Tracer, Slot[]>();
+
+function evaluatedSlot(name: string, get: Getter): Slot | undefined {
+  const slots = journal.tracer && evaluated.get(journal.tracer);
+  return slots?.find((slot) => slot.name === name && isSeenThrough(slot, get));
+}
+
+/** This slot, unless the text of an `eval` has already made one for its variable. */
+export function sharedSlot(slot: Slot & { name: string }): Slot {
+  const { tracer } = journal;
+  const known = evaluatedSlot(slot.name, slot.get);
+  if (!known && tracer) evaluated.set(tracer, [...(evaluated.get(tracer) ?? []), slot]);
+  return known ?? slot;
+}
+
 /** One declaration in host code. Each run of its scope makes another variable, with a slot of its own. */
 export class Declaration {
   #slots: WeakRef<Slot>[] = [];
@@ -52,11 +68,15 @@ export class Declaration {
   slotFor(name: string, get: Getter, set: Setter | undefined): Slot {
     const { tracer } = journal;
     const others = (tracer && met.get(tracer)) ?? new Set<Slot>();
-    if (!set) {
+    if (!set || this === UNKNOWN) {
       const exported = [...others].find((slot) => isSeenThrough(slot, get));
-      return exported ?? (this.#readOnly ??= { name, get, set() {} });
+      if (exported) return exported;
+      if (!set) return (this.#readOnly ??= { name, get, set() {} });
+      return sharedSlot({ name, get, set });
     }
-    let slot = this.#slots.map((known) => known.deref()).find((known) => known && isSeenThrough(known, get));
+    let slot =
+      evaluatedSlot(name, get) ??
+      this.#slots.map((known) => known.deref()).find((known) => known && isSeenThrough(known, get));
     if (!slot) {
       slot = { name, get, set };
       this.#slots = [...this.#slots.filter((known) => known.deref()), new WeakRef(slot)];
@@ -65,6 +85,9 @@ export class Declaration {
     return slot;
   }
 }
+
+/** Stands for the declaration of an outside variable that the text of an `eval` assigns to. */
+export const UNKNOWN = new Declaration();
 
 /** A variable from outside the staged body. Without a setter, it is an import or a global. */
 export class Captured implements Variable {

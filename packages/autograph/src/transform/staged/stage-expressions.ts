@@ -22,17 +22,15 @@ export function asCondition(node: t.Expression, emit: Emitter): t.Expression {
 }
 
 /** The call stays where it is, since it sees the scope around it. */
-function stageEval(node: t.CallExpression, { root, depth, unit, emit }: Staged): t.Expression {
+function stageEval(node: t.CallExpression, { depth, unit, emit }: Staged): t.Expression {
   const [code] = node.arguments;
   const isStrict = unit.settings.format === "module" || hasDirective(unit.file.program, "use strict");
   if (t.isExpression(code))
     node.arguments[0] = emit.runtime("beforeEval", [code, place(node), t.identifier("eval"), isStrict]);
-  const own = new Set<string>();
-  t.traverseFast(root, (part) => {
-    const variable = originOf(part)?.variable;
-    if (variable && variable.depth >= depth) own.add(variable.name);
-  });
-  const after = emit.runtime("afterEval", [node, t.valueToNode([...own])], node);
+  const own = (originOf(node)?.visible ?? []).filter((variable) => variable.depth >= depth);
+  const handles = own.filter(({ isAssigned }) => isAssigned).map((one) => arrow([], emit.handle(one)));
+  const after = emit.runtime("afterEval", [node, t.valueToNode(own.map(({ name }) => name))], node);
+  after.arguments.push(t.arrayExpression(handles));
   native(node.callee);
   native(node);
   return after;
