@@ -97,7 +97,20 @@ function install(): Switch {
   return made;
 }
 
-export const staging = realm.weftSwitch ?? install();
+/** A copy of Weft that knows only code of version 1 may have loaded first. Its switch is given what it lacks. */
+function completed(found: Switch): Switch {
+  if (Reflect.has(found, "provide")) return found;
+  Object.defineProperty(realm, "weftSwitchNow", { get: () => realm.weftSwitchOn, configurable: true });
+  found.provide = (operations): void => {
+    const before = found.weftStaging;
+    found.weftStaging = true;
+    (found.mode as On).operations ??= operations;
+    found.weftStaging = before;
+  };
+  return found;
+}
+
+export const staging = completed(realm.weftSwitch ?? install());
 
 let depth = 0;
 
