@@ -167,6 +167,26 @@ test("damage is blamed on decode, wherever it is and whatever comes after", asyn
   await expect(preprocess("decode|central_crop(200)")({ image: bytes })).rejects.toThrow(/^central_crop: /);
 });
 
+/** What a program prints that decodes one file, within so much address space. */
+function decodeApart(preparation, kilobytes) {
+  const program = `import threads from "node:worker_threads";
+    import { readFileSync } from "node:fs";
+    import { preprocess } from "@weft/data";
+    ${preparation}
+    console.log((await preprocess("decode")({ image: readFileSync(0) })).image.shape.join());`;
+  const limited = kilobytes ? ["sh", "-c", `ulimit -v ${kilobytes} && exec "$@"`, "sh"] : [];
+  const [command, ...args] = [...limited, process.execPath, "--input-type=module", "-e", program];
+  // Each of glibc's arenas would reserve 64 MiB, and how many there are is a matter of timing.
+  const env = { ...process.env, MALLOC_ARENA_MAX: "1", VIPS_CONCURRENCY: "1" };
+  return execFileSync(command, args, {
+    cwd: root,
+    env,
+    input: recorded("wide"),
+    encoding: "utf8",
+    timeout: 60_000,
+  });
+}
+
 test.for([
   ["the program ends by itself", ""],
   [
@@ -177,14 +197,15 @@ test.for([
     "sharp stands in for a thread that dies",
     "threads.Worker = class extends threads.Worker { constructor() { super('throw 1', { eval: true }); } };",
   ],
-])("%s", async ([, preparation]) => {
-  const program = `import threads from "node:worker_threads";
-    import { readFileSync } from "node:fs";
-    import { preprocess } from "@weft/data";
-    ${preparation}
-    console.log((await preprocess("decode")({ image: readFileSync(0) })).image.shape.join());`;
-  const options = { cwd: root, input: recorded("wide"), encoding: "utf8" };
-  expect(execFileSync(process.execPath, ["--input-type=module", "-e", program], options)).toBe("21,35,3\n");
+  ["a simulated page's timers are not used", "globalThis.setTimeout = () => 1;"],
+])("%s", ([, preparation]) => {
+  expect(decodeApart(preparation)).toBe("21,35,3\n");
+});
+
+test.runIf(process.platform === "linux")("a tight limit on addresses does not end the process", () => {
+  const status = decodeApart(`console.log(readFileSync("/proc/self/status", "utf8")); process.exit();`);
+  const kilobytes = Number(/VmPeak:\s*(\d+)/.exec(status)[1]) + 450_000;
+  expect(decodeApart("", kilobytes)).toBe("21,35,3\n");
 });
 
 test("the committed WebAssembly is what its source compiles to", () => {
