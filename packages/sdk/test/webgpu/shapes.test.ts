@@ -42,6 +42,13 @@ test("division through a reciprocal is exact where the quotient is whole", async
   expect(actual.filter((quotient, at) => quotient !== quotients[at]).length).toBe(0);
 });
 
+test("the greatest divisors have quotients, and a subnormal is never rounded to 1", async () => {
+  await useBackend(AS_HARDWARE);
+  const f = jit((a: Tensor, b: Tensor, tiny: Tensor) => [a / b, Math.abs(Math.trunc(tiny))]);
+  const [a, b] = [tensor([2 ** 127, -(2 ** 30), Infinity]), tensor([2 ** 127, 2 ** 127, 3e38])];
+  expect(await numbersIn(f(a, b, tensor([1e-40, -1e-40])))).toEqual([1, -(2 ** -97), Infinity, 0, 0]);
+});
+
 test("a tensor that no buffer can hold is refused, wherever it would be", async () => {
   const column = ones([2048, 1]);
   const tooLarge = /takes 16777216 bytes, and this GPU's buffers hold at most 4194304.\n.*shapes.test.ts/;

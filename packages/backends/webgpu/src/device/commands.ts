@@ -108,6 +108,14 @@ export class Commands {
     for (const action of this.#afterwards.splice(0)) action();
   }
 
+  /** Submits what there is and then a trifle, so that the driver has fresh work to finish, and waits for that. */
+  drain(): Promise<unknown> {
+    this.submit();
+    this.clear(this.numbers, 0, 4);
+    this.submit();
+    return this.device.queue.onSubmittedWorkDone();
+  }
+
   #refused({ message }: GPUError): void {
     this.broken ??= new BackendError(`WebGPU refused some work, so its tensors are in doubt: ${message}`, {
       site: null,

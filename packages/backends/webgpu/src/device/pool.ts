@@ -32,8 +32,11 @@ export class Pool {
     if (buffer) return buffer;
     // What has been released lately is idle only once it has been submitted, and gone only once that is done.
     this.#commands.submit();
-    this.#shrinkTo(0);
-    yield this.#commands.device.queue.onSubmittedWorkDone();
+    // Dawn frees a destroyed buffer only as later work ends, and then its memory in the same way.
+    for (let round = 0; round < 3; round++) {
+      this.#shrinkTo(0);
+      yield this.#commands.drain();
+    }
     const second = yield* this.#attempt(bytes, usage);
     if (second) return second;
     throw new OutOfMemoryError(

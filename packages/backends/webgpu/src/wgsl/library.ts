@@ -57,7 +57,8 @@ const byLane =
 
 /**
  * Hardware multiplies by a reciprocal, so that 41 / 41 is less than 1. The remainder corrects that. Where it could
- * overflow or vanish, and for zeros, infinities and NaN, the driver's own quotient stands.
+ * overflow or vanish, and for zeros, infinities and NaN, the driver's own quotient stands. The reciprocal of a
+ * divisor above 2^126 would be taken for 0, so both sides are scaled down first.
  */
 const divide: Definition = ({ T, U }, use) => {
   const pin = use("pin", T);
@@ -68,7 +69,8 @@ const divide: Definition = ({ T, U }, use) => {
   let rough = ${pin}(a * reciprocal);
   let refined = fma(${pin}(fma(-rough, b, a)), reciprocal, rough);
   let isModest = ${["a", "b", "rough"].map(isModest).join("\n    & ")};
-  return ${pin}(select(a / ${pin}(b), refined, isModest));
+  let scale = select(${T}(1.0), ${T}(0.25), (bitcast<${U}>(b) & ${U}(0x7fffffffu)) > ${U}(0x7e800000u));
+  return ${pin}(select(${pin}(a * scale) / ${pin}(b * scale), refined, isModest));
 }`;
 };
 
@@ -201,6 +203,11 @@ const DEFINITIONS = {
     `(x: ${T}) -> ${B} {\n  return (bitcast<${U}>(x) & ${U}(0x7fffffffu)) > ${U}(0x7f800000u);\n}`,
   negate: ({ T, U }) =>
     `(x: ${T}) -> ${T} {\n  return bitcast<${T}>(bitcast<${U}>(x) ^ ${U}(0x80000000u));\n}`,
+  /** NVIDIA's floor sees a subnormal that its comparisons take for 0, which would make `trunc(-1e-40)` -1. */
+  floor: ({ T, U }) => `(x: ${T}) -> ${T} {
+  let bits = bitcast<${U}>(x);
+  return floor(bitcast<${T}>(select(bits, bits & ${U}(0x80000000u), (bits & ${U}(0x7f800000u)) == ${U}())));
+}`,
   eq: compare("=="),
   lt: compare("<"),
   le: compare("<="),
@@ -237,7 +244,7 @@ const DEFINITIONS = {
 export type FunctionName =
   | ("atRunTime" | "pin" | "fromBits" | "isNan" | "negate" | "eq" | "lt" | "le" | "min" | "max")
   | ("toBool" | "toInt32" | "toUint32" | "quotient" | "modulo" | "head" | "highProduct" | "wave")
-  | ("divide" | "positivePower" | "sin" | "cos" | "rem" | "pow" | "integerPower");
+  | ("floor" | "divide" | "positivePower" | "sin" | "cos" | "rem" | "pow" | "integerPower");
 
 /** The functions that one shader has asked for. */
 export class Library {

@@ -57,10 +57,10 @@ export function spellUnary(op: UnaryOp, x: string, type: Type, use: Use): string
     case "not":
       return type.element === "bool" ? `(!${x})` : wrapped(`(~${x})`, type);
     case "abs":
-    case "floor":
-      return `${op}(${x})`;
+      return `abs(${x})`;
     case "sqrt":
       return `${use("pin", T)}(sqrt(${x}))`;
+    case "floor":
     case "sin":
     case "cos":
       return `${use(op, T)}(${x})`;
