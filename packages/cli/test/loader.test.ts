@@ -134,3 +134,17 @@ test("a function is staged when a cycle of imports calls it before its file has 
   });
   expect(node(["--import", REGISTER, "app.ts"])).toMatchObject({ stderr: "", stdout: "6,0\n5\n" });
 });
+
+test("a function is staged when a cycle of imports calls it before any converted code has run", () => {
+  const { node } = project({
+    "app.ts": `
+      import { result } from "./early.ts";
+      export function pick(x) { return x ? 1 : 2 }
+      console.log(result);`,
+    "early.ts": `
+      import { jit, tensor } from "@weft/sdk";
+      import { pick } from "./app.ts";
+      export const result = jit(pick)(tensor(0)).item();`,
+  });
+  expect(node(["--import", REGISTER, "app.ts"])).toMatchObject({ stderr: "", stdout: "2\n" });
+});

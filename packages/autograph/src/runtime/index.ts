@@ -6,13 +6,12 @@ import { type FileInfo, Operations } from "./operations.ts";
 
 export { staging };
 
-/** For functions whose source is run elsewhere, or that an import cycle calls before their file has run. */
-const DETACHED = new Operations({ version: CODE_VERSION, file: "<anonymous>", isShared: true });
+// For functions whose source is run elsewhere, or that an import cycle calls before any converted file has run.
+staging.provide(new Operations({ version: CODE_VERSION, file: "<anonymous>", isShared: true }));
 
 /** The operations for one converted file. */
 export function bind(info: FileInfo): Operations {
   refuseNewer(`The converted code of ${info.file}`, info.version, CODE_VERSION);
   rememberNatives();
-  staging.provide(DETACHED);
   return new Operations(info);
 }
