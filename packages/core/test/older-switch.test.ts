@@ -29,3 +29,11 @@ test("a switch that knows only code of version 1 serves newer prologues too", as
   expect(withStaging(true, seen)).toEqual(Array(3).fill({ weftStaging: true, operations }));
   expect(seen()).toEqual([undefined, undefined, off]);
 });
+
+test("loops of version 1 are staged by an older runtime, which provides nothing to a newer switch", async () => {
+  for (const name of ["weftSwitch", "weftSwitchOn", "weftSwitchNow"]) vi.stubGlobal(name, undefined);
+  vi.resetModules();
+  const { withStaging } = await import("../src/staging/switch.ts");
+  const prologue = new Function('return typeof weftSwitchOn === "object" && weftSwitchOn.weftStaging');
+  expect([withStaging(true, () => prologue()), prologue()]).toEqual([true, false]);
+});

@@ -74,7 +74,8 @@ export class Emitter {
     this.isUsed = true;
     if (this.hidesSwitch) return this.asksSwitch((name) => member(name(), "weftStaging"));
     // One test is nothing beside a loop. This one is never a constant, so a trace discards no compiled loop.
-    if (hasLoop) return isOfType(t.identifier(`${SWITCH}On`), "object");
+    const on = (): t.Identifier => t.identifier(`${SWITCH}On`);
+    if (hasLoop) return allOf([isOfType(on(), "object"), member(on(), "operations")]);
     if (!this.engine.hasRoom) return isOfType(t.identifier(`${SWITCH}Now`), "object");
     const part = (name: string): t.Expression => member(t.identifier(SWITCH), name);
     return allOf([

@@ -55,15 +55,16 @@ class Switch {
 
   set weftStaging(on: boolean) {
     this.mode = on ? ON : OFF;
-    realm.weftSwitchOn = realm.weftSwitchNow = on && ON.operations ? ON : undefined;
-
+    // An older copy of Weft provides no runtime, and its converted code tests the first of these.
+    realm.weftSwitchOn = on ? ON : undefined;
+    realm.weftSwitchNow = on && ON.operations ? ON : undefined;
     if (on && !this.isInUse) setInUse(true);
   }
 
   /** Prologues are not taken until there is a runtime for the staged bodies to call. */
   provide(operations: object): void {
     ON.operations ??= operations;
-    if (this.weftStaging) realm.weftSwitchOn = realm.weftSwitchNow = ON;
+    if (this.weftStaging) realm.weftSwitchNow = ON;
   }
 
   /** Called when staging has ended. */
