@@ -3,7 +3,10 @@
 import { withStaging } from "@weft/core/internal";
 import { runInNewContext } from "node:vm";
 import { describe, expect, test } from "vitest";
+import * as runtime from "../../src/runtime/index.ts";
 import { ENGINE } from "../../src/transform/engine.ts";
+import { transform } from "../../src/transform/index.ts";
+import type { InternalOptions } from "../../src/transform/options.ts";
 import { Eager, unwrap } from "./eager.ts";
 import { asWritten, converted } from "./load.ts";
 import { compile } from "./toy.ts";
@@ -50,6 +53,20 @@ describe.each([{}, { hasRoom: true }, { isRecent: true }, { hasRoom: true, isRec
     ])("objects are coerced as in JavaScript: %s", (source) => {
       expect(guarded(source)()).toEqual(asWritten(source)());
     });
+
+    test.each(["eval('var a')", "{ function a() {} }"])(
+      "sloppy code keeps its parameter after %s",
+      (text) => {
+        const source = `function f(a, b, c) { ${text}; return a * c + b }`;
+        const { code } = transform(source, {
+          format: "script",
+          runtime: "runtime",
+          [ENGINE]: engine,
+        } as InternalOptions);
+        const f = new Function("runtime", `${code}; return f`)(runtime);
+        expect(withStaging(true, () => f(2, 3, 4))).toBe(11);
+      },
+    );
 
     test("a function runs where its source is sent", () => {
       const fn = guarded("(o, a, b) => (o.v * a > b ? o.v + o.w : 0)");

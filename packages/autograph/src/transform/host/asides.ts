@@ -120,14 +120,19 @@ function hasOwnThis(node: t.Node): boolean {
   return (t.isFunction(node) && !t.isArrowFunctionExpression(node)) || isField(node) || t.isStaticBlock(node);
 }
 
-/** Such a `var` is the parameter itself only in the function that has both. */
+/**
+ * Such a `var`, which an `eval` may have too, is the parameter itself only in the function that has both. And only
+ * there does sloppy code keep a function of that name inside its block.
+ */
 function redeclaresParameter({ params, body }: t.ArrowFunctionExpression): boolean {
   const names = new Set(params.flatMap(boundIdentifiers).map(({ name }) => name));
-  return contains(
-    body,
-    (node) =>
-      t.isVariableDeclaration(node, { kind: "var" }) &&
-      boundIdentifiers(node).some(({ name }) => names.has(name)),
-    (node) => !t.isExpression(node) && !t.isFunction(node),
+  const redeclares = (node: t.Node): boolean =>
+    t.isFunctionDeclaration(node)
+      ? names.has(node.id?.name ?? "")
+      : t.isVariableDeclaration(node, { kind: "var" }) &&
+        boundIdentifiers(node).some(({ name }) => names.has(name));
+  return (
+    contains(body, isDirectEval) ||
+    contains(body, redeclares, (node) => !t.isExpression(node) && !t.isFunction(node))
   );
 }
