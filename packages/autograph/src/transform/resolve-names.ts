@@ -36,9 +36,13 @@ export function resolveNames(unit: Unit): void {
       }
     },
     CallExpression({ node, scope }) {
+      if (!isDirectEval(node)) return;
+      const bindings = Object.entries(scope.getAllBindings());
+      // The text may assign to any of them.
+      for (const [, binding] of bindings) if (/^(?:let|param)$/.test(binding.kind)) binding.constant = false;
       const origin = originOf(node);
-      if (!origin || !isDirectEval(node)) return;
-      origin.visible = Object.entries(scope.getAllBindings()).map(([name, binding]) => ({
+      if (!origin) return;
+      origin.visible = bindings.map(([name, binding]) => ({
         name,
         depth: originOf(binding.scope.block)?.depth ?? 0,
         isAssigned: binding.kind === "var" || !binding.constant,

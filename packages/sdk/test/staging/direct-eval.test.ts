@@ -78,6 +78,16 @@ test.each([
   );
 });
 
+test("a variable that only a text assigns to does not go stale", () => {
+  const make = (offset: number) => {
+    let scale = 1;
+    return [jit((x: number) => x * scale + offset), (text: string) => eval(text)] as const;
+  };
+  const [compiled, run] = make(0);
+  const results = ["", "scale = 2", "offset = 10"].map((text) => (run(text), compiled(tensor(3)).item()));
+  expect(results).toEqual([3, 6, 16]);
+});
+
 test("closures that it makes share variables with the code around it, and with each other", () => {
   agree(
     (x) => {
