@@ -10,12 +10,14 @@ import { unusedName } from "./compile-function.ts";
 /**
  * Text to evaluate in place of `text`. It gives a function named `weftEvaluated`, which takes the runtime and does what
  * `text` would have. There is none for text that only `eval` can run: with `super` or a private name of the class
- * around it, with a declaration that sloppy code would keep, or with an error for `eval` to throw.
+ * around it, with a `with` or a declaration that sloppy code would keep, or with an error for `eval` to throw. Nor is
+ * there for text that opts out.
  */
 export function compileEval(text: string, isStrict: boolean): string | undefined {
   const program = parsed(text);
-  if (!program || (!isStrict && !hasDirective(program, "use strict") && declaresOutward(program)))
+  if (!program || hasDirective(program, "use no graph") || contains(program, t.isWithStatement))
     return undefined;
+  if (!isStrict && !hasDirective(program, "use strict") && declaresOutward(program)) return undefined;
   const [runtime, run, value] = ["weftRuntime", "weftRun", "weftCompletion"].map((name) =>
     unusedName(name, text),
   );

@@ -1,6 +1,6 @@
 // A direct `eval` in staged code. Where the converter can be loaded, its text is converted and staged like any other.
 // Elsewhere it runs as written, and a symbolic value that it computes with refuses to be coerced.
-import { cursor, type Slot, staging } from "@weft/core/internal";
+import { container, cursor, formatSite, hasBranchIn, Logger, type Slot, staging } from "@weft/core/internal";
 import type { compileEval } from "../convert/compile-eval.ts";
 import { Captured, isSeenThrough, Local, sharedSlot, UNKNOWN, type Variable } from "./state/variables.ts";
 
@@ -17,7 +17,21 @@ export function stagedText(callee: unknown, text: unknown, isStrict: boolean, fi
     if (texts.size >= MAX_TEXTS) texts.clear();
     texts.set(key, (staged = converterBeside(file)?.(text, isStrict) ?? text));
   }
+  if (staged === text && hasBranchIn(text)) warnOfBranch();
   return staged;
+}
+
+/** Which variables the text tests cannot be told, so any branch in it may be on a symbolic value. */
+function warnOfBranch(): void {
+  const where = cursor.site ? `\n  at ${formatSite(cursor.site)}` : "";
+  container
+    .resolve(Logger)
+    .warnOnce(
+      `unconverted eval${where}`,
+      "The text of this `eval` cannot be converted, and has a branch in it. If it tests a symbolic value, " +
+        `it takes the same side at every call.${where}\nWrite the code out, or if it tests no such value, ` +
+        "wrap the function that calls `eval` in doNotConvert().",
+    );
 }
 
 /** Whether `eval` gave this for a text that was converted. */

@@ -38,11 +38,15 @@ export function factsOf(fn: object): FunctionFacts {
       destructuresDeeply: /[{[][^]*[{[]/.test(parameters),
       isOnlyStaged: kind === "converted" && !hasPrologue,
       hasDefaults: parameters.includes("="),
-      hasBranch: kind === "foreign" && BRANCH.test(source.replace(STRINGS_AND_COMMENTS, "")),
+      hasBranch: kind === "foreign" && hasBranchIn(source),
     };
     facts.set(fn, known);
   }
   return known;
+}
+
+export function hasBranchIn(source: string): boolean {
+  return BRANCH.test(source.replace(STRINGS_AND_COMMENTS, ""));
 }
 
 const allowed = new WeakSet<object>();

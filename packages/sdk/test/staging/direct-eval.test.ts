@@ -3,6 +3,7 @@ import { grad, jit, tensor } from "@weft/sdk";
 import { expect, test } from "vitest";
 import { on } from "./backends.ts";
 import { agree, agreeWithState, each } from "./compare.ts";
+import { watchMessages } from "./watch.ts";
 
 on("reference");
 
@@ -120,4 +121,17 @@ test("what only the engine can evaluate still runs", () => {
     }
   }
   agree((x) => new Box().scaled(x), ...each(1, 2));
+});
+
+test("a branch in a text that runs as written is warned of once", () => {
+  class Box {
+    #size = 4;
+    pick(x: number) {
+      return eval("x ? this.#size : 7") + eval("this.#size") + eval("x ? 1 : 2");
+    }
+  }
+  const messages = watchMessages();
+  const compiled = jit((x: number) => new Box().pick(x));
+  for (const x of [0, 1]) compiled(tensor(x));
+  expect(messages).toEqual([expect.stringMatching(/same side[^]*direct-eval\.test\.ts:\d+/)]);
 });
