@@ -4,7 +4,7 @@ import { parse } from "@babel/parser";
 import * as t from "@babel/types";
 import { assign, declare, nothing, unnamed } from "../transform/emit.ts";
 import { transform } from "../transform/index.ts";
-import { contains, hasDirective, mapChildren } from "../transform/tree.ts";
+import { contains, hasDirective, isDirectEval, mapChildren } from "../transform/tree.ts";
 import { unusedName } from "./compile-function.ts";
 
 /**
@@ -23,7 +23,14 @@ export function compileEval(text: string, isStrict: boolean): string | undefined
   );
   const body = t.blockStatement(withCompletion(program, t.identifier(value)), program.directives);
   const source = generate(declare("const", t.identifier(run), t.arrowFunctionExpression([], body))).code;
-  const { code } = transform(source, { filename: "eval.js", format: "script", runtime, verbosity: 0 });
+  // An `eval` in the text can name variables that the text does not. The converter's names are longer than any it sees.
+  const padding = contains(program, isDirectEval) ? `\n// ${"$".repeat(8)}a` : "";
+  const { code } = transform(source + padding, {
+    filename: "eval.js",
+    format: "script",
+    runtime,
+    verbosity: 0,
+  });
   return `({ weftEvaluated: (${runtime}) => { ${code}\nreturn ${run}(); } }).weftEvaluated`;
 }
 

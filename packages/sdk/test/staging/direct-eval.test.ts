@@ -135,3 +135,9 @@ test("a branch in a text that runs as written is warned of once", () => {
   for (const x of [0, 1]) compiled(tensor(x));
   expect(messages).toEqual([expect.stringMatching(/same side[^]*direct-eval\.test\.ts:\d+/)]);
 });
+
+test("an inner text sees variables that are named like the converter's", () => {
+  const [$f, $w, $file] = [1, 2, 3];
+  const inner = "x > 1 ? $f + $w : $file * x";
+  agree((x) => eval("eval(inner)"), ...each(3, 1));
+});
