@@ -148,3 +148,14 @@ test("a function is staged when a cycle of imports calls it before any converted
   });
   expect(node(["--import", REGISTER, "app.ts"])).toMatchObject({ stderr: "", stdout: "2\n" });
 });
+
+test("each call has its own variable that a sloppy eval declares", () => {
+  const { node } = project({
+    "app.cjs": `
+      const { jit, tensor } = require("@weft/sdk");
+      let count = 0;
+      const scaled = jit((x) => { eval("var scale = " + [2, 5][count]); return x * scale });
+      for (; count < 2; count++) console.log(scaled(tensor(3)).item());`,
+  });
+  expect(node(["--import", REGISTER, "app.cjs"])).toMatchObject({ stdout: "6\n15\n" });
+});

@@ -180,10 +180,10 @@ export class Operations {
     return new Local(name, get, set);
   }
 
-  /** `id` tells the declaration from others of that name in the file. */
+  /** `id` tells the declaration from others of that name in the file. It is "eval" where nothing can. */
   captured(name: string, id: string, get: Thunk, set?: Setter): Variable {
     if (this.#info.evaluation) return this.#info.evaluation.variable(name, get, set);
-    if (this.#info.isShared && !set) return new Captured(new Declaration(), name, get);
+    if ((this.#info.isShared || id === "eval") && !set) return new Captured(new Declaration(), name, get);
     const key = `${name}@${id}`;
     let declaration = this.#declarations.get(key);
     if (!declaration) this.#declarations.set(key, (declaration = new Declaration()));

@@ -21,6 +21,8 @@ export function resolveNames(unit: Unit): void {
   markOrigins(unit.file.program, "1:1", 0);
   const variables = new Map<Binding | string, VariableInfo>();
   const assignedGlobals = new Set<string>();
+  // A sloppy `eval` can declare what looks like a global, anew at each call. The runtime knows it by this id.
+  const globalId = unit.settings.format !== "module" && contains(unit.file, isDirectEval) ? "eval" : "global";
   const identifiers: NodePath<t.Identifier>[] = [];
   traverse.cache.clear();
   traverse(unit.file, {
@@ -68,7 +70,7 @@ export function resolveNames(unit: Unit): void {
     const key = binding ?? name;
     if (!origin || (!binding && name === "arguments")) continue;
     if (!variables.has(key))
-      variables.set(key, binding ? declared(binding, unit) : global(name, assignedGlobals));
+      variables.set(key, binding ? declared(binding, unit) : global(name, globalId, assignedGlobals));
     origin.variable = variables.get(key);
     origin.isRead = path.isReferencedIdentifier();
     origin.isInParameters = binding?.kind === "param" && isAmongParameters(path, binding);
@@ -115,9 +117,9 @@ function isAmongParameters(path: NodePath, binding: Binding): boolean {
   return path.find((one) => one.listKey === "params" && one.parent === binding.scope.block) !== null;
 }
 
-function global(name: string, assigned: ReadonlySet<string>): VariableInfo {
+function global(name: string, id: string, assigned: ReadonlySet<string>): VariableInfo {
   const kind = assigned.has(name) ? "mutable" : name in globalThis ? "constant" : "watched";
-  return { name, id: "global", kind, isGlobal: true, depth: 0, isPerIteration: false };
+  return { name, id, kind, isGlobal: true, depth: 0, isPerIteration: false };
 }
 
 function declared(binding: Binding, unit: Unit): VariableInfo {
