@@ -23,7 +23,7 @@ export function compileEval(text: string, isStrict: boolean): string | undefined
   );
   const body = t.blockStatement(withCompletion(program, t.identifier(value)), program.directives);
   const source = generate(declare("const", t.identifier(run), t.arrowFunctionExpression([], body))).code;
-  // An `eval` in the text can name variables that the text does not. The converter's names are longer than any it sees.
+  // An `eval` in the text can name variables that the text does not. This gives the converter's names nine dollars.
   const padding = contains(program, isDirectEval) ? `\n// ${"$".repeat(8)}a` : "";
   const { code } = transform(source + padding, {
     filename: "eval.js",

@@ -127,13 +127,16 @@ function declared(binding: Binding, unit: Unit): VariableInfo {
   const { block } = binding.scope;
   const origin = originOf(block);
   const kind = kindOf(binding, unit);
+  const isOfLoop = kind === "mutable" && t.isForStatement(block);
+  const isCopyReal = isOfLoop && isSeenUnconverted(binding);
   return {
     name,
     id: originOf(binding.identifier)?.place ?? "",
     kind,
     isGlobal: false,
     depth: origin?.depth ?? 0,
-    isPerIteration: kind === "mutable" && t.isForStatement(block) && isCaptured(binding),
+    isPerIteration: isCopyReal || (isOfLoop && isCaptured(binding)),
+    isCopyReal,
   };
 }
 
@@ -165,10 +168,13 @@ function requiredBy(node: t.Node | null | undefined): string | undefined {
   return t.isStringLiteral(node.arguments[0]) ? node.arguments[0].value : undefined;
 }
 
+function isSeenUnconverted({ scope, referencePaths, constantViolations }: Binding): boolean {
+  const uses = [...referencePaths, ...constantViolations];
+  return uses.some((use) => !originOf(use.node)) || contains(scope.block, isDirectEval);
+}
+
 function isCaptured({ scope, referencePaths, constantViolations }: Binding): boolean {
   const uses = [...referencePaths, ...constantViolations];
-  // Code that stays unconverted can only see the real variable.
-  if (uses.some((use) => !originOf(use.node)) || contains(scope.block, isDirectEval)) return false;
   const isClosure = (path: NodePath): boolean => path.isFunction() || path.isClassBody();
   return uses.some(
     (use) => use.findParent((path) => path.node === scope.block || isClosure(path))?.node !== scope.block,

@@ -13,6 +13,8 @@ export interface VariableInfo {
   readonly depth: number;
   /** Whether it is a `for` loop's own, and a closure captures it, so that each iteration needs a copy. */
   readonly isPerIteration: boolean;
+  /** Whether that copy must be a real variable, for an `eval` or for code that stays unconverted. */
+  readonly isCopyReal?: boolean;
   /** Whether it is sure to hold nothing with overloads, once the tests at entry are passed. */
   isPlain?: boolean;
   /** Whether some arithmetic takes it as an operand. */

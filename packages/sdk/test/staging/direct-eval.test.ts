@@ -106,6 +106,67 @@ test("closures that it makes share variables with the code around it, and with e
   );
 });
 
+test.each([
+  "() => i",
+  "(i++, () => i * 10)",
+  "() => (i += x)",
+  "eval('() => i + j')",
+  "(j += x, () => j)",
+  "(class { static #k = 1; static f = () => i + this.#k }).f",
+])("each iteration has its own variables for a text: %s", (text) => {
+  agree(
+    (x) => {
+      const made: (() => number)[] = [];
+      for (let i = 0, j = 5; made.push(eval(text)), i < 6; made.push(() => i + j), i++) {
+        if (i === 2) continue;
+        for (let k = 0; k < 2; k++) made.push(eval("() => k + i"));
+        made.push(eval(text));
+        if (i >= 4) break;
+      }
+      return [...made, ...made].map((f) => f() * x);
+    },
+    ...each(3, 0),
+  );
+});
+
+test("each iteration has its own variables for a closure that opts out", () => {
+  function* closures(x: number) {
+    for (let i = 0, total = 0; i < 9; i++) {
+      if (x > i) total += x;
+      yield () => {
+        "use no graph";
+        return [i, total];
+      };
+    }
+  }
+  agree(
+    (x) => {
+      const [a, b, c] = closures(x);
+      return [a(), b(), c()];
+    },
+    ...each(3, 0, 1),
+  );
+});
+
+test("a recorded loop hands such a variable on", () => {
+  agree(
+    (x) => {
+      let total = 0;
+      for (let i = 0; i < x; i++) {
+        const read = () => {
+          "use no graph";
+          return i;
+        };
+        if (total > 2) i += 1;
+        total += read();
+        if (total > 20) return -total;
+      }
+      return total;
+    },
+    ...each(3, 0, 7, 30),
+  );
+});
+
 test("it is differentiated, and a refusal in it names the call", () => {
   expect(jit(grad((x: number) => eval("x > 0 ? x * x : 0")))(tensor(3)).item()).toBe(6);
   expect(() => jit((x: number) => eval("\n\nx > 0 ? 1 : 0"))(tensor([1, 2]))).toThrow(

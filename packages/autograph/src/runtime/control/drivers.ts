@@ -44,6 +44,7 @@ export interface Test {
 /** Where converted code leaves its test, and finds the loop's own variables. */
 export interface LoopRegisters {
   tested: Test;
+  /** Before an iteration's first step, converted code may put its own slots in this array. */
   bindings: readonly Slot[];
 }
 

@@ -180,6 +180,20 @@ export class Frame extends Flow implements LoopRegisters {
     return new LoopRun(this, driver, spec).steps();
   }
 
+  /** A loop's steps, in runs that share their copies of its variables. */
+  *turns(steps: Steps<void>): Generator<Steps<void>, void, void> {
+    let next = steps.next();
+    function* turn(registers: LoopRegisters): Steps<void> {
+      const { bindings } = registers;
+      for (; !next.done && registers.bindings === bindings; next = steps.next()) yield next.value;
+    }
+    try {
+      while (!next.done) yield turn(this);
+    } finally {
+      steps.return();
+    }
+  }
+
   test(value: unknown): void {
     this.tested = { value };
   }

@@ -14,10 +14,7 @@ export function declareHandles({ root, depth, emit }: Staged): void {
       return variable?.kind === "mutable" ? [variable] : [];
     });
   const local = (variable: VariableInfo): t.VariableDeclarator =>
-    t.variableDeclarator(
-      emit.handle(variable),
-      emit.runtime("local", [variable.name, ...accessors(variable, emit)]),
-    );
+    t.variableDeclarator(emit.handle(variable), localHandle(variable, emit));
   const constant = (variables: VariableInfo[]): t.Statement[] =>
     variables.length === 0 ? [] : [t.variableDeclaration("const", variables.map(local))];
 
@@ -51,6 +48,11 @@ export function declareHandles({ root, depth, emit }: Staged): void {
     );
   });
   prepend(blockOf(root), outer);
+}
+
+/** Makes a handle on the variable of that name where this code stands. */
+export function localHandle(variable: VariableInfo, emit: Emitter): t.Expression {
+  return emit.runtime("local", [variable.name, ...accessors(variable, emit)]);
 }
 
 /** The hoisted `var`s stay first, since they must stand outside the block that the rest goes in. */

@@ -16,6 +16,7 @@ import {
   originOf,
   suspends,
 } from "../tree.ts";
+import { bindingAt, inTurns } from "./iteration-copies.ts";
 import { countingOf, perIterationVariables, takeLoopOptions } from "./loop-heads.ts";
 import { asCondition } from "./stage-expressions.ts";
 
@@ -275,18 +276,16 @@ class FunctionStager {
     const update = t.isForStatement(node) && node.update ? t.expressionStatement(node.update) : null;
     const isStep = (step: string): t.Expression =>
       t.binaryExpression("===", emit.name("step"), t.stringLiteral(step));
-    const bindingAt = (at: number): t.Expression =>
-      t.memberExpression(member(emit.name("f"), "bindings"), t.numericLiteral(at), true);
-    const loop = this.#within(scope, () =>
-      this.#parts(emit.name("step"), emit.frame("loop", [spec], node), () => [
-        ...copied.map((variable, at) => declare("const", emit.handle(variable), bindingAt(at))),
+    const stage = (steps: t.Expression): t.Statement =>
+      this.#parts(emit.name("step"), steps, () => [
+        ...copied.map((variable, at) => declare("const", emit.handle(variable), bindingAt(at, emit))),
         t.ifStatement(
           isStep("test"),
           t.expressionStatement(test),
           t.ifStatement(isStep("body"), this.#block(node.body), update),
         ),
-      ]),
-    );
+      ]);
+    const loop = this.#within(scope, () => inTurns(emit.frame("loop", [spec], node), copied, emit, stage));
     if (!t.isForStatement(node) || !node.init) return loop;
     return t.blockStatement([t.isExpression(node.init) ? t.expressionStatement(node.init) : node.init, loop]);
   }
