@@ -12,6 +12,8 @@ const FILES = {
   "harness/doneprintHandle.js":
     "function $DONE(error) { print('Test262:AsyncTest' + (error ? 'Failure' : 'Complete')); }",
   "test/language/expressions/result.js": "assert(((a) => a - 1)(JSON.parse('3')) === 2);",
+  "test/language/expressions/result-at-top.js": "assert(JSON.parse('3') - 1 === 2);",
+  "test/language/expressions/result-of-element.js": "assert(((a) => a[0] - 1)(JSON.parse('[3]')) === 2);",
   "test/language/expressions/global.js": "var a = 1; assert(this.a === 1);",
   "test/language/expressions/broken.js": "assert(false);",
   "test/language/expressions/text.js": "assert(String(() => 1) === '() => 1');",
@@ -50,14 +52,14 @@ function run(...args: string[]) {
 
 test("it reports just the tests that pass as written and fail converted", () => {
   const { stdout, status } = run();
-  expect(stdout).toContain("11 strict-mode tests. As written, 2 fail; 6 pass also in a function");
+  expect(stdout).toContain("13 strict-mode tests. As written, 2 fail; 8 pass also in a function");
   expect(stdout.match(/[\w-]+\.js/g)).toEqual(["text.js", "text.js"]);
-  expect(stdout).toMatch(/staged bodies: 1 of 9 fail.*\nhost bodies: 1 of 9 fail/);
+  expect(stdout).toMatch(/staged bodies: 1 of 11 fail.*\nhost bodies: 1 of 11 fail/);
   expect(status).toBe(1);
 });
 
-test("a planted bug shows that each kind of body runs", () => {
+test("a planted bug shows that each kind of body runs, and each form of guard", () => {
   const { stdout, status } = run("--plant", "--match", "result");
-  expect(stdout.match(/planted bug: 1 of 1 fail/g)).toHaveLength(2);
+  expect(stdout.match(/planted bug: 3 of 3 fail/g)).toHaveLength(2);
   expect(status).toBe(0);
 });
