@@ -9,7 +9,7 @@ import { build, type Plugin } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
 
 /** The names that the page gets only when it runs, so that its code does not spell them. */
-const GIVEN = { method: "softmax", kept: "prod", arrayMethod: "toReversed", layerMethod: "eval" };
+const GIVEN = { method: "softmax", kept: "prod", arrayMethod: "toReversed", layerMethod: "namedParameters" };
 
 /** A dependency that calls a method, and never imports Weft. Another plugin supplies it. */
 function withDependency(ends: string[]): Plugin {
