@@ -11,6 +11,7 @@ import { callTwins } from "./host/call-twins.ts";
 import { findPrimitives } from "./host/find-primitives.ts";
 import { guardHostCode } from "./host/guard-host-code.ts";
 import { importRuntime } from "./host/import-runtime.ts";
+import { seedNumberFields } from "./host/seed-number-fields.ts";
 import { splitByOperands } from "./host/split-by-operands.ts";
 import { settingsFrom, type TransformOptions } from "./options.ts";
 import { importsWeft, parseFile, stripTypes } from "./parse.ts";
@@ -43,6 +44,7 @@ const STAGED_PASSES: readonly ((body: Staged) => void)[] = [
 const FILE_PASSES: readonly ((unit: Unit) => void)[] = [
   resolveNames,
   findPlainValues,
+  seedNumberFields,
   (unit) => addPrologues(unit, (body) => STAGED_PASSES.forEach((pass) => pass(body))),
   splitByOperands,
   findPrimitives,
