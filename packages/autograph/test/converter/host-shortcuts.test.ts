@@ -162,6 +162,23 @@ describe("a function's twin", () => {
     const fn = guarded(`(() => { ${FIBONACCI} return fib })()`);
     expect(runInNewContext(`(${fn})(10)`)).toBe(55);
   });
+
+  test.each(["function sq(v) { return v * v }", "const sq = (v) => v * v"])(
+    "is not needed by a loop whose source is sent, with or without %s",
+    (callee) => {
+      const sum = guarded(`(() => { ${callee};
+        return (n) => { let s = 0; for (let i = 0; i < n; i++) s += sq(i) + sq(1); return s } })()`);
+      expect(String(sum)).toContain("$twin");
+      expect([sum(4), runInNewContext(`${callee}; (${sum})(4)`)]).toEqual([18, 18]);
+      expect(runInNewContext(`const none = (${sum})(0); ${callee}; none`)).toBe(0);
+      expect(() => runInNewContext(`(${sum})(1)`)).toThrow("sq is not defined");
+    },
+  );
+
+  test("is found by a loop in a constructor, before and after super()", () =>
+    expectAgreement(`x => { const sq = (v) => v * v; class A { constructor(v) { this.v = v } }
+      class B extends A { constructor(v) { for (let i = 0; i < 3; i++) v += sq(i); super(v); while (v-- > 0) this.v += sq(2) } }
+      return new B(x).v }`));
 });
 
 describe("a constructor that starts with super()", () => {

@@ -7,7 +7,7 @@
 // the twin, and a stack trace shows the same names and lines as it would have.
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
-import { declare, isOfType } from "../emit.ts";
+import { declare, type Emitter, isOfType, method } from "../emit.ts";
 import {
   blockOf,
   cannotBeCopied,
@@ -78,9 +78,16 @@ export function callTwins({ file: { program }, emit }: Unit): void {
     else home.body.splice(1, 0, declare("const", name, copy));
   }
   const callers = new Map<t.Node, Twin>([...twins.values()].map((twin) => [twin.copy, twin]));
-  for (const { node, callee, caller } of plainCalls(program)) {
+  const choices = new Choices(emit);
+  for (const { node, callee, caller, isInLoop } of plainCalls(program)) {
     const twin = twins.get(callee);
-    if (twin && twin.copy !== caller) redirect(node, twin, callers.get(caller)?.home === twin.home);
+    if (!twin || twin.copy === caller) continue;
+    // There is no twin where the caller's source has been sent, nor before its module has run.
+    const body = t.isFunction(caller) ? caller.body : caller;
+    const isSure = callers.get(caller)?.home === twin.home || (body === twin.home && body !== program);
+    if (isSure) redirect(node, twin, () => clone(twin.name));
+    else if (isInLoop && t.isFunction(caller)) redirect(node, twin, () => choices.atEntry(caller, twin));
+    else redirect(node, twin, (own) => twinOr(twin, own));
   }
 }
 
@@ -148,15 +155,39 @@ function copyOf({ variable, fn, body }: Candidate): t.FunctionExpression {
   return copy;
 }
 
-/**
- * There is no twin where the caller's source has been sent, nor before its module has run, so only a twin beside it
- * can count on it. The name of a constant is read in any case, since that throws if it is not yet initialised.
- */
-function redirect(call: t.CallExpression, { name, fn }: Twin, isSure: boolean): void {
+function twinOr({ name }: Twin, other: t.Expression): t.Expression {
+  return t.conditionalExpression(isOfType(clone(name), "function"), clone(name), other);
+}
+
+/** A bundler makes a twin a `var`, which a loop would fetch and test each time round. So its function does so once. */
+class Choices {
+  readonly #emit: Emitter;
+  readonly #made = new Map<t.Function, Set<Twin>>();
+
+  constructor(emit: Emitter) {
+    this.#emit = emit;
+  }
+
+  atEntry(caller: t.Function, twin: Twin): t.Identifier {
+    const chosen = (): t.Identifier => t.identifier(twin.name.name.replace("twin", "call"));
+    const made = this.#made.get(caller) ?? new Set();
+    if (made.has(twin)) return chosen();
+    this.#made.set(caller, made.add(twin));
+    // The function's own name may not be ready to be read yet.
+    const args = (): t.Identifier => this.#emit.name("args");
+    const call = t.callExpression(t.identifier(twin.variable.name), [t.spreadElement(args())]);
+    // V8 does not inline a callee that may be a constant or a closure. Code that has never run, it leaves out.
+    const later = method(t.arrowFunctionExpression([t.restElement(args())], call), "bind", []);
+    blockOf(caller).body.splice(1, 0, declare("const", chosen(), twinOr(twin, later)));
+    return chosen();
+  }
+}
+
+/** The name of a constant is read in any case, since that throws if it is not yet initialised. */
+function redirect(call: t.CallExpression, { fn }: Twin, choose: (own: t.Expression) => t.Expression): void {
   const own = call.callee as t.Identifier;
-  const chosen = isSure
-    ? Object.assign(clone(name), { loc: own.loc && { ...own.loc, identifierName: undefined } })
-    : t.conditionalExpression(isOfType(clone(name), "function"), clone(name), clone(own));
+  const chosen = choose(clone(own));
+  if (t.isIdentifier(chosen)) chosen.loc = own.loc && { ...own.loc, identifierName: undefined };
   call.callee = t.isFunctionDeclaration(fn) ? chosen : t.sequenceExpression([own, chosen]);
   setOrigin(call.callee, originOf(own));
 }
