@@ -35,11 +35,11 @@ const PLANTED: Record<Body, string> = {
     Object.defineProperty(Number.prototype, "weftOperand", { value: true });`,
 };
 
-/** A guard first rules out numbers, or in its short form all but objects. This makes both tests let everything by. */
+/** A guard first rules out numbers, or all but objects. This makes its long and short forms let everything by. */
 function seesNoNumbers(code: string): string {
   return code
-    .replaceAll('? 0 : "?").length', '? "?" : "?").length')
-    .replaceAll(/=== "object"(?=\)? (?:&&|\?) \/\*#__NOINLINE__)/g, '!== ""');
+    .replaceAll('? "?" : 0).length', '? "?" : "?").length')
+    .replaceAll(/(?:=== "object"|!== "number")(?=\)? (?:&&|\?) \/\*#__NOINLINE__)/g, '!== ""');
 }
 
 /** The runtime is loaded anew into each realm, where its errors are the test's own and the test can disturb it. */

@@ -27,6 +27,11 @@ const PROGRAMS = [
   "x => { class P { constructor(a) { this.a = a } } class Q extends P { set a(v) { this.b = v > 2 ? v : 9 } } return new Q(x).b }",
   "x => { class P { constructor(a) { this.a = a } } class Q extends P { constructor(a, b) { if (b) super(a); this.b = b * this.a } } return new Q(x, 2).b }",
   "x => { const o = { v: x }, k = 3; return (() => (o.v / 2) * k - -o.v)() }",
+  "x => { const [k, b] = [x, 1], f = (v) => v * k + b; return f(2) + f(x) }",
+  "x => { let sum = x; const add = (o) => (sum += o.v * x); add({ v: 2 }); return add({ v: x }) }",
+  "x => ((v) => v[0] * v[1] - v[0])([x, 2])",
+  "x => ((o) => (o.a > o.b !== o.b > o.c ? o.a : 7))({ a: x, b: 2, c: 0 })",
+  "x => { const o = { a: x, b: 2 }; for (;;) return (o.a > o.b) * o.b + !o.a + o.b }",
 ];
 
 describe.each([{}, { hasRoom: true }, { isRecent: true }, { hasRoom: true, isRecent: true }])(
@@ -50,6 +55,7 @@ describe.each([{}, { hasRoom: true }, { isRecent: true }, { hasRoom: true, isRec
       "() => { let c = 1; const a = [{ valueOf: () => (c = 5) }]; const [b] = JSON.parse('[2]'); return a.at(0) * b + c }",
       "() => { const log = [], v = (n) => ({ valueOf: () => log.push(n) }); return [((o) => o.a * o.b - o.c)(Object({ a: v(1), b: v(2), c: v(3) })), log] }",
       "() => [null, undefined, 'a', [2], new Date(5), true].map((v) => ((o) => o.v + o.v)(Object({ v })))",
+      "() => ['a', 2n, undefined, true].map((v) => ((a, k) => [a + a, k[0] + k[0], v + v])(...Object([v, [v]])))",
     ])("objects are coerced as in JavaScript: %s", (source) => {
       expect(guarded(source)()).toEqual(asWritten(source)());
     });

@@ -54,12 +54,21 @@ export function isSmall(fn: t.Function): boolean {
   return !isAside(fn) && ![...fn.params, ...ownCode(fn)].some((part) => contains(part, isLarge));
 }
 
+export function isOuter(name: t.Node, fn: t.Function): boolean {
+  return (originOf(name)?.variable?.depth ?? Infinity) < (originOf(fn)?.depth ?? 0);
+}
+
+export function assignsOuter(fn: t.Function): boolean {
+  const assigns = (node: t.Node): boolean =>
+    t.isUpdateExpression(node)
+      ? isOuter(node.argument, fn)
+      : t.isAssignmentExpression(node) && isOuter(node.left, fn);
+  return ownCode(fn).some((part) => contains(part, assigns));
+}
+
 /** An expression of these names, as an aside in `fn`. The variables from outside that are captured already. */
 export function asideOver(names: readonly t.Expression[], fn: t.Function, value: t.Expression): t.Expression {
-  const depth = originOf(fn)?.depth ?? 0;
-  const own = names.flatMap((name) =>
-    t.isIdentifier(name) && (originOf(name)?.variable?.depth ?? depth) >= depth ? [name.name] : [],
-  );
+  const own = names.flatMap((name) => (t.isIdentifier(name) && !isOuter(name, fn) ? [name.name] : []));
   return aside(
     arrow(
       [...new Set(own)].map((name) => t.identifier(name)),

@@ -10,16 +10,16 @@ import type { Unit } from "../context.ts";
 import { anyOf, arrow, assign, type Emitter, located, member, sequence, unnamed } from "../emit.ts";
 import { isField } from "../staged/isolate-initializers.ts";
 import { blockOf, clone, mapChildren, originOf } from "../tree.ts";
-import { asideOver, isSmall } from "./asides.ts";
+import { asideOver, assignsOuter, isOuter, isSmall } from "./asides.ts";
 import { isPrimitive } from "./find-primitives.ts";
 import { guardCall, guardFirstArgument, type Guarding } from "./guard-calls.ts";
 import { isPredicate } from "./guard-searches.ts";
 import {
-  hasObject,
   hasOperators,
   hasOverloaded,
   hasOwnEquality,
   hasOwnTruth,
+  mayHaveObject,
   unlessNumbers,
 } from "./operand-tests.ts";
 import {
@@ -43,6 +43,8 @@ class Guards implements Guarding {
   #isPredicate = false;
   /** The function, if its guards are to be kept short. */
   #small: t.Function | undefined;
+  /** Whether that function leaves the variables around it as they are. */
+  #onlyReads = false;
   #held = 0;
   #most = 0;
 
@@ -58,6 +60,7 @@ class Guards implements Guarding {
   function(fn: t.Function): void {
     this.#isPredicate = isPredicate(fn);
     this.#small = !this.emit.engine.hasRoom && isSmall(fn) ? fn : undefined;
+    this.#onlyReads = this.#small !== undefined && !assignsOuter(fn);
     this.block(blockOf(fn));
   }
 
@@ -192,19 +195,24 @@ class Guards implements Guarding {
     );
     if (distinct.size === 0) return sequence([...steps, fast]);
     const tested = [...distinct.values()];
-    const coerced = tested.filter((one) => one.isCoerced).map(({ name }) => name);
+    const coerced = tested.filter((one) => one.isCoerced);
     const others = tested.filter((one) => !one.isCoerced).map(({ name }) => name);
     const isSpecial = anyOf([...coerced.map(hasOperators), ...(others.length > 0 ? [test(others)] : [])]);
     if (coerced.length === 0) return sequence([...steps, t.conditionalExpression(isSpecial, slow, fast)]);
-    const all = [...coerced, ...others];
     // An update assigns to its operand, which an aside has only a copy of.
-    if (!this.#small || !(isOperation(fast) || t.isCallExpression(fast))) {
-      const check = unlessNumbers(all, isSpecial, this.emit);
+    const small = this.#small;
+    if (!small || !(isOperation(fast) || t.isCallExpression(fast))) {
+      const check = unlessNumbers(tested, isSpecial, this.emit);
       return sequence([...steps, t.conditionalExpression(check, slow, fast)]);
     }
     const names = operands.map(({ name }) => name);
-    const either = asideOver(names, this.#small, t.conditionalExpression(isSpecial, slow, clone(fast)));
-    return sequence([...steps, t.conditionalExpression(hasObject(all), either, fast)]);
+    const either = asideOver(names, small, t.conditionalExpression(isSpecial, slow, clone(fast)));
+    // An outer variable is boxed, so its short test stays, as a way out of the caller's loop. See `unlessNumbers`.
+    const brief = (one: Operand): t.Expression =>
+      this.#onlyReads && one.isCoerced && isOuter(one.name, small)
+        ? unlessNumbers([one], hasOperators(one), this.emit)
+        : mayHaveObject([one]);
+    return sequence([...steps, t.conditionalExpression(anyOf(tested.map(brief)), either, fast)]);
   }
 
   /** The value, or what that operation of the runtime makes of it if it is an object. */

@@ -2,12 +2,11 @@
 import * as t from "@babel/types";
 import { originOf } from "../tree.ts";
 import { isAlwaysPlain, isArithmetic, isPrimitive } from "./find-primitives.ts";
+import type { Tested } from "./operand-tests.ts";
 
 /** An operand that has been evaluated, and can be named again without any effect. */
-export interface Operand {
-  readonly name: t.Expression;
+export interface Operand extends Tested {
   readonly mayBeObject: boolean;
-
   /** Whether JavaScript coerces it, here or elsewhere, and so would read a property of it if it were an object. */
   readonly isCoerced: boolean;
 }
@@ -16,10 +15,16 @@ export function operandFor(node: t.Expression, isCoerced: boolean): Operand {
   const variable = originOf(node)?.variable;
   return {
     name: node,
+    source: sourceOf(node),
     mayBeObject: !isPrimitive(node),
-
     isCoerced: isCoerced || isArithmetic(node) || variable?.isOperand === true,
   };
+}
+
+function sourceOf(node: t.Expression): Tested["source"] {
+  if (t.isMemberExpression(node, { computed: true })) return "element";
+  const isComparison = isOperation(node) && /^(?:[<>]=?|[!=]==?|!)$/.test(node.operator);
+  return isComparison ? "comparison" : undefined;
 }
 
 export type Operation = t.BinaryExpression | t.UnaryExpression;

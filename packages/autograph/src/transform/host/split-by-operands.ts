@@ -23,7 +23,7 @@ import {
 } from "../tree.ts";
 import { aside, asideOver } from "./asides.ts";
 import { isArithmetic } from "./find-primitives.ts";
-import { hasObject, hasOperators, unlessNumbers } from "./operand-tests.ts";
+import { hasOperators, mayHaveObject, unlessNumbers } from "./operand-tests.ts";
 
 export function splitByOperands({ file, isGuarded, emit }: Unit): void {
   if (!isGuarded) return;
@@ -61,11 +61,12 @@ function split(fn: t.Function, emit: Emitter): void {
   const copy = withOwnVariables(arrow(parameters, copied), origin.depth);
   setOrigin(copy, { ...origin });
   const call = aside(copy, { within: fn });
-  const operands = tested.map(({ name }) => t.identifier(name));
+  const names = tested.map(({ name }) => t.identifier(name));
+  const operands = names.map((name) => ({ name }));
   const isSpecial = anyOf(operands.map(hasOperators));
   const test = emit.engine.hasRoom
     ? unlessNumbers(operands, isSpecial, emit)
-    : allOf([hasObject(operands), asideOver(operands, fn, isSpecial)]);
+    : allOf([mayHaveObject(operands), asideOver(names, fn, isSpecial)]);
   // As the user's own, the result is guarded if the function is the callback of a search.
   block.body.splice(1, 0, t.ifStatement(test, t.returnStatement(asUser(call, fn))));
   for (const variable of tested) variable.isTestedAtEntry = true;
