@@ -23,12 +23,14 @@ const command = new Command("bench:host")
   )
   .option("--rounds <count>", "how many fresh pairs of processes to take the median of", "1")
   .option("--tracing-often", "trace so often that the engine cannot compile the prologues away")
+  .option("--control", "race each program against itself as written, to see what chance alone does")
   .parse();
 const {
   in: settings,
   rounds,
   tracingOften,
-} = command.opts<{ in: Setting[]; rounds: string; tracingOften?: true }>();
+  control,
+} = command.opts<{ in: Setting[]; rounds: string; tracingOften?: true; control?: true }>();
 if (!/^[1-9]\d*$/.test(rounds)) command.error(`--rounds is "${rounds}". Give a whole number of 1 or more.`);
 if (settings.includes("page") && !browser) command.error("Chromium was not found. Name it in CHROME_BIN.");
 
@@ -36,10 +38,20 @@ function printRow(name: string, cells: readonly string[]): void {
   console.log(name.padEnd(18) + cells.map((cell) => cell.padStart(9)).join(""));
 }
 
-function median(shares: number[]): string {
-  return `${(100 * shares.sort((a, b) => a - b)[(shares.length - 1) >> 1]).toFixed(0)}%`;
+function median(shares: number[]): number {
+  return shares.sort((a, b) => a - b)[(shares.length - 1) >> 1];
 }
 
+function geometricMean(shares: readonly number[]): number {
+  return Math.exp(shares.reduce((sum, share) => sum + Math.log(share), 0) / shares.length);
+}
+
+function percent(share: number): string {
+  return `${(100 * share).toFixed(0)}%`;
+}
+
+const TARGET = 0.9;
+const columns = settings.map((): number[] => []);
 const scratch = mkdtempSync(join(tmpdir(), "weft-host-code-"));
 try {
   printRow("speed kept", settings);
@@ -49,7 +61,7 @@ try {
       for (const [column, setting] of settings.entries()) {
         for await (const { kernel, kept } of race(
           setting,
-          { file: `${group}.ts`, scratch },
+          { file: `${group}.ts`, isConverted: !control, scratch },
           tracingOften ? 40 : 1,
         )) {
           const row = rows.get(kernel) ?? settings.map(() => []);
@@ -58,8 +70,17 @@ try {
         }
       }
     }
-    for (const [kernel, row] of rows) printRow(kernel, row.map(median));
+    for (const [kernel, row] of rows) {
+      const shares = row.map(median);
+      shares.forEach((share, column) => columns[column].push(share));
+      printRow(kernel, shares.map(percent));
+    }
   }
+  console.log();
+  printRow("geometric mean", columns.map(geometricMean).map(percent));
+  const reaching = (shares: number[]): string =>
+    `${shares.filter((share) => share >= TARGET).length}/${shares.length}`;
+  printRow(`${percent(TARGET)} or more`, columns.map(reaching));
   if (command.args.length === 0) {
     console.log("\nwarm start");
     for (const [name, seconds] of timeStarts(scratch)) printRow(name, [`${seconds.toFixed(3)} s`]);

@@ -28,14 +28,11 @@ async function raceOne(players: readonly Player[], kernel: string, burst: number
   return { kernel, kept: best[0] / best[1] };
 }
 
-export async function* race(
-  setting: Setting,
-  entrant: Omit<Entrant, "isConverted">,
-  burst: number,
-): AsyncGenerator<Result> {
+/** The first player runs the kernels as written. The second is the entrant. */
+export async function* race(setting: Setting, entrant: Entrant, burst: number): AsyncGenerator<Result> {
   const players: Player[] = [];
   try {
-    for (const isConverted of [false, true])
+    for (const isConverted of [false, entrant.isConverted])
       players.push(await SETTINGS[setting]({ ...entrant, isConverted }));
     const kernels = await players[0].ask<string[]>({});
     for (const kernel of kernels) yield await raceOne(players, kernel, burst);
