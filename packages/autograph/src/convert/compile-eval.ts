@@ -18,19 +18,14 @@ export function compileEval(text: string, isStrict: boolean): string | undefined
   if (!program || hasDirective(program, "use no graph") || contains(program, t.isWithStatement))
     return undefined;
   if (!isStrict && !hasDirective(program, "use strict") && declaresOutward(program)) return undefined;
+  // An `eval` in the text can name variables that the text does not. The converter's names get one dollar more.
+  const prefix = contains(program, isDirectEval) ? "$".repeat(8) : "";
   const [runtime, run, value] = ["weftRuntime", "weftRun", "weftCompletion"].map((name) =>
-    unusedName(name, text),
+    unusedName(prefix + name, text),
   );
   const body = t.blockStatement(withCompletion(program, t.identifier(value)), program.directives);
   const source = generate(declare("const", t.identifier(run), t.arrowFunctionExpression([], body))).code;
-  // An `eval` in the text can name variables that the text does not. This gives the converter's names nine dollars.
-  const padding = contains(program, isDirectEval) ? `\n// ${"$".repeat(8)}a` : "";
-  const { code } = transform(source + padding, {
-    filename: "eval.js",
-    format: "script",
-    runtime,
-    verbosity: 0,
-  });
+  const { code } = transform(source, { filename: "eval.js", format: "script", runtime, verbosity: 0 });
   return `({ weftEvaluated: (${runtime}) => { ${code}\nreturn ${run}(); } }).weftEvaluated`;
 }
 

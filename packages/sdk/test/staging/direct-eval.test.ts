@@ -198,7 +198,7 @@ test("a branch in a text that runs as written is warned of once", () => {
 });
 
 test("an inner text sees variables that are named like the converter's", () => {
-  const [$f, $w, $file] = [1, 2, 3];
-  const inner = "x > 1 ? $f + $w : $file * x";
+  const [$f, $w, $file, weftRuntime, weftRun, weftCompletion] = [1, 2, 3, 4, 5, 6];
+  const inner = "x > 1 ? $f + $w + weftRuntime : $file * x + weftRun * weftCompletion";
   agree((x) => eval("eval(inner)"), ...each(3, 1));
 });
