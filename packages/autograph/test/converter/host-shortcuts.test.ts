@@ -175,6 +175,30 @@ describe("a function's twin", () => {
     },
   );
 
+  test("calls the functions in it directly", () => {
+    const source = `() => { function outer(n) { function inner(v) { return v > 1 ? null.end : v }
+      for (let i = 0; i < n; i++) inner(i) } for (;;) outer(3) }`;
+    expect(framesOf(guarded(source))?.slice(0, 2)).toEqual(["inner", "outer"]);
+  });
+
+  test.each(["((a = CLASS) => a.sum + x)()", "Number(Object.keys({ [CLASS.sum]() {} })[0]) + x"])(
+    "is found by a loop outside any body: %s",
+    (use) => {
+      const made = "(class { static sum = 0; static { for (let i = 0; i < 3; i++) this.sum += sq(i) } })";
+      expectAgreement(`x => { const sq = (v) => v * v; return ${use.replace("CLASS", made)} }`);
+    },
+  );
+
+  test.each(["return CLASS", "return (() => { for (;;) return CLASS })()"])(
+    "is not needed by a class whose source is sent: %s",
+    (end) => {
+      const sq = "function sq(v) { return v * v }";
+      const made = guarded(`(() => { ${sq} for (let i = 0; i < 2; i++) sq(i);
+        ${end.replace("CLASS", "class { v = sq(3) }")} })()`);
+      expect(runInNewContext(`${sq}; new (${made})().v`)).toBe(9);
+    },
+  );
+
   test("is found by a loop in a constructor, before and after super()", () =>
     expectAgreement(`x => { const sq = (v) => v * v; class A { constructor(v) { this.v = v } }
       class B extends A { constructor(v) { for (let i = 0; i < 3; i++) v += sq(i); super(v); while (v-- > 0) this.v += sq(2) } }

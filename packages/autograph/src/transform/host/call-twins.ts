@@ -38,11 +38,18 @@ interface Twin extends Candidate {
   readonly copy: t.FunctionExpression;
 }
 
-interface PlainCall {
-  readonly node: t.CallExpression;
-  readonly callee: VariableInfo;
+interface Place {
   readonly caller: t.Node;
   readonly isInLoop: boolean;
+  /** Whether it is in the caller's body, and in no class there, whose source could be sent elsewhere by itself. */
+  readonly isInBody: boolean;
+  /** The bodies around it, the file's included. */
+  readonly bodies: readonly t.Node[];
+}
+
+interface PlainCall extends Place {
+  readonly node: t.CallExpression;
+  readonly callee: VariableInfo;
 }
 
 export function callTwins({ file: { program }, emit }: Unit): void {
@@ -79,14 +86,15 @@ export function callTwins({ file: { program }, emit }: Unit): void {
   }
   const callers = new Map<t.Node, Twin>([...twins.values()].map((twin) => [twin.copy, twin]));
   const choices = new Choices(emit);
-  for (const { node, callee, caller, isInLoop } of plainCalls(program)) {
+  for (const { node, callee, caller, isInLoop, bodies, isInBody } of plainCalls(program)) {
     const twin = twins.get(callee);
-    if (!twin || twin.copy === caller) continue;
+    // The twin of a function has no twins of the functions in it.
+    if (!twin || twin.copy === caller || !bodies.includes(twin.home)) continue;
     // There is no twin where the caller's source has been sent, nor before its module has run.
-    const body = t.isFunction(caller) ? caller.body : caller;
-    const isSure = callers.get(caller)?.home === twin.home || (body === twin.home && body !== program);
+    const entered = isInBody && t.isFunction(caller) ? caller : undefined;
+    const isSure = callers.get(caller)?.home === twin.home || entered?.body === twin.home;
     if (isSure) redirect(node, twin, () => clone(twin.name));
-    else if (isInLoop && t.isFunction(caller)) redirect(node, twin, () => choices.atEntry(caller, twin));
+    else if (isInLoop && entered) redirect(node, twin, () => choices.atEntry(entered, twin));
     else redirect(node, twin, (own) => twinOr(twin, own));
   }
 }
@@ -134,16 +142,25 @@ function mentions(body: t.Node, variable: VariableInfo | undefined): number {
 /** The calls that are sure to reach the plain body of a known function. */
 function plainCalls(root: t.Node): PlainCall[] {
   const calls: PlainCall[] = [];
-  const visit = (node: t.Node, caller: t.Node, isInLoop: boolean): void => {
+  const visit = (node: t.Node, place: Place): void => {
+    const { caller, bodies } = place;
     // A generator that began in host code can be resumed in a trace.
     if (t.isCallExpression(node) && passesEntryTests(node) && !("generator" in caller && caller.generator))
-      calls.push({ node, callee: originOf(node.callee)?.variable as VariableInfo, caller, isInLoop });
-    const isFunction = t.isFunction(node);
-    forEachChild(node, (child) =>
-      isFunction ? visit(child, node, false) : visit(child, caller, isInLoop || t.isLoop(node)),
-    );
+      calls.push({ ...place, node, callee: originOf(node.callee)?.variable as VariableInfo });
+    forEachChild(node, (child) => {
+      if (t.isFunction(node)) {
+        const isInBody = child === node.body;
+        visit(child, {
+          caller: node,
+          isInLoop: false,
+          isInBody,
+          bodies: isInBody ? [...bodies, child] : bodies,
+        });
+      } else if (t.isLoop(node)) visit(child, { ...place, isInLoop: true });
+      else visit(child, t.isClass(node) ? { ...place, isInBody: false } : place);
+    });
   };
-  visit(root, root, false);
+  visit(root, { caller: root, isInLoop: false, isInBody: true, bodies: [root] });
   return calls;
 }
 
