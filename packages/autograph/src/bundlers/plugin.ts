@@ -47,6 +47,8 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
   // A build names files from the project's root, so that it is the same on every machine.
   let root: string | undefined = process.cwd();
   let isForNode = false;
+  // Only esbuild is known to compile a file by the tsconfig.json that the converter has read.
+  let keepsFields = false;
 
   return {
     name: "weft",
@@ -66,6 +68,7 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
     esbuild: {
       setup(build) {
         isForNode = build.initialOptions.platform === "node";
+        keepsFields = !build.initialOptions.tsconfig && !build.initialOptions.tsconfigRaw;
         trimInEsbuild(build, options);
         build.onResolve({ filter: IS_RUNTIME }, ({ path, importer, kind }) =>
           importer && isWeftOutOfReach(path, importer)
@@ -95,7 +98,7 @@ export const plugin: UnpluginFactory<PluginOptions | undefined, false> = (option
           ...converterOptions,
           filename: root === undefined ? file : relative(root, file).replaceAll("\\", "/"),
           format: isCommonJs(file, source) ? "commonjs" : "module",
-          [ENGINE]: { isRecent: !isForNode },
+          [ENGINE]: { isRecent: !isForNode, keepsFields },
         });
         new Logger().debug("source", file, () => output.code);
         // Not every bundler knows decorators or `using`. JSX is left to the plugins that are there for it.

@@ -44,7 +44,7 @@ export function compileModule(request: ModuleRequest): CompiledModule {
   const written = isCommonJs(plain, request) ? "commonjs" : "module";
   if (written === "commonjs" && loadedBy === "import") return { format: "commonjs", code: "" };
 
-  const engine = { hasRoom: true, isRecent: parseInt(process.versions.v8) >= 13 };
+  const engine = { hasRoom: true, keepsFields: true, isRecent: parseInt(process.versions.v8) >= 13 };
   let output: MappedCode = convert
     ? convertFile(request, pathToFileURL(file).href, {
         ...request.options,

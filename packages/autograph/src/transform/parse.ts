@@ -6,7 +6,7 @@ import * as t from "@babel/types";
 import type { Settings } from "./options.ts";
 import { contains } from "./tree.ts";
 
-function hasTypes({ filename }: Settings): boolean {
+export function hasTypes({ filename }: Settings): boolean {
   return !/\.(?:[cm]?js|jsx)$/.test(filename);
 }
 

@@ -1,7 +1,13 @@
 // A field for a number starts as one, but only where nobody can tell.
 "use no graph";
 import { withStaging } from "@weft/core/internal";
-import { describe, expect, test } from "vitest";
+import { build, type Plugin } from "esbuild";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { runInNewContext } from "node:vm";
+import { describe, expect, onTestFinished, test } from "vitest";
+import plugin from "../../src/bundlers/esbuild.ts";
 import { transform } from "../../src/transform/index.ts";
 import { asWritten, converted } from "./load.ts";
 
@@ -68,6 +74,31 @@ describe("a field with no value", () => {
     expect(converted(source)()).toEqual(expected);
     expect(withStaging(true, converted(source))).toEqual(expected);
   });
+
+  const TYPED = `class A { y: number; x: number; #z: number; constructor(v: number) { this.x = v * 2; this.y = v * 3; this.#z = -v } }
+    const seen: number[] = [];
+    new (class extends A { set x(v: number) { seen.push(v) } })(1);
+    Object.assign(globalThis, { result: JSON.stringify([new A(1), seen]) });`;
+
+  test("keeps no value in TypeScript that another compiler may be given, unless it is private", () => {
+    expect(seededIn(TYPED, "case.ts")).toEqual(["#z"]);
+  });
+
+  test.each([undefined, { compilerOptions: { useDefineForClassFields: false } }])(
+    "means what it does without the plugin, in a bundle with the settings %j",
+    async (tsconfigRaw) => {
+      const folder = mkdtempSync(join(tmpdir(), "weft-fields-"));
+      onTestFinished(() => rmSync(folder, { recursive: true }));
+      writeFileSync(join(folder, "main.ts"), TYPED);
+      const bundle = async (plugins: Plugin[]) => {
+        const options = { entryPoints: [join(folder, "main.ts")], bundle: true, tsconfigRaw, plugins };
+        return (await build({ ...options, write: false })).outputFiles[0].text;
+      };
+      const [plain, weft] = [await bundle([]), await bundle([plugin({ trim: false })])];
+      expect(runInNewContext(`${weft}; result`)).toBe(runInNewContext(`${plain}; result`));
+      expect(/\by = 0;\s+x = 0;/.test(weft)).toBe(!tsconfigRaw);
+    },
+  );
 
   test("is undefined to a parent that has kept the object", () => {
     const source = `() => { let kept; class P { constructor() { kept = this } }

@@ -6,18 +6,22 @@
 import * as t from "@babel/types";
 import type { Unit } from "../context.ts";
 import { isDecorated } from "../flow/definitions.ts";
+import { hasTypes } from "../parse.ts";
 import { isField } from "../staged/isolate-initializers.ts";
 import { contains, forEachChild, isDirectEval, originOf } from "../tree.ts";
 import { isArithmetic } from "./find-primitives.ts";
 
 type Field = t.ClassProperty | t.ClassPrivateProperty;
 
-export function seedNumberFields({ file }: Unit): void {
+export function seedNumberFields({ file, settings }: Unit): void {
+  // As an assignment, a first value would reach a subclass's setter, and could change the order of the keys.
+  const mayBeAssigned = hasTypes(settings) && !settings.engine.keepsFields;
   const numeric = numericNames(file);
   t.traverseFast(file, (node) => {
     // A parent's constructor may have given the object away already.
     if (!t.isClass(node) || node.superClass || !originOf(node) || contains(node, isDecorated)) return;
     for (const field of fieldsAssignedUnseen(node.body)) {
+      if (mayBeAssigned && t.isClassProperty(field)) continue;
       if (numeric.has(wordOf(field.key))) field.value = t.numericLiteral(0);
     }
   });
